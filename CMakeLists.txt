@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpuwheel VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GPUWHEEL_TESTS "Build the unit tests" OFF)
+option(GPUWHEEL_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_MSVC_RUNTIME_LIBRARY "MultiThreaded$<$<CONFIG:Debug>:Debug>")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+include(cmake/targets.cmake)
+include(cmake/dependency.cmake)
+
+add_library(gpuwheel_core STATIC)
+gpuwheel_sources(gpuwheel_core src EXCLUDE cli/main.cpp)
+target_include_directories(gpuwheel_core PUBLIC src)
+set_source_files_properties(src/base/about.cpp PROPERTIES
+  COMPILE_DEFINITIONS GPUWHEEL_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+# These include a slow library's headers, so an edit to a neighbour must not recompile them.
+set_source_files_properties(src/base/json.cpp src/base/toml.cpp src/cli/parser.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
+gpuwheel_embed(gpuwheel_core data)
+
+file(GLOB dependencies CONFIGURE_DEPENDS cmake/deps/*.cmake)
+foreach(dependency IN LISTS dependencies)
+  include("${dependency}")
+endforeach()
+
+gpuwheel_executable(gpuwheel src/cli/main.cpp)
+install(TARGETS gpuwheel)
+
+if(GPUWHEEL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "cli/parser.h"
+#include "io/report.h"
+#include "platform/system.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+void print_json(const Value& result) {
+  Value json = Value::table({{"schema", 1}});
+  json.merge(result);
+  report::data(to_json(json));
+}
+
+int run_command(const std::vector<CommandSpec>& commands, const Strings& words) {
+  const Invocation invocation = parse_command_line(commands, words);
+  if (invocation.command == nullptr) {
+    report::data(invocation.help);
+    return 0;
+  }
+  const Outcome outcome = invocation.command->run(invocation.arguments);
+  report::status("");
+  if (invocation.arguments.has("--json"))
+    print_json(outcome.json);
+  else
+    report::data(outcome.text);
+  return outcome.status;
+}
+
+// Under --json there is one object on standard output, even when the arguments could not be read.
+void report_failure(const Error& error, const std::vector<CommandSpec>& commands, const Strings& words) {
+  report::status("");
+  report::error(error);
+  if (!includes({words.begin(), std::ranges::find(words, "--")}, "--json")) return;
+  const CommandSpec* command = named_command(commands, words);
+  Value json = command != nullptr ? command->failure_json : Value::table();
+  if (json["findings"].is_array()) json.set("findings", to_value(Findings{error.finding()}));
+  print_json(json.set("error", to_value(error.finding())));
+}
+
+int run_program(const Strings& words) {
+  const std::vector<CommandSpec> commands = all_commands();
+  try {
+    return run_command(commands, words);
+  } catch (const Error& error) {
+    report_failure(error, commands, words);
+    return error.exit_status();
+  } catch (const Interrupted& interrupted) {
+    report_failure(Error(interrupted.what()), commands, words);
+    return 130;
+  } catch (const std::exception& error) {
+    report_failure(Error("gpuwheel met an unexpected fault", error.what()), commands, words);
+    return 1;
+  }
+}
+
+}  // namespace
+}  // namespace gpuwheel::cli
+
+int main(int argc, char** argv) {
+  const gpuwheel::Strings arguments = gpuwheel::start_program(argc, argv);
+  return gpuwheel::cli::run_program({arguments.begin() + 1, arguments.end()});
+}

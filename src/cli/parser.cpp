@@ -1,0 +1,99 @@
+#include "cli/parser.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/about.h"
+#include "base/error.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+void declare_option(CLI::App& app, const Option& spec) {
+  const bool positional = !spec.name.starts_with('-');
+  if (!positional && spec.value.empty()) {
+    app.add_flag(spec.name)->description(spec.help);
+    return;
+  }
+  CLI::Option* option = app.add_option(spec.name, CLI::callback_t{}, spec.help);
+  option->type_name(spec.value)->required(spec.required);
+  if (spec.repeats && positional) option->expected(1, -1)->allow_extra_args();
+  if (spec.repeats) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void declare_command(CLI::App& parent, const CommandSpec& spec) {
+  CLI::App& app = *parent.add_subcommand(spec.name, spec.summary);
+  app.group("Commands");
+  for (const Option& option : spec.options) declare_option(app, option);
+  if (!spec.failure_json.is_null())
+    declare_option(app, {"--json", "", "Print the result as one JSON object"});
+  app.footer(spec.example.empty() ? "" : "Example:\n  " + replace_all(spec.example, "\n", "\n  "));
+  for (const CommandSpec& child : spec.subcommands) declare_command(app, child);
+}
+
+Strings names_of(std::span<const CommandSpec> commands) {
+  Strings names;
+  for (const CommandSpec& command : commands) names.push_back(command.name);
+  return names;
+}
+
+Error unknown_word(std::span<const CommandSpec> commands, const CommandSpec* command,
+                   const std::string& word) {
+  Strings known = names_of(command != nullptr ? command->subcommands : commands);
+  const bool is_option = word.starts_with('-');
+  if (is_option) known = {"--help", command != nullptr ? "--json" : "--version"};
+  if (is_option && command != nullptr)
+    for (const Option& option : command->options) known.push_back(option.name);
+  if (known.empty())
+    return Error::usage(fmt::format("unexpected argument `{}`", word), "",
+                        "repeat an option to give it several values, and quote a value that has spaces");
+  return Error::usage(fmt::format("unknown {} `{}`", is_option ? "option" : "command", word), "",
+                      fmt::format("did you mean `{}`?", nearest(word.substr(0, word.find('=')), known)));
+}
+
+}  // namespace
+
+const CommandSpec* named_command(std::span<const CommandSpec> commands, std::span<const std::string> words) {
+  if (words.empty()) return nullptr;
+  const auto command = std::ranges::find(commands, words.front(), &CommandSpec::name);
+  if (command == commands.end()) return nullptr;
+  const CommandSpec* inner = named_command(command->subcommands, words.subspan(1));
+  return inner != nullptr ? inner : &*command;
+}
+
+Invocation parse_command_line(std::span<const CommandSpec> commands, const Strings& words) {
+  CLI::App app("Builds, checks and publishes PyTorch extension wheels with CUDA or ROCm code.", "gpuwheel");
+  app.allow_extras()->allow_windows_style_options(false)->require_subcommand(0, 1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  declare_option(app, {"-V,--version", "", "Print the version and exit"});
+  for (const CommandSpec& command : commands) declare_command(app, command);
+
+  Invocation invocation{named_command(commands, words)};
+  const CommandSpec* command = invocation.command;
+  const auto end =
+      command != nullptr && command->takes_command ? std::ranges::find(words, "--") : words.end();
+  if (end != words.end()) invocation.arguments.add("--", {end + 1, words.end()});
+  try {
+    app.parse(Strings(std::make_reverse_iterator(end), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return {.help = app.help()};
+  } catch (const CLI::ParseError& error) {
+    throw Error::usage(error.what(), "", "add --help to see the options");
+  }
+  for (const std::string& extra : app.remaining(true))
+    if (extra != "--") throw unknown_word(commands, command, extra);
+  if (app.count("--version") > 0) return {.help = fmt::format("gpuwheel {}\n", program_version())};
+  if (command == nullptr || !command->run)
+    throw Error::usage(
+        "a command is needed", "",
+        fmt::format("choose {}, or add --help",
+                    join_words(names_of(command != nullptr ? command->subcommands : commands), "or")));
+
+  const CLI::App* chosen = &app;
+  while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+  for (const CLI::Option* option : chosen->get_options())
+    if (option->count() > 0) invocation.arguments.add(option->get_name(), option->results());
+  return invocation;
+}
+
+}  // namespace gpuwheel::cli

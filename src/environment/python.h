@@ -1,0 +1,40 @@
+// What a Python environment is and holds, found without importing torch.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "model/backend.h"
+#include "model/version.h"
+
+namespace gpuwheel::environment {
+
+struct Torch {
+  Path folder;               // site-packages/torch
+  std::string version;       // without a local part
+  std::string full_version;  // 2.11.0+cu130
+  Backend backend;
+};
+
+struct Python {
+  Path executable;
+  PythonVersion version;
+  std::string full_version;  // 3.12.1
+  Path prefix;
+  Path base_prefix;
+  Path include;  // where Python.h belongs; it may be absent
+  Path scripts;
+  std::vector<Path> import_path;  // sys.path
+  std::optional<Torch> torch;
+};
+
+// `where` is an interpreter, or the folder of an environment. Throws a usage error.
+Python probe_python(const Path& where);
+// That of the active virtual or conda environment, else the first on PATH.
+std::optional<Python> active_python();
+// From the files of a `torch` folder of either system; nothing when it is not one.
+std::optional<Torch> read_torch(const Path& folder);
+
+}  // namespace gpuwheel::environment

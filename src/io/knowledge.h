@@ -1,0 +1,16 @@
+// Knowledge that ages: data/NAME.toml, with the user's <home>/data/NAME.toml laid over it.
+#pragma once
+
+#include <string_view>
+
+#include "base/value.h"
+#include "model/compatibility.h"
+
+namespace gpuwheel {
+
+// Tables merge key by key, so data files key their entries by name and avoid arrays of tables.
+Value load_data(std::string_view name);
+
+const Compatibility& compatibility();
+
+}  // namespace gpuwheel

@@ -1,0 +1,27 @@
+#include "io/lock.h"
+
+#include <thread>
+
+#include "io/report.h"
+#include "platform/system.h"
+
+namespace gpuwheel {
+namespace {
+
+File open_lock_file(const Path& path) {
+  create_folder(path.parent_path());
+  return File(path, File::Mode::update);
+}
+
+}  // namespace
+
+FileLock::FileLock(const Path& path, std::string_view subject) : file_(open_lock_file(path)) {
+  for (int tries = 0; !file_.try_lock(); ++tries) {
+    if (tries == 10 && !subject.empty())
+      report::step(fmt::format("Waiting for another gpuwheel that uses {}", subject));
+    check_interrupt();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+}  // namespace gpuwheel

@@ -1,0 +1,33 @@
+// What the user reads. Data goes to standard output, everything else to standard error. Thread-safe.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/finding.h"
+#include "base/text.h"
+
+namespace gpuwheel::report {
+
+// To standard output, as it is.
+void data(std::string_view text);
+
+// One line each, to standard error.
+void step(std::string_view message);
+void note(std::string_view message);
+void warning(std::string_view message);
+void finding(const Finding& finding);
+void error(const Error& error);
+
+// Whether standard error is a terminal outside CI, so that status() shows anything.
+bool is_live();
+// A last line that the next call overwrites. Empty text removes it.
+void status(std::string_view text);
+
+// Text for data(): a finding with its hint, and rows in aligned columns.
+std::string format_finding(const Finding& finding);
+std::string format_table(const std::vector<Strings>& rows);
+
+}  // namespace gpuwheel::report

@@ -1,0 +1,77 @@
+#include "model/compatibility.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace gpuwheel {
+namespace {
+
+template <typename Fact>
+Fact read_fact(const std::string& text, int line) {
+  if (const std::optional<Fact> fact = Fact::parse(text)) return *fact;
+  throw Error::usage(fmt::format("compatibility.toml:{}: cannot read `{}`", line, text), "",
+                     "correct or remove the file of that name under data/ in gpuwheel's home");
+}
+
+// Each string may hold several items, separated by spaces.
+template <typename Fact>
+std::vector<Fact> read_facts(const Value& list) {
+  std::vector<Fact> facts;
+  for (const std::string& word : split(join(list.strings(), " "), " "))
+    facts.push_back(read_fact<Fact>(word, list.line()));
+  return facts;
+}
+
+TorchFacts read_torch(const std::string& series, const Value& entry) {
+  TorchFacts facts{.series = read_fact<Version>(series, entry.line()),
+                   .releases = read_facts<Version>(entry["releases"]),
+                   .backends = read_facts<Backend>(entry["backends"]),
+                   .pythons = read_facts<PythonVersion>(entry["pythons"]),
+                   .pypi = Backend::parse(entry["pypi"].text()).value_or(Backend{}),
+                   .table = entry};
+  const Strings linux_only = split(entry["linux-only"].text(), " ");
+  for (const Backend& backend : facts.backends)
+    if (!backend.is_rocm() && !includes(linux_only, backend.to_string()))
+      facts.windows_backends.push_back(backend);
+  for (const PythonVersion& python : facts.pythons)
+    if (!includes(linux_only, python.to_string())) facts.windows_pythons.push_back(python);
+  return facts;
+}
+
+CudaFacts read_cuda(const std::string& version, const Value& entry) {
+  const auto number = [&](std::string_view key) { return static_cast<int>(entry[key].integer()); };
+  return {.version = read_fact<Version>(version, entry.line()),
+          .targets = read_facts<Arch>(entry["targets"]),
+          .max_gcc = number("max-gcc"),
+          .max_clang = number("max-clang"),
+          .min_msc_ver = number("min-msc-ver"),
+          .max_msc_ver = number("max-msc-ver"),
+          .linux_driver = Version::leading(entry["linux-driver"].text()),
+          .windows_driver = Version::leading(entry["windows-driver"].text()),
+          .table = entry};
+}
+
+}  // namespace
+
+Compatibility Compatibility::from(const Value& data) {
+  Compatibility facts{.table = data};
+  for (const auto& [series, entry] : data["torch"].members())
+    facts.torch.push_back(read_torch(series, entry));
+  for (const auto& [version, entry] : data["cuda"].members()) facts.cuda.push_back(read_cuda(version, entry));
+  std::ranges::sort(facts.torch, {}, &TorchFacts::series);
+  std::ranges::sort(facts.cuda, {}, &CudaFacts::version);
+  return facts;
+}
+
+const TorchFacts* Compatibility::find_torch(const Version& version) const {
+  const auto found = std::ranges::find(torch, version.series(), &TorchFacts::series);
+  return found == torch.end() ? nullptr : &*found;
+}
+
+const CudaFacts* Compatibility::find_cuda(const Version& version) const {
+  const auto found = std::ranges::find(cuda, version.series(), &CudaFacts::version);
+  return found == cuda.end() ? nullptr : &*found;
+}
+
+}  // namespace gpuwheel

@@ -1,0 +1,57 @@
+// What fits what, from data/compatibility.toml. An installed tool's own word beats it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/os.h"
+#include "base/value.h"
+#include "model/arch.h"
+#include "model/backend.h"
+#include "model/version.h"
+
+namespace gpuwheel {
+
+// The official wheels of one torch minor version.
+struct TorchFacts {
+  Version series;
+  std::vector<Version> releases;
+  std::vector<Backend> backends;  // on Linux, `cpu` included
+  std::vector<Backend> windows_backends;
+  std::vector<PythonVersion> pythons;
+  std::vector<PythonVersion> windows_pythons;
+  Backend pypi;  // of the Linux wheel in the default index; the Windows one is `cpu`
+  Value table;   // the whole entry
+
+  const std::vector<Backend>& backends_on(Os os) const {
+    return os == Os::windows ? windows_backends : backends;
+  }
+  const std::vector<PythonVersion>& pythons_on(Os os) const {
+    return os == Os::windows ? windows_pythons : pythons;
+  }
+};
+
+struct CudaFacts {
+  Version version;
+  Archs targets;    // each `a` and `f` form is an entry
+  int max_gcc = 0;  // 0 where unknown
+  int max_clang = 0;
+  int min_msc_ver = 0;
+  int max_msc_ver = 0;
+  Version linux_driver;
+  Version windows_driver;
+  Value table;
+};
+
+struct Compatibility {
+  std::vector<TorchFacts> torch;  // oldest first
+  std::vector<CudaFacts> cuda;
+  Value table;
+
+  static Compatibility from(const Value& data);
+  // By the first two parts; null for a version that the table lacks.
+  const TorchFacts* find_torch(const Version& version) const;
+  const CudaFacts* find_cuda(const Version& version) const;
+};
+
+}  // namespace gpuwheel

@@ -1,0 +1,32 @@
+// How one cell is built: [build], with the project's preset below it and overrides and options above.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+namespace gpuwheel::plan {
+
+enum class TorchPin { none, minor, exact };
+
+struct Settings {
+  std::string label = "{backend}torch{torch_minor}";   // empty for no local version
+  std::map<std::string, std::string> env;              // the preset's switches and architectures included
+  std::map<std::string, std::string> config_settings;  // for the PEP 517 backend
+  Strings requirements;                                // beyond those that the project declares
+  std::vector<Path> patches;                           // absolute
+  std::vector<Strings> before;
+  Strings test;
+  Strings test_requirements;
+  bool emulate_gpu = true;          // answer the build's GPU queries from the cell's architectures
+  bool require_device_code = true;  // false for a package that compiles at run time
+  TorchPin pin_torch = TorchPin::none;
+  bool repair = false;  // run auditwheel or delvewheel
+  Strings repair_exclude;
+  std::string torch_index;  // a URL in which `{backend}` may stand; empty to let gpuwheel choose
+  bool allow_unsupported_compiler = false;
+};
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,13 @@
+// Linux only: what a job object does on Windows, through /proc.
+#pragma once
+
+#include <vector>
+
+namespace gpuwheel {
+
+// The live processes that descend from `root` or are in its session, `root` included.
+std::vector<int> process_tree(int root);
+// Asks them to stop, so that compilers remove their temporary files, and then kills what is left.
+void end_process_tree(int root);
+
+}  // namespace gpuwheel

@@ -1,0 +1,130 @@
+#include <array>
+#include <mutex>
+
+#include "base/error.h"
+#include "platform/process.h"
+#include "platform/win32.h"
+
+namespace gpuwheel {
+namespace {
+
+struct Pipe {
+  win32::Handle read;
+  win32::Handle write;
+};
+
+Pipe make_pipe() {
+  HANDLE read = nullptr;
+  HANDLE write = nullptr;
+  // Large, because the pipe is polled.
+  if (!CreatePipe(&read, &write, nullptr, 1U << 20)) throw Error("cannot create a pipe", win32::error_text());
+  SetHandleInformation(write, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+  return {win32::Handle(read), win32::Handle(write)};
+}
+
+win32::Handle open_null_input() {
+  SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
+  return win32::Handle(CreateFileW(L"NUL", GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE, &inherited,
+                                   OPEN_EXISTING, 0, nullptr));
+}
+
+// Closing the job, also by the death of gpuwheel, ends every process in it.
+win32::Handle make_job() {
+  win32::Handle job(CreateJobObjectW(nullptr, nullptr));
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+  limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+  if (!job || !SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits))
+    throw Error("cannot create a job object", win32::error_text());
+  return job;
+}
+
+std::wstring environment_text(const Variables& variables) {
+  std::wstring block;
+  for (const auto& [name, value] : variables.entries())
+    block += win32::widen(fmt::format("{}={}", name, value)) + L'\0';
+  return block + L'\0';
+}
+
+}  // namespace
+
+struct Child::State {
+  win32::Handle job = make_job();
+  win32::Handle process;
+  std::array<win32::Handle, 2> pipes;
+
+  State() = default;
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    // Wait, so that the caller can remove files that the processes held.
+    TerminateJobObject(job.get(), 1);
+    if (process) WaitForSingleObject(process.get(), 5000);
+  }
+
+  // Returns whether there was any output.
+  bool pump(const OutputSink& sink) {
+    bool any = false;
+    for (std::size_t i = 0; i < pipes.size(); ++i) {
+      DWORD size = 0;
+      if (!pipes[i] || !PeekNamedPipe(pipes[i].get(), nullptr, 0, nullptr, &size, nullptr) || size == 0)
+        continue;
+      std::string bytes(size, '\0');
+      if (!ReadFile(pipes[i].get(), bytes.data(), size, &size, nullptr)) continue;
+      any = true;
+      if (sink) sink(i == 0 ? Stream::out : Stream::err, {bytes.data(), size});
+    }
+    return any;
+  }
+};
+
+Child::Child(const Command& command, Output output) : state_(std::make_unique<State>()) {
+  const Path program = resolve_program(command).make_preferred();
+  Strings arguments = command.argv;
+  arguments.front() = program.string();
+  std::wstring line = win32::widen(display_command(arguments, Os::windows));
+  std::wstring block = command.variables ? environment_text(*command.variables) : L"";
+
+  // One at a time, or a child would inherit the pipes meant for another.
+  static std::mutex starting;
+  const std::scoped_lock lock(starting);
+  Pipe out = output == Output::inherit ? Pipe{} : make_pipe();
+  Pipe err = output == Output::separate ? make_pipe() : Pipe{};
+  const win32::Handle input = open_null_input();
+  STARTUPINFOW startup{};
+  startup.cb = sizeof startup;
+  startup.dwFlags = STARTF_USESTDHANDLES;
+  const bool inherit = output == Output::inherit;
+  startup.hStdInput = inherit ? GetStdHandle(STD_INPUT_HANDLE) : input.get();
+  startup.hStdOutput = inherit ? GetStdHandle(STD_OUTPUT_HANDLE) : out.write.get();
+  startup.hStdError = inherit ? GetStdHandle(STD_ERROR_HANDLE) : (err.write ? err : out).write.get();
+
+  // Suspended, so that it starts nothing before it is in the job.
+  const DWORD flags = CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT |
+                      (command.low_priority ? BELOW_NORMAL_PRIORITY_CLASS : 0);
+  PROCESS_INFORMATION started{};
+  if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, flags,
+                      command.variables ? block.data() : nullptr,
+                      command.folder.empty() ? nullptr : command.folder.c_str(), &startup, &started))
+    throw Error(fmt::format("cannot run `{}`", program), win32::error_text());
+  const win32::Handle thread(started.hThread);
+  state_->process.reset(started.hProcess);
+  AssignProcessToJobObject(state_->job.get(), started.hProcess);
+  ResumeThread(thread.get());
+  state_->pipes = {std::move(out.read), std::move(err.read)};
+}
+
+Child::Child(Child&&) noexcept = default;
+Child& Child::operator=(Child&&) noexcept = default;
+Child::~Child() = default;
+
+std::optional<int> Child::poll(std::chrono::milliseconds timeout, const OutputSink& sink) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (WaitForSingleObject(state_->process.get(), timeout.count() > 0 ? 10 : 0) == WAIT_TIMEOUT)
+    if (state_->pump(sink) || std::chrono::steady_clock::now() >= deadline) return std::nullopt;
+  state_->pump(sink);
+  DWORD status = 1;
+  GetExitCodeProcess(state_->process.get(), &status);
+  return static_cast<int>(status);
+}
+
+}  // namespace gpuwheel

@@ -1,0 +1,70 @@
+"""Runs the real executable, on Linux or under Wine."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from tools.dev import wine
+from tools.dev.build import build
+from tools.dev.shell import locked
+
+
+@cache
+def executable(system):
+    with locked(f"test-build-{os.getppid()}"):
+        folder = build(system, "gpuwheel", quick=bool(os.environ.get("GPUWHEEL_TEST_QUICK")))
+    return folder / ("gpuwheel.exe" if system == "windows" else "gpuwheel")
+
+
+def windows_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@dataclass
+class Program:
+    """gpuwheel, with a working folder and a home of its own. A variable set to None is removed."""
+
+    system: str
+    folder: Path
+    home: Path
+    variables: dict = field(default_factory=dict)
+
+    def native(self, value):
+        return windows_path(value) if self.system == "windows" and isinstance(value, Path) else str(value)
+
+    def start(self, *arguments, env=None, cwd=None, **options):
+        changes = {"GPUWHEEL_HOME": self.home, "VIRTUAL_ENV": None, **self.variables, **(env or {})}
+        argv = [executable(self.system), *map(self.native, arguments)]
+        if self.system == "windows":
+            changes = {**wine.start(), **changes}
+            argv.insert(0, "wine")
+        merged = {
+            name: self.native(value) for name, value in {**os.environ, **changes}.items() if value is not None
+        }
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(argv, cwd=cwd or self.folder, env=merged, **{**pipes, **options})
+
+    def __call__(self, *arguments, status=0, stdin=b"", timeout=1200, **options):
+        """Fails the test unless it ends with `status`; None accepts any."""
+        with self.start(*arguments, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=timeout)
+            finally:
+                process.kill()
+        result = Result(process.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
+        assert status in (None, result.status), f"exit {result.status}\n{result.out}\n{result.err}"
+        return result

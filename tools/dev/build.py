@@ -1,0 +1,54 @@
+"""Builds the executables."""
+
+import os
+from pathlib import Path
+
+from tools.dev import install
+from tools.dev.shell import ROOT, output, run
+
+# For each file of cmake/deps: Debian's package for Linux, and its source package for the cross-build.
+LIBRARIES = {
+    "cli11": ("libcli11-dev", "cli11"),
+    "fmt": ("libfmt-dev", "fmtlib"),
+    "googletest": ("libgtest-dev", "googletest"),
+    "json": ("nlohmann-json3-dev", "nlohmann-json3"),
+    "tomlplusplus": ("libtomlplusplus-dev", "tomlplusplus"),
+}
+LINUX_PACKAGES = ("ca-certificates", "g++", "git", "libcurl4-openssl-dev", "libssl-dev", "python3-dev")
+WINDOWS_PACKAGES = ("g++-mingw-w64-x86-64-posix",)
+
+
+def use_build_tools() -> Path:
+    """Puts CMake, ninja and uv on PATH. They come from PyPI, because Ubuntu 22.04's CMake is too old."""
+    folder = install.pypi("tools", "cmake>=3.25,<4", "ninja", "uv==0.13.15")
+    links = folder.parent / "programs"
+    links.mkdir(exist_ok=True)
+    for name in ("cmake", "ninja", "uv"):
+        if not (links / name).is_symlink():
+            (links / name).symlink_to(folder / name)
+    if str(links) not in os.environ["PATH"].split(os.pathsep):
+        os.environ["PATH"] = f"{links}{os.pathsep}{os.environ['PATH']}"
+    return links
+
+
+def install_libraries() -> None:
+    install.debian(*LINUX_PACKAGES, *(package for package, _ in LIBRARIES.values()))
+
+
+def build(system: str, *targets: str, quick: bool = False) -> Path:
+    """Returns the build folder."""
+    install_libraries()
+    use_build_tools()
+    options = ["-DGPUWHEEL_WERROR=" + ("ON" if os.environ.get("CI") or quick else "OFF")]
+    if system == "windows":
+        install.debian(*WINDOWS_PACKAGES)
+        for name, (_, source) in LIBRARIES.items():
+            options.append(f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}={install.debian_source(source)}")
+    preset = f"{system}-quick" if quick else system
+    folder = ROOT / "build" / preset
+    stamp = folder / "dev-options.txt"
+    if not stamp.exists() or stamp.read_text() != repr(options):
+        output("cmake", "--preset", preset, *options)
+        stamp.write_text(repr(options))
+    run("ninja", "-C", folder, f"-j{len(os.sched_getaffinity(0))}", *targets)
+    return folder

@@ -1,0 +1,99 @@
+"""Installs what is missing, and says so first. Each function is quick when nothing is."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tools.dev.shell import CACHE, locked, run, say
+
+
+def debian(*packages: str) -> None:
+    def missing() -> list[str]:
+        query = ["dpkg-query", "-W", "-f", "${Package} ${db:Status-Status}\n", *packages]
+        lines = subprocess.run(query, capture_output=True, text=True, check=False).stdout.splitlines()
+        return [package for package in packages if f"{package} installed" not in lines]
+
+    if not missing():
+        return
+    with locked("debian"):
+        say(f"installing the Debian packages {' '.join(missing())}")
+        sudo = [] if os.geteuid() == 0 else ["sudo"]
+        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "Dpkg::Use-Pty=0"]
+        run(*apt, "update")
+        run(*apt, "install", "-y", "--no-install-recommends", *missing())
+
+
+def once(name: str, recipe: object, description: str, make: Callable[[Path], None]) -> Path:
+    """The folder that `make` fills, made again only when `recipe` changes."""
+    folder = CACHE / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]}"
+    done = folder.with_name(f"{folder.name}.done")
+    if not done.exists():
+        with locked(name):
+            if not done.exists():
+                say(f"installing {description} into {folder}")
+                shutil.rmtree(folder, ignore_errors=True)
+                make(folder)
+                done.touch()
+    return folder
+
+
+def pypi(name: str, *requirements: str) -> Path:
+    """The bin folder of a virtual environment that holds `requirements`."""
+
+    def make(folder: Path) -> None:
+        run(sys.executable, "-m", "venv", folder)
+        run(folder / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *requirements)
+
+    return once(name, requirements, " ".join(requirements), make) / "bin"
+
+
+def conda(name: str, *specs: str, platform: str = "linux-64") -> Path:
+    """A prefix that holds `specs` from conda-forge."""
+
+    def make(folder: Path) -> None:
+        python = pypi("rattler", "py-rattler==0.30.0") / "python"
+        run(python, Path(__file__).with_name("conda_create.py"), folder, platform, *specs)
+
+    return once(name, (specs, platform), f"conda-forge's {' '.join(specs)} for {platform}", make)
+
+
+def debian_source(package: str) -> Path:
+    """The unpacked source of a Debian package. The system's own package lists stay as they are."""
+
+    def make_lists(folder: Path) -> None:
+        for part in ("lists/partial", "sources"):
+            (folder / part).mkdir(parents=True)
+        system = [Path("/etc/apt/sources.list"), *Path("/etc/apt/sources.list.d").glob("*")]
+        for file in system:
+            text = file.read_text() if file.is_file() else ""
+            if "debian" in text or "ubuntu" in text:
+                text = text.replace("Types: deb\n", "Types: deb-src\n")
+                lines = [
+                    "deb-src" + line[3:] if line.startswith("deb ") else line for line in text.split("\n")
+                ]
+                (folder / "sources" / file.name).write_text("\n".join(lines))
+        run("apt-get", *apt_options(folder), "update")
+
+    def apt_options(folder: Path) -> list[str]:
+        return [
+            "-qq",
+            "-oDir::Etc::SourceList=/dev/null",
+            f"-oDir::Etc::SourceParts={folder}/sources",
+            f"-oDir::State::Lists={folder}/lists",
+            f"-oDir::Cache={folder}",
+            "-oAPT::Sandbox::User=root",
+        ]
+
+    def make(folder: Path) -> None:
+        debian("dpkg-dev")
+        lists = once("source-lists", "", "the list of Debian's source packages", make_lists)
+        folder.mkdir()
+        run("apt-get", *apt_options(lists), "update")
+        run("apt-get", *apt_options(lists), "source", "--download-only", package, cwd=folder)
+        run("dpkg-source", "-q", "--no-check", "-x", next(folder.glob("*.dsc")), "tree", cwd=folder)
+
+    return once(f"source-{package}", "", f"Debian's source of {package}", make) / "tree"
