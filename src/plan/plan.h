@@ -1,0 +1,42 @@
+// From a project and the command line to the cells that can be built.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/finding.h"
+#include "base/text.h"
+#include "model/cell.h"
+#include "plan/settings.h"
+
+namespace gpuwheel::plan {
+
+// The command line, as it was typed.
+struct Options {
+  Strings os, python, torch, backend, arch, only;
+  Strings env;  // NAME=VALUE
+  std::optional<std::string> label;
+  Path config;  // read in place of the project's own
+};
+
+struct PlannedCell {
+  Cell cell;
+  Settings settings;
+};
+
+struct Dropped {
+  std::string id;
+  std::string reason;
+};
+
+struct Plan {
+  std::vector<PlannedCell> cells;  // of every system; never empty
+  std::vector<Dropped> dropped;
+  Findings notes;  // for the caller to show
+};
+
+// Reads the project in `folder` and this machine, then expands. Throws a usage error.
+Plan make_plan(const Path& folder, const Options& options);
+
+}  // namespace gpuwheel::plan
