@@ -7,12 +7,13 @@ from tools.dev import install
 from tools.dev.shell import ROOT, output, run
 
 # For each file of cmake/deps: Debian's package for Linux, and its source package for the cross-build.
+# A header-only library gives the folder of its installed headers instead, which serve both systems.
 LIBRARIES = {
-    "cli11": ("libcli11-dev", "cli11"),
+    "cli11": ("libcli11-dev", "/usr/include/CLI"),
     "fmt": ("libfmt-dev", "fmtlib"),
     "googletest": ("libgtest-dev", "googletest"),
-    "json": ("nlohmann-json3-dev", "nlohmann-json3"),
-    "tomlplusplus": ("libtomlplusplus-dev", "tomlplusplus"),
+    "json": ("nlohmann-json3-dev", "/usr/include/nlohmann"),
+    "tomlplusplus": ("libtomlplusplus-dev", "/usr/include/toml++"),
 }
 LINUX_PACKAGES = ("ca-certificates", "g++", "git", "libcurl4-openssl-dev", "libssl-dev", "python3-dev")
 WINDOWS_PACKAGES = ("g++-mingw-w64-x86-64-posix",)
@@ -35,6 +36,17 @@ def install_libraries() -> None:
     install.debian(*LINUX_PACKAGES, *(package for package, _ in LIBRARIES.values()))
 
 
+def _source_tree(name: str, source: str) -> Path:
+    if not source.startswith("/"):
+        return install.debian_source(source)
+
+    def link(folder: Path) -> None:
+        (folder / "include").mkdir(parents=True)
+        (folder / "include" / Path(source).name).symlink_to(source)
+
+    return install.once(f"headers-{name}", source, f"a link to {source}", link)
+
+
 def build(system: str, *targets: str, quick: bool = False) -> Path:
     """Returns the build folder."""
     install_libraries()
@@ -43,7 +55,7 @@ def build(system: str, *targets: str, quick: bool = False) -> Path:
     if system == "windows":
         install.debian(*WINDOWS_PACKAGES)
         for name, (_, source) in LIBRARIES.items():
-            options.append(f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}={install.debian_source(source)}")
+            options.append(f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}={_source_tree(name, source)}")
     preset = f"{system}-quick" if quick else system
     folder = ROOT / "build" / preset
     stamp = folder / "dev-options.txt"

@@ -8,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-from tools.dev.shell import CACHE, ROOT, output
+from tools.dev import install
+from tools.dev.shell import CACHE, ROOT, output, run
 
 INCLUDE_ROOTS = (ROOT / "src", ROOT / "tests/unit")
-COMMON_FLAGS = ("-std=c++20", '-DGPUWHEEL_VERSION="0"', *(f"-I{root}" for root in INCLUDE_ROOTS))
+COMMON_HEADERS = re.findall(r"<([a-z_/.]+)>", (ROOT / "cmake/targets.cmake").read_text().split(")")[0])
 
 
 @cache
@@ -23,6 +24,33 @@ def _windows_flags() -> tuple[str, ...]:
         *("-DUNICODE", "-DNOMINMAX", "-DWIN32_LEAN_AND_MEAN", "-D_WIN32_WINNT=0x0A00"),
         *(f"-isystem{standard}", f"-isystem{standard}/x86_64-w64-mingw32", "-idirafter/usr/include"),
     )
+
+
+@cache
+def _precompiled(program: Path, flags: tuple[str, ...], headers: tuple[str, ...]) -> Path:
+    """Reading the standard headers would take most of each file's time."""
+
+    def make(folder: Path) -> None:
+        folder.mkdir()
+        (folder / "common.h").write_text("".join(f"#include <{header}>\n" for header in headers))
+        compiler = next(program.parent.glob("clang++-[0-9]*"))
+        options = ("-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp", "-x", "c++-header")
+        run(compiler, "--no-default-config", *flags, *options, "common.h", "-o", "common.pch", cwd=folder)
+
+    # Clang refuses the file after any change to the headers in it.
+    packages = output(
+        "dpkg-query", "-W", "libc6-dev", "libfmt-dev", "libgtest-dev", "libstdc++*", "linux-libc*"
+    )
+    return (
+        install.once("pch", (program, flags, headers, packages), "precompiled headers", make) / "common.pch"
+    )
+
+
+def _flags(program: Path, file: Path) -> tuple[str, ...]:
+    flags = ("-std=c++20", *(_windows_flags() if file.stem.endswith("_windows") else ()))
+    headers = (*COMMON_HEADERS, *(["gtest/gtest.h"] if file.is_relative_to(ROOT / "tests/unit") else []))
+    precompiled = ("-include-pch", str(_precompiled(program, flags, headers)))
+    return (*flags, *precompiled, '-DGPUWHEEL_VERSION="0"', *(f"-I{root}" for root in INCLUDE_ROOTS))
 
 
 @cache
@@ -48,7 +76,7 @@ def _check(program: Path, file: Path) -> bool:
     passed = CACHE / "tidy" / _fingerprint(program, file)
     if passed.exists():
         return True
-    flags = (*COMMON_FLAGS, *(_windows_flags() if file.stem.endswith("_windows") else ()))
+    flags = _flags(program, file)
     result = subprocess.run(
         [program, "--quiet", file, "--", *flags], capture_output=True, text=True, check=False
     )
