@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.dev.shell import CACHE, locked, run, say
+from tools.dev.shell import CACHE, locked, output, run, say
 
 
 def debian(*packages: str) -> None:
@@ -93,7 +94,22 @@ def debian_source(package: str) -> Path:
         lists = once("source-lists", "", "the list of Debian's source packages", make_lists)
         folder.mkdir()
         run("apt-get", *apt_options(lists), "update")
-        run("apt-get", *apt_options(lists), "source", "--download-only", package, cwd=folder)
-        run("dpkg-source", "-q", "--no-check", "-x", next(folder.glob("*.dsc")), "tree", cwd=folder)
+        # A mirror may list a version that it does not hold, so older ones are tried too.
+        listing = output("apt-cache", *apt_options(lists), "showsrc", "--only-source", package)
+        for version in reversed(re.findall(r"^Version: (\S+)", listing, re.MULTILINE)):
+            download = ["apt-get", *apt_options(lists), "source", "--download-only", f"{package}={version}"]
+            if subprocess.run(download, cwd=folder, capture_output=True, check=False).returncode == 0:
+                break
+        else:
+            raise SystemExit(f"dev: the Debian mirror has no source for {package}")
+        run(
+            "dpkg-source",
+            "-q",
+            "--no-check",
+            "-x",
+            max(folder.glob("*.dsc"), key=os.path.getmtime),
+            "tree",
+            cwd=folder,
+        )
 
     return once(f"source-{package}", "", f"Debian's source of {package}", make) / "tree"
