@@ -13,7 +13,11 @@ import rattler
 async def create(prefix: str, platform: str, specs: list[str]) -> None:
     provided = rattler.VirtualPackage.detect()
     if platform.startswith("win"):
-        provided = [rattler.GenericVirtualPackage(rattler.PackageName("__win"), rattler.Version("10"), "0")]
+        provided = [
+            rattler.GenericVirtualPackage(
+                rattler.PackageName("__win"), rattler.Version("10"), rattler.BuildString("0")
+            )
+        ]
     records = await rattler.solve(
         ["conda-forge"], specs, platforms=[platform, "noarch"], virtual_packages=provided
     )

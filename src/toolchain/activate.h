@@ -1,0 +1,11 @@
+// Turns a choice into the variables that setuptools, torch and CMake read.
+#pragma once
+
+#include "toolchain/choice.h"
+
+namespace gpuwheel::toolchain {
+
+// `choice` is complete and installed.
+Toolchain activate(const Machine& machine, const Choice& choice, Variables variables);
+
+}  // namespace gpuwheel::toolchain

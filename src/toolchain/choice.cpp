@@ -1,0 +1,129 @@
+#include "toolchain/choice.h"
+
+#include <algorithm>
+
+#include "toolchain/facts.h"
+
+namespace gpuwheel::toolchain {
+namespace {
+
+Version oldest_for_torch(const HostCompiler& compiler, const Request& request) {
+  const Value needs = entry_since(toolchain_facts()["torch-needs"], Version::leading(request.torch_version));
+  return Version::leading(needs[lower(compiler.family())].text());
+}
+
+std::optional<Finding> fault_for_cuda(const HostCompiler& compiler, const CudaToolkit& cuda) {
+  const auto fault = [](std::string id, std::string message) {
+    return Finding{std::move(id), Severity::error, std::move(message)};
+  };
+  const std::string toolkit = "CUDA " + cuda.version.series().to_string();
+  const HostLimits& limits = cuda.limits;
+  if (!compiler.is_msvc()) {
+    const int newest = compiler.kind == HostCompiler::Kind::gcc ? limits.max_gcc : limits.max_clang;
+    if (newest == 0 || compiler.version.major() <= newest) return std::nullopt;
+    return fault("host-compiler-too-new", fmt::format("is too new for {}, which accepts {} up to {}", toolkit,
+                                                      compiler.family(), newest));
+  }
+  if (limits.max_msc_ver != 0 && compiler.msc_ver() > limits.max_msc_ver)
+    return fault("host-compiler-too-new", fmt::format("is too new for {}, which accepts toolsets up to 14.{}",
+                                                      toolkit, limits.max_msc_ver - 1900));
+  if (compiler.msc_ver() < limits.min_msc_ver)
+    return fault("host-compiler-too-old", fmt::format("is too old for {}, which accepts toolsets from 14.{}",
+                                                      toolkit, limits.min_msc_ver - 1900));
+  if (cuda.version < compiler.min_cuda)
+    return fault("msvc-stl-needs-newer-cuda",
+                 fmt::format("has a standard library that needs CUDA {} or newer, and refuses {}",
+                             compiler.min_cuda.to_string(), toolkit));
+  return std::nullopt;
+}
+
+// The user's consent covers a compiler that is too new. One that is too old fails whatever the flags.
+bool can_be_overridden(const Finding& fault) {
+  return fault.id != "host-compiler-too-old";
+}
+
+void refuse_compilers(const Machine& machine, const Request& request, Choice& choice) {
+  const std::string advice = compiler_advice(machine, request, choice.cuda);
+  if (machine.compilers.empty()) {
+    const bool windows = machine.os == Os::windows;
+    choice.findings.push_back(
+        {windows ? "msvc-not-found" : "host-compiler-not-found", Severity::error,
+         windows ? "no Microsoft C++ compiler for x64 is installed" : "no C++ compiler is installed",
+         advice});
+    return;
+  }
+  Finding refusal{.hint = advice};
+  Strings reasons;
+  bool overridable = false;
+  for (const HostCompiler& compiler : machine.compilers) {
+    const Finding fault = *compiler_fault(compiler, request, choice.cuda);
+    if (reasons.empty()) refusal.id = fault.id;
+    reasons.push_back(fmt::format("{} {}", compiler.name(), fault.message));
+    overridable = overridable || can_be_overridden(fault);
+  }
+  refusal.message = "no compiler fits: " + join(reasons, "; ");
+  if (overridable)
+    refusal.hint += "\nor, at your own risk, set `allow-unsupported-compiler = true` under [build]";
+  choice.findings.push_back(refusal);
+}
+
+// The oldest of those that are only too new, being the likeliest to work.
+void override_compiler_limits(const Machine& machine, const Request& request, Choice& choice) {
+  Finding warning;
+  for (const HostCompiler& compiler : machine.compilers) {
+    const Finding fault = *compiler_fault(compiler, request, choice.cuda);
+    if (!can_be_overridden(fault) || (choice.compiler && choice.compiler->version <= compiler.version))
+      continue;
+    choice.compiler = compiler;
+    warning = {fault.id, Severity::warning,
+               fmt::format("{} {}; it is used all the same, as asked", compiler.name(), fault.message)};
+  }
+  choice.overrides_limits = choice.compiler.has_value();
+  if (choice.compiler) choice.findings.push_back(warning);
+}
+
+}  // namespace
+
+std::optional<Finding> compiler_fault(const HostCompiler& compiler, const Request& request,
+                                      const std::optional<CudaToolkit>& cuda) {
+  if (const Version oldest = oldest_for_torch(compiler, request); compiler.version < oldest)
+    return Finding{"host-compiler-too-old", Severity::error,
+                   fmt::format("is too old for torch {}, which needs {} or newer", request.torch_version,
+                               oldest.to_string())};
+  return cuda ? fault_for_cuda(compiler, *cuda) : std::nullopt;
+}
+
+void choose_compiler(const Machine& machine, const Request& request, Choice& choice) {
+  Findings passed_over;
+  for (const HostCompiler& compiler : machine.compilers) {
+    const std::optional<Finding> fault = compiler_fault(compiler, request, choice.cuda);
+    if (!fault) {
+      choice.compiler = compiler;
+      append(choice.findings, passed_over);
+      return;
+    }
+    passed_over.push_back(
+        {fault->id, Severity::note,
+         fmt::format("passed over {} ({}): it {}", compiler.name(), compiler.origin, fault->message)});
+  }
+  if (request.allow_unsupported_compiler) override_compiler_limits(machine, request, choice);
+  if (!choice.compiler) refuse_compilers(machine, request, choice);
+}
+
+Choice choose(const Machine& machine, const Request& request) {
+  Choice choice{.findings = machine.notes};
+  if (request.backend.is_cuda()) choose_cuda(machine, request, choice);
+  choose_compiler(machine, request, choice);
+  return choice;
+}
+
+std::string summarise(const Choice& choice) {
+  Strings parts;
+  if (choice.cuda) parts.push_back("CUDA " + choice.cuda->version.to_string());
+  if (choice.rocm) parts.push_back(choice.rocm->name());
+  if (choice.compiler) parts.push_back(choice.compiler->name());
+  if (choice.windows_sdk) parts.push_back("Windows SDK " + choice.windows_sdk->version.to_string());
+  return join_words(parts, "and");
+}
+
+}  // namespace gpuwheel::toolchain

@@ -1,0 +1,37 @@
+// Which of a machine's tools fit each other and a request. Nothing here touches the machine.
+#pragma once
+
+#include <optional>
+
+#include "toolchain/machine.h"
+
+namespace gpuwheel::toolchain {
+
+struct Choice {
+  std::optional<CudaToolkit> cuda;
+  std::optional<RocmSdk> rocm;
+  std::optional<HostCompiler> compiler;
+  std::optional<WindowsSdk> windows_sdk;
+  bool must_install = false;      // the toolkit above is not on the machine yet
+  bool overrides_limits = false;  // the compiler is newer than CUDA accepts, with the user's consent
+  Findings findings;              // with an error, the choice is incomplete
+};
+
+Choice choose(const Machine& machine, const Request& request);
+
+// The parts of choose(). Each fills in its members of `choice`, or adds an error.
+void choose_cuda(const Machine& machine, const Request& request, Choice& choice);
+// One that `choice.cuda` accepts, if there is such a toolkit.
+void choose_compiler(const Machine& machine, const Request& request, Choice& choice);
+
+// Why `compiler` will not do; nothing when it will. The message goes on from the compiler's name.
+std::optional<Finding> compiler_fault(const HostCompiler& compiler, const Request& request,
+                                      const std::optional<CudaToolkit>& cuda);
+// The command that installs a compiler which fits.
+std::string compiler_advice(const Machine& machine, const Request& request,
+                            const std::optional<CudaToolkit>& cuda);
+
+// "CUDA 13.0.88 and GCC 12.2.0"
+std::string summarise(const Choice& choice);
+
+}  // namespace gpuwheel::toolchain

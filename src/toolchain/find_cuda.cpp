@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <set>
+
+#include "io/knowledge.h"
+#include "io/text_file.h"
+#include "platform/files.h"
+#include "toolchain/facts.h"
+#include "toolchain/headers.h"
+#include "toolchain/search.h"
+
+namespace gpuwheel::toolchain {
+namespace {
+
+Path nvcc_under(const Path& root) {
+  return root / "bin" / program_name("nvcc");
+}
+
+void add_python_cuda(const Request& request, Candidates& candidates) {
+  for (const Path& prefix : {request.python_prefix, folder_variable(request.variables, "CONDA_PREFIX")})
+    if (!prefix.empty() && is_folder(prefix / "conda-meta"))
+      candidates.push_back({host_os() == Os::windows ? prefix / "Library" : prefix, "conda"});
+  for (const Path& folder : request.import_path)
+    for (const Path& root : versioned_entries(folder / "nvidia", "cu")) candidates.push_back({root, "pip"});
+}
+
+void add_system_cuda(const Variables& variables, Candidates& candidates) {
+  const auto add_all = [&](const Path& folder, std::string_view prefix) {
+    for (const Path& root : versioned_entries(folder, prefix)) candidates.push_back({root, "system"});
+  };
+  if (host_os() == Os::windows) {
+    add_all(folder_variable(variables, "ProgramFiles") / "NVIDIA GPU Computing Toolkit" / "CUDA", "v");
+    for (const auto& [name, value] : variables.entries())
+      if (upper(name).starts_with("CUDA_PATH_V"))
+        candidates.push_back({folder_variable(variables, name), "system"});
+    return;
+  }
+  for (const char* folder : {"/usr/local", "/opt", "/opt/nvidia"}) add_all(folder, "cuda");
+  add_all("/opt/cuda", "");
+  candidates.push_back({"/usr", "system"});  // Debian's nvidia-cuda-toolkit
+}
+
+Candidates cuda_candidates(const Request& request) {
+  const Variables& variables = request.variables;
+  Candidates candidates;
+  if (variables.find("GPUWHEEL_CUDA_ROOTS")) {
+    for (const Path& root : variables.folders("GPUWHEEL_CUDA_ROOTS"))
+      candidates.push_back({std::filesystem::absolute(root), "GPUWHEEL_CUDA_ROOTS"});
+  } else {
+    for (const char* name : {"CUDA_HOME", "CUDA_PATH"})
+      if (const Path root = folder_variable(variables, name); !root.empty())
+        candidates.push_back({root, name});
+    add_python_cuda(request, candidates);
+    // A link or a script on PATH stands for a toolkit that lies elsewhere, and that has its own entry.
+    Candidates scripts;
+    for (const Path& folder : variables.folders("PATH")) {
+      if (!folder.is_absolute() || !is_file(folder / program_name("nvcc"))) continue;
+      const Path bin = real_path(folder / program_name("nvcc")).parent_path();
+      (is_file(bin / "nvcc.profile") ? candidates : scripts).push_back({bin.parent_path(), "PATH"});
+    }
+    add_system_cuda(variables, candidates);
+    candidates.insert(candidates.end(), scripts.begin(), scripts.end());
+  }
+  for (const Path& root : versioned_entries(own_toolkits_folder(), "cu"))
+    candidates.push_back({root, "gpuwheel"});
+  return candidates;
+}
+
+// conda keeps the toolkit's files under targets/, and so do NVIDIA's installers, behind links.
+Path cuda_include_folder(const Path& root) {
+  for (const Path& folder : {root / "include", root / "targets" / "x86_64-linux" / "include",
+                             root / "targets" / "sbsa-linux" / "include"})
+    if (is_file(folder / "cuda_runtime.h")) return folder;
+  return root / "include";
+}
+
+Path cuda_library_folder(const Path& base) {
+  const std::vector<Path> folders = {base / "lib" / "x64", base / "lib64", base / "lib",
+                                     base / "lib" / "x86_64-linux-gnu"};
+  for (const Path& folder : folders)
+    for (const char* name : {"cudart.lib", "libcudart.so", "libcudart_static.a"})
+      if (is_file(folder / name)) return folder;
+  return first_existing(folders);
+}
+
+std::vector<int> listed_sms(const Path& nvcc, const Variables& variables) {
+  std::vector<int> sms;
+  for (const std::string& word : split(ask_tool({nvcc.string(), "--list-gpu-arch"}, variables), " \r\n"))
+    if (const int sm = number_after(word, "compute_")) sms.push_back(sm);
+  return sms;
+}
+
+}  // namespace
+
+HostLimits tabled_limits(const Version& cuda) {
+  const CudaFacts* facts = compatibility().find_cuda(cuda);
+  if (facts == nullptr) return {};
+  return {facts->max_gcc, facts->max_clang, facts->min_msc_ver, facts->max_msc_ver};
+}
+
+std::optional<CudaToolkit> read_cuda_toolkit(const Path& root, const Variables& variables) {
+  const Path nvcc = nvcc_under(root);
+  if (!is_file(nvcc)) return std::nullopt;
+  // "Cuda compilation tools, release 13.0, V13.0.88"
+  const std::string banner = ask_tool({nvcc.string(), "--version"}, variables);
+  const std::size_t at = banner.find(", V");
+  if (at == std::string::npos) return std::nullopt;
+  CudaToolkit toolkit{.version = Version::leading(banner.substr(at + 3)),
+                      .root = root,
+                      .nvcc = nvcc,
+                      .include = cuda_include_folder(root)};
+  toolkit.libraries = cuda_library_folder(toolkit.include.parent_path());
+  toolkit.limits = tabled_limits(toolkit.version);
+  if (const Path header = toolkit.include / "crt" / "host_config.h"; is_file(header))
+    toolkit.limits = parse_host_config(read_text(header), toolkit.limits);
+  toolkit.sms = listed_sms(nvcc, variables);
+  const Value& facts = toolchain_facts()["cuda"];
+  toolkit.missing_headers = files_missing_in(toolkit.include, words_of(facts["headers"]));
+  toolkit.missing_torch_headers = files_missing_in(toolkit.include, words_of(facts["torch-headers"]));
+  return toolkit;
+}
+
+void find_cuda(const Request& request, Machine& machine) {
+  std::set<Path> seen;
+  for (const auto& [root, origin] : cuda_candidates(request)) {
+    const bool named = origin.starts_with("CUDA_") || origin.starts_with("GPUWHEEL_");
+    if (!named && !is_file(nvcc_under(root))) continue;
+    if (!seen.insert(real_path(nvcc_under(root))).second) continue;
+    const bool new_headers = seen.insert(real_path(cuda_include_folder(root) / "cuda_runtime.h")).second;
+    if (!new_headers && !is_file(root / "bin" / "nvcc.profile")) continue;
+
+    if (std::optional<CudaToolkit> toolkit = read_cuda_toolkit(root, request.variables)) {
+      toolkit->origin = origin;
+      machine.cuda.push_back(std::move(*toolkit));
+    } else if (named && request.backend.is_cuda()) {
+      machine.notes.push_back({"cuda-not-found", Severity::note,
+                               fmt::format("passed over {} ({}): it holds no nvcc that runs", origin, root)});
+    }
+  }
+}
+
+}  // namespace gpuwheel::toolchain

@@ -1,0 +1,41 @@
+// The steps of a survey, and what they share.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "toolchain/machine.h"
+
+namespace gpuwheel::toolchain {
+
+// Each adds what it finds to `machine`.
+void find_cuda(const Request& request, Machine& machine);
+void find_unix_compilers(const Request& request, Machine& machine);
+
+// Nothing when `root` holds no nvcc that runs.
+std::optional<CudaToolkit> read_cuda_toolkit(const Path& root, const Variables& variables);
+// The limits of the table, for a toolkit whose header is not at hand.
+HostLimits tabled_limits(const Version& cuda);
+// GCC or Clang, by its own word. Nothing when it does not run.
+std::optional<HostCompiler> read_unix_compiler(const Path& cxx, const Variables& variables);
+
+// A folder that may hold a toolkit, and how it was found.
+struct Candidate {
+  Path root;
+  std::string origin;
+};
+using Candidates = std::vector<Candidate>;
+
+// The folder that a variable names, without quotes or a final separator; empty when it is unset.
+Path folder_variable(const Variables& variables, std::string_view name);
+// The entries of `folder` whose names begin with `prefix`, by the version that follows it, newest first.
+std::vector<Path> versioned_entries(const Path& folder, std::string_view prefix);
+// With links resolved, where that is possible.
+Path real_path(const Path& path);
+// The first that exists, else an empty path.
+Path first_existing(const std::vector<Path>& paths);
+Strings files_missing_in(const Path& folder, const Strings& names);
+// The standard output of a quick question to a tool; empty when it fails or cannot be started.
+std::string ask_tool(const Strings& argv, const Variables& variables);
+
+}  // namespace gpuwheel::toolchain

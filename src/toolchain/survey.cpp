@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "platform/files.h"
+#include "platform/process.h"
+#include "toolchain/search.h"
+
+namespace gpuwheel::toolchain {
+
+Machine survey(const Request& request, Scope scope) {
+  Machine machine;
+  find_unix_compilers(request, machine);
+  if (scope == Scope::everything || request.backend.is_cuda()) find_cuda(request, machine);
+  return machine;
+}
+
+Path folder_variable(const Variables& variables, std::string_view name) {
+  const std::string value = replace_all(trim(variables.get(name)), "\"", "");
+  if (value.empty()) return {};
+  const Path folder = std::filesystem::absolute(value);
+  return folder.has_filename() ? folder : folder.parent_path();
+}
+
+std::vector<Path> versioned_entries(const Path& folder, std::string_view prefix) {
+  std::vector<Path> entries = list_folder(folder);
+  std::erase_if(entries, [&](const Path& entry) { return !entry.filename().string().starts_with(prefix); });
+  std::ranges::stable_sort(entries, std::greater{}, [&](const Path& entry) {
+    return Version::leading(entry.filename().string().substr(prefix.size()));
+  });
+  return entries;
+}
+
+Path real_path(const Path& path) {
+  std::error_code failed;
+  const Path real = std::filesystem::canonical(path, failed);
+  return failed ? path : real;
+}
+
+Path first_existing(const std::vector<Path>& paths) {
+  for (const Path& path : paths)
+    if (status_of(path).kind != FileStatus::Kind::missing) return path;
+  return {};
+}
+
+Strings files_missing_in(const Path& folder, const Strings& names) {
+  Strings missing = names;
+  std::erase_if(missing, [&](const std::string& name) { return is_file(folder / name); });
+  return missing;
+}
+
+std::string ask_tool(const Strings& argv, const Variables& variables) {
+  try {
+    const Captured answer = capture({.argv = argv, .variables = variables}, std::chrono::seconds(60));
+    return answer.status == 0 ? answer.out : "";
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace gpuwheel::toolchain
