@@ -4,6 +4,7 @@ namespace gpuwheel::cli {
 
 std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands;
+  commands.push_back(retag_command());
   return commands;
 }
 

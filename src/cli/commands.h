@@ -3,4 +3,8 @@
 
 #include "cli/command.h"
 
-namespace gpuwheel::cli {}  // namespace gpuwheel::cli
+namespace gpuwheel::cli {
+
+CommandSpec retag_command();
+
+}  // namespace gpuwheel::cli

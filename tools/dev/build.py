@@ -12,11 +12,14 @@ LIBRARIES = {
     "cli11": ("libcli11-dev", "/usr/include/CLI"),
     "fmt": ("libfmt-dev", "fmtlib"),
     "googletest": ("libgtest-dev", "googletest"),
+    "isal": ("libisal-dev", "libisal"),
     "json": ("nlohmann-json3-dev", "/usr/include/nlohmann"),
+    "lz4": ("liblz4-dev", "lz4"),
     "tomlplusplus": ("libtomlplusplus-dev", "/usr/include/toml++"),
+    "zstd": ("libzstd-dev", "libzstd"),
 }
 LINUX_PACKAGES = ("ca-certificates", "g++", "git", "libcurl4-openssl-dev", "libssl-dev", "python3-dev")
-WINDOWS_PACKAGES = ("g++-mingw-w64-x86-64-posix",)
+WINDOWS_PACKAGES = ("g++-mingw-w64-x86-64-posix", "nasm")
 
 
 def use_build_tools() -> Path:

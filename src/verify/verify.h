@@ -1,0 +1,32 @@
+// Says from its files alone whether a wheel will work.
+#pragma once
+
+#include <optional>
+
+#include "base/finding.h"
+#include "base/text.h"
+#include "model/arch.h"
+#include "model/backend.h"
+
+namespace gpuwheel::verify {
+
+struct Options {
+  Archs archs;  // each needs machine code, and PTX too where it says so
+  bool require_device_code = true;
+  // Whose device code is required; none for `cpu`. Nothing: as the wheel's label says.
+  std::optional<Backend::Kind> backend = Backend::Kind::cuda;
+  Archs gpus{};        // each must be able to run the code; PTX alone is a warning
+  Path against{};      // a Python environment, a folder that holds `torch/`, or a torch wheel
+  bool debug = false;  // a Debug build may use the debug runtime
+};
+
+struct Report {
+  Findings findings;
+  Strings binaries;     // the member paths of the wheel's shared libraries
+  Strings device_code;  // `sm_80`, `sm_90 PTX`
+};
+
+// A damaged wheel is a finding, not an exception.
+Report verify_wheel(const Path& wheel, const Options& options);
+
+}  // namespace gpuwheel::verify

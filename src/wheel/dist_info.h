@@ -1,0 +1,18 @@
+// The .dist-info folder of an open wheel. Failures throw a usage error.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "io/zip_reader.h"
+
+namespace gpuwheel::wheel {
+
+// The one such folder at the top, such as `saxpy-1.0.dist-info`.
+std::string find_dist_info(const ZipReader& zip);
+// `file` is METADATA, WHEEL or RECORD.
+std::string read_dist_info(ZipReader& zip, std::string_view file);
+// RECORD and its signatures, which RECORD cannot hash.
+bool is_record_or_signature(std::string_view member, std::string_view dist_info);
+
+}  // namespace gpuwheel::wheel

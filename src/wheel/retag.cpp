@@ -1,0 +1,106 @@
+#include "wheel/retag.h"
+
+#include "base/error.h"
+#include "io/staged.h"
+#include "io/zip_writer.h"
+#include "wheel/dist_info.h"
+#include "wheel/metadata.h"
+#include "wheel/name.h"
+#include "wheel/package_version.h"
+#include "wheel/record.h"
+
+namespace gpuwheel::wheel {
+namespace {
+
+WheelName relabelled(WheelName name, const std::optional<std::string>& local) {
+  std::string_view label = local ? std::string_view(*local) : "";
+  consume(label, "+");
+  if (local) name.version = name.public_version();
+  if (label.empty()) return name;
+  const auto spelled = spell_local(label);
+  if (!spelled)
+    throw Error::usage(fmt::format("`{}` cannot be a local version", printable(label)),
+                       "it may hold only letters and digits, with single dots between them",
+                       "write it like cu128torch2.9");
+  name.version += "+" + *spelled;
+  return name;
+}
+
+std::string edited_metadata(std::string_view text, const WheelName& name,
+                            const std::string& torch_requirement) {
+  Metadata metadata(text);
+  if (normal_project_name(metadata.value("Name")) != normal_project_name(name.distribution))
+    throw Error::usage(fmt::format("its METADATA is that of `{}`", printable(metadata.value("Name"))));
+  metadata.set("Version", name.version);
+  if (torch_requirement.empty()) return metadata.to_string();
+  if (required_project(torch_requirement) != "torch" || printable(torch_requirement) != torch_requirement)
+    throw Error::usage(fmt::format("`{}` is not a requirement on torch", printable(torch_requirement)));
+  metadata.set("Requires-Dist", torch_requirement, [](std::string_view old) {
+    return required_project(old) == "torch" && !contains(old, "extra");
+  });
+  return metadata.to_string();
+}
+
+// The member's path with the new version in its .dist-info or .data folder.
+std::string moved_path(std::string_view path, const WheelName& name) {
+  const std::string_view top = path.substr(0, path.find('/'));
+  std::string_view stem = top;
+  if (top == path || (!consume_suffix(stem, ".dist-info") && !consume_suffix(stem, ".data")))
+    return std::string(path);
+  const bool ours =
+      normal_project_name(stem.substr(0, stem.rfind('-'))) == normal_project_name(name.distribution);
+  if (top.ends_with(".data") && !(ours && contains(stem, "-"))) return std::string(path);
+  return fmt::format("{}-{}{}", name.distribution, name.version, path.substr(stem.size()));
+}
+
+void write_retagged(const Path& wheel, const WheelName& name, const RetagOptions& options, File& file) {
+  ZipReader zip(wheel);
+  const std::string dist_info = moved_path(find_dist_info(zip) + "/", name);
+  std::map<std::string, std::string> written;
+  for (const auto& [file_name, bytes] : options.dist_info_files) written[dist_info + file_name] = bytes;
+  written[dist_info + "METADATA"] =
+      edited_metadata(read_dist_info(zip, "METADATA"), name, options.torch_requirement);
+  // A signature is of the old RECORD, so it goes too.
+  const auto kept = [&](const std::string& path) {
+    return !written.contains(path) &&
+           !is_record_or_signature(path, dist_info.substr(0, dist_info.size() - 1));
+  };
+
+  // Other files keep their rows, so damage that was there before stays in sight.
+  std::string record;
+  read_record(read_dist_info(zip, "RECORD"), [&](RecordRow row) {
+    row.path = moved_path(zip.find(row.path) != nullptr ? row.path : replace_all(row.path, "\\", "/"), name);
+    if (kept(row.path)) record += row.to_string();
+  });
+  ZipWriter writer(file);
+  for (const ZipEntry& entry : zip.entries())
+    if (const std::string path = moved_path(entry.name, name); kept(path)) writer.copy(zip, entry, path);
+  const std::uint32_t modified = zip.entries().back().modified;
+  for (const auto& [path, bytes] : written) {
+    writer.add(path, bytes, modified);
+    record += RecordRow::of(path, bytes).to_string();
+  }
+  record += RecordRow{.path = dist_info + "RECORD"}.to_string();
+  writer.add(dist_info + "RECORD", record, modified);
+  writer.finish();
+}
+
+}  // namespace
+
+Path retag(const Path& wheel, const RetagOptions& options, const Path& out_folder) {
+  if (!is_file(wheel)) throw Error::usage(fmt::format("there is no file `{}`", wheel));
+  const WheelName name = relabelled(WheelName::of(wheel), options.local);
+  Path destination = out_folder / name.to_string();
+  StagedFile staged(destination);
+  try {
+    write_retagged(wheel, name, options, staged.file());
+  } catch (const Error& error) {
+    if (error.exit_status() != 2) throw;
+    throw Error::usage(fmt::format("cannot retag `{}`", wheel), error.message(), error.hint())
+        .with_id(error.id());
+  }
+  staged.commit();
+  return destination;
+}
+
+}  // namespace gpuwheel::wheel
