@@ -1,6 +1,7 @@
 """Builds the executables."""
 
 import os
+import shutil
 from pathlib import Path
 
 from tools.dev import install
@@ -14,8 +15,11 @@ LIBRARIES = {
     "googletest": ("libgtest-dev", "googletest"),
     "isal": ("libisal-dev", "libisal"),
     "json": ("nlohmann-json3-dev", "/usr/include/nlohmann"),
+    "libarchive": ("libarchive-dev", "libarchive"),
     "lz4": ("liblz4-dev", "lz4"),
     "tomlplusplus": ("libtomlplusplus-dev", "/usr/include/toml++"),
+    "xz": ("liblzma-dev", "xz-utils"),
+    "zlib": ("zlib1g-dev", "zlib"),
     "zstd": ("libzstd-dev", "libzstd"),
 }
 LINUX_PACKAGES = ("ca-certificates", "g++", "git", "libcurl4-openssl-dev", "libssl-dev", "python3-dev")
@@ -57,6 +61,9 @@ def build(system: str, *targets: str, quick: bool = False) -> Path:
     options = ["-DGPUWHEEL_WERROR=" + ("ON" if os.environ.get("CI") or quick else "OFF")]
     if system == "windows":
         install.debian(*WINDOWS_PACKAGES)
+        if shutil.which("ccache"):
+            # Every clone compiles the same C libraries.
+            options.append("-DCMAKE_C_COMPILER_LAUNCHER=ccache")
         for name, (_, source) in LIBRARIES.items():
             options.append(f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}={_source_tree(name, source)}")
     preset = f"{system}-quick" if quick else system

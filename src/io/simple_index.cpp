@@ -1,0 +1,95 @@
+#include "io/simple_index.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "base/url.h"
+#include "base/value.h"
+#include "io/web.h"
+
+namespace gpuwheel {
+namespace {
+
+std::string without_entities(std::string_view text) {
+  std::string plain(text);
+  for (const auto& [entity, character] : {std::pair{"&#43;", "+"},
+                                          {"&#x2B;", "+"},
+                                          {"&#x2b;", "+"},
+                                          {"&lt;", "<"},
+                                          {"&gt;", ">"},
+                                          {"&quot;", "\""},
+                                          {"&#39;", "'"},
+                                          {"&#x27;", "'"},
+                                          {"&amp;", "&"}})
+    plain = replace_all(plain, entity, character);
+  return plain;
+}
+
+// Takes the attributes of one tag off `text`, up to its `>`.
+std::map<std::string, std::string> take_attributes(std::string_view& text) {
+  const auto take = [&](std::size_t count) {
+    const std::string_view head = text.substr(0, count);
+    text.remove_prefix(head.size());
+    return head;
+  };
+  std::map<std::string, std::string> attributes;
+  for (text = trim(text); !text.empty() && !consume(text, ">"); text = trim(text)) {
+    std::string& value = attributes[lower(take(text.find_first_of("= \t\r\n>", 1)))];
+    text = trim(text);
+    if (!consume(text, "=")) continue;
+    text = trim(text);
+    const std::string_view quote = text.starts_with('"') || text.starts_with('\'') ? take(1) : "";
+    value = without_entities(take(text.find_first_of(quote.empty() ? " \t\r\n>" : quote)));
+    consume(text, quote);
+  }
+  return attributes;
+}
+
+IndexFile linked_file(const std::string& page_url, const std::string& link) {
+  const std::string url = resolve_url(page_url, link);
+  const Url parts = Url::parse(url);
+  std::string_view hash = parts.fragment;
+  return {parts.file_name(), url.substr(0, url.find('#')), consume(hash, "sha256=") ? std::string(hash) : ""};
+}
+
+}  // namespace
+
+std::string normal_project_name(std::string_view name) {
+  return lower(join(split(name, "-_."), "-"));
+}
+
+std::vector<IndexFile> parse_index_page(std::string_view body, const std::string& page_url) {
+  std::vector<IndexFile> files;
+  if (trim(body).starts_with('{')) {
+    const Value page = parse_json(body, without_secrets(page_url));
+    for (const Value& entry : page["files"].items())
+      files.push_back({entry["filename"].text(), linked_file(page_url, entry["url"].text()).url,
+                       entry["hashes"]["sha256"].text(),
+                       entry["yanked"].boolean(entry["yanked"].is_string())});
+    return files;
+  }
+  for (std::size_t at = 0; (at = body.find('<')) != std::string_view::npos;) {
+    body.remove_prefix(at + 1);
+    if (lower(body.substr(0, body.substr(0, 2).find_first_of(" \t\r\n"))) != "a") continue;
+    body.remove_prefix(1);
+    auto attributes = take_attributes(body);
+    IndexFile file = linked_file(page_url, attributes["href"]);
+    file.yanked = attributes.contains("data-yanked");
+    if (!file.name.empty()) files.push_back(std::move(file));
+  }
+  return files;
+}
+
+std::optional<std::vector<IndexFile>> read_index(const std::string& index_url, std::string_view project) {
+  const std::string url =
+      fmt::format("{}{}{}/", index_url, index_url.ends_with('/') ? "" : "/", normal_project_name(project));
+  const Page page = fetch_page(url, {{"accept", "application/vnd.pypi.simple.v1+json, text/html;q=0.5"}});
+  // A bucket that may not be listed answers 403 for a missing key.
+  if (page.response.status == 404 || page.response.status == 403) return std::nullopt;
+  if (!page.response.ok())
+    throw Error(fmt::format("cannot read {}", without_secrets(url)),
+                fmt::format("the server answered {}", page.response.status));
+  return parse_index_page(page.body, page.url);
+}
+
+}  // namespace gpuwheel

@@ -1,0 +1,41 @@
+// Reading from the web: redirects, retries and resumable downloads.
+#pragma once
+
+#include <string>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "platform/http.h"
+
+namespace gpuwheel {
+
+struct Page {
+  HttpResponse response;
+  std::string url;  // after redirects
+  std::string body;
+};
+
+// Follows redirects, and sends `authorization` and the URL's own password to the first host only.
+// Returns the last response, whatever its status; `sink` sees that one's body alone.
+Page web_get(const std::string& url, HttpHeaders headers, const HttpSink& sink);
+
+// Tries again after a cut connection, a 429 or a 5xx. Other statuses are the caller's to judge.
+Page fetch_page(const std::string& url, const HttpHeaders& headers = {}, std::uint64_t limit = 256 * mib);
+
+// Waits before try number `attempt` + 1, longer each time. Ctrl-C ends the wait.
+void back_off(int attempt);
+bool is_passing_status(int status);
+
+struct Download {
+  std::string url;
+  Path destination;
+  std::string sha256{};  // in hexadecimal; empty when not known
+  HttpHeaders headers{};
+  std::function<void(std::uint64_t done, std::uint64_t total)> progress{};  // total is 0 when not known
+};
+
+// Does nothing when the destination already has that hash. With a hash, a later call resumes
+// `<destination>.part`. The destination appears only when it is whole and right.
+void download(const Download& request);
+
+}  // namespace gpuwheel
