@@ -55,7 +55,7 @@ function(gpuwheel_executable target)
     target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/windows/gpuwheel.manifest")
   elseif(WIN32)
     target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/windows/gpuwheel.rc")
-    target_link_options(${target} PRIVATE -static $<$<CONFIG:Release>:-s>)
+    target_link_options(${target} PRIVATE -static -Wl,--wrap=mbrtowc $<$<CONFIG:Release>:-s>)
   endif()
 endfunction()
 

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include "base/error.h"
+#include "base/unicode.h"
 #include "platform/files.h"
 #include "platform/locale.h"
 #include "platform/system.h"
@@ -38,10 +39,10 @@ la_int64_t seek_input(archive* /*reader*/, void* state, la_int64_t offset, int o
   return static_cast<la_int64_t>(input.position);
 }
 
-// libarchive gives no UTF-8 form of a name that the archive stores as plain bytes.
+// Old tar formats store plain bytes, which libarchive would convert from the C locale.
 std::string entry_text(const char* utf8, const char* raw) {
-  if (utf8 != nullptr) return utf8;
-  return raw != nullptr ? raw : "";
+  if (raw != nullptr && (utf8 == nullptr || (is_utf8(raw) && !contains(raw, "?")))) return raw;
+  return utf8 != nullptr ? utf8 : "";
 }
 
 ArchiveEntry describe_entry(archive_entry* header) {
