@@ -19,4 +19,9 @@ const Compatibility& compatibility() {
   return facts;
 }
 
+const GpuNames& gpu_names() {
+  static const GpuNames names = GpuNames::from(load_data("gpus"));
+  return names;
+}
+
 }  // namespace gpuwheel

@@ -5,6 +5,7 @@
 
 #include "base/value.h"
 #include "model/compatibility.h"
+#include "model/gpus.h"
 
 namespace gpuwheel {
 
@@ -12,5 +13,6 @@ namespace gpuwheel {
 Value load_data(std::string_view name);
 
 const Compatibility& compatibility();
+const GpuNames& gpu_names();
 
 }  // namespace gpuwheel

@@ -1,6 +1,7 @@
 #include "model/compatibility.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 
@@ -52,6 +53,26 @@ CudaFacts read_cuda(const std::string& version, const Value& entry) {
           .table = entry};
 }
 
+AmdWindowsFacts read_amd_windows(const std::string& backend, const Value& entry) {
+  return {.backend = read_fact<Backend>(backend, entry.line()),
+          .torch = read_facts<Version>(entry["torch"]),
+          .pythons = read_facts<PythonVersion>(entry["pythons"]),
+          .archs = read_facts<Arch>(entry["archs"]),
+          .index = entry["index"].text(),
+          .links = entry["links"].text(),
+          .confirmed = entry["confirmed"].boolean(true)};
+}
+
+// The entry of [torch-archs] in force for `torch`: the last at or before it, else the first after it.
+Archs archs_in_force(const Value& table, const Version& torch, std::string_view key) {
+  std::map<Version, const Value*> entries;
+  for (const auto& [series, entry] : table["torch-archs"].members())
+    if (!entry[key].is_null()) entries[Version::leading(series)] = &entry[key];
+  if (entries.empty()) return {};
+  const auto after = entries.upper_bound(torch.series());
+  return read_facts<Arch>(*(after == entries.begin() ? after : std::prev(after))->second);
+}
+
 }  // namespace
 
 Compatibility Compatibility::from(const Value& data) {
@@ -59,6 +80,8 @@ Compatibility Compatibility::from(const Value& data) {
   for (const auto& [series, entry] : data["torch"].members())
     facts.torch.push_back(read_torch(series, entry));
   for (const auto& [version, entry] : data["cuda"].members()) facts.cuda.push_back(read_cuda(version, entry));
+  for (const auto& [backend, entry] : data["amd-windows"].members())
+    facts.amd_windows.push_back(read_amd_windows(backend, entry));
   std::ranges::sort(facts.torch, {}, &TorchFacts::series);
   std::ranges::sort(facts.cuda, {}, &CudaFacts::version);
   return facts;
@@ -72,6 +95,18 @@ const TorchFacts* Compatibility::find_torch(const Version& version) const {
 const CudaFacts* Compatibility::find_cuda(const Version& version) const {
   const auto found = std::ranges::find(cuda, version.series(), &CudaFacts::version);
   return found == cuda.end() ? nullptr : &*found;
+}
+
+Archs Compatibility::official_archs(const Version& torch_version, const Backend& backend) const {
+  if (backend.is_cpu()) return {};
+  if (backend.is_rocm()) return archs_in_force(table, torch_version, "rocm");
+  for (const std::string& key : {backend.to_string(), fmt::format("cu{}", backend.version.major())})
+    if (Archs archs = archs_in_force(table, torch_version, key); !archs.empty()) return archs;
+  return archs_in_force(table, torch_version, "cuda");
+}
+
+Archs Compatibility::accepted_archs(const Version& torch_version) const {
+  return archs_in_force(table, torch_version, "accepts");
 }
 
 }  // namespace gpuwheel

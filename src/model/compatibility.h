@@ -43,15 +43,32 @@ struct CudaFacts {
   Value table;
 };
 
+// AMD's own torch wheels for Windows, of one ROCm release.
+struct AmdWindowsFacts {
+  Backend backend;
+  std::vector<Version> torch;  // releases, or whole series
+  std::vector<PythonVersion> pythons;
+  Archs archs;
+  std::string index;  // one of these two is set
+  std::string links;
+  bool confirmed = true;
+};
+
 struct Compatibility {
   std::vector<TorchFacts> torch;  // oldest first
   std::vector<CudaFacts> cuda;
+  std::vector<AmdWindowsFacts> amd_windows;
   Value table;
 
   static Compatibility from(const Value& data);
   // By the first two parts; null for a version that the table lacks.
   const TorchFacts* find_torch(const Version& version) const;
   const CudaFacts* find_cuda(const Version& version) const;
+
+  // The architectures inside the official build. A newer torch counts as the newest known one.
+  Archs official_archs(const Version& torch_version, const Backend& backend) const;
+  // What this torch takes in TORCH_CUDA_ARCH_LIST.
+  Archs accepted_archs(const Version& torch_version) const;
 };
 
 }  // namespace gpuwheel

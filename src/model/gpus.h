@@ -1,6 +1,8 @@
 // The names of GPUs, from data/gpus.toml, and which code runs on which of them.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,23 +20,36 @@ class GpuNames {
   // for a family (`Ampere`, `RDNA3`), none for an unknown name.
   Archs find(std::string_view name) const;
   // A list of architectures, products and families with any usual separator, sorted and without repeats.
-  // `native` is the caller's business. Throws a usage error that names the nearest valid item.
-  Archs parse_list(std::string_view text) const;
+  // `native` stands for `native_gpus`, and is refused without them. Throws a usage error that names the
+  // nearest valid item.
+  Archs parse_list(std::string_view text, const std::optional<Archs>& native_gpus = {}) const;
 
-  // A few well-known products for messages: "RTX 3050 to 3090, A10, A40". Empty when there are none.
+  // False for one that is newer than the table.
+  bool knows(const Arch& arch) const;
+  // A few well-known products for messages: "RTX 3090, A10, A40". Empty when there are none.
   std::string products_of(const Arch& arch) const;
   std::string family_of(const Arch& arch) const;
 
  private:
   struct Name {
     std::string text;
-    Strings words;
+    Strings tokens;
     Archs archs;
+    bool family = false;
   };
-  const Name* match(const Strings& words) const;
+
+  Strings tokens_of(std::string_view text) const;
+  const Name* longest_match(const Strings& tokens) const;
+  bool only_suffixes(std::span<const std::string> tokens) const;
+  bool is_plausible(const Arch& arch) const;
+  // Takes one item off the front of `words`.
+  Archs take_item(std::span<const std::string>& words) const;
+  [[noreturn]] void refuse(const std::string& item) const;
 
   std::vector<Name> names_;
-  Value table_;
+  Archs known_;  // sorted
+  Strings ignored_;
+  Strings suffixes_;
 };
 
 // Whether machine code for `code` runs on `gpu`: sm_80 on 8.9, sm_120f on 12.1, gfx11-generic on gfx1100.

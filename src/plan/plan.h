@@ -31,7 +31,7 @@ struct Dropped {
 };
 
 struct Plan {
-  std::vector<PlannedCell> cells;  // of every system; never empty
+  std::vector<PlannedCell> cells;  // of every system; none when the configuration drops them all
   std::vector<Dropped> dropped;
   Findings notes;  // for the caller to show
 };
