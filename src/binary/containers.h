@@ -1,0 +1,40 @@
+// The readers behind scan_device_code(). Each starts at a magic number.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "binary/device_code.h"
+
+namespace gpuwheel::binary {
+
+constexpr std::string_view fatbin_magic = "\x50\xED\x55\xBA";
+constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
+constexpr std::string_view packed_bundle_magic = "CCOB";
+constexpr std::string_view elf_magic = "\177ELF";
+
+// nvcc and clang write at most a few dozen.
+constexpr std::uint64_t most_images_in_container = 4096;
+
+struct Container {
+  enum class State { chance, broken, whole };
+  State state = State::chance;
+  std::uint64_t end = 0;  // where the search goes on; 0 for right after the magic number
+  Fatbin fatbin{};
+};
+
+// Memory that is used again from one cubin to the next.
+struct CubinBuffers {
+  std::string packed;
+  std::string cubin;
+};
+
+// Kernels are read when there are `buffers`.
+Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers* buffers);
+Container read_lone_cubin(ByteSource& source, std::uint64_t offset);
+Container read_bundle(ByteSource& source, std::uint64_t offset);
+Container read_packed_bundle(ByteSource& source, std::uint64_t offset);
+
+}  // namespace gpuwheel::binary

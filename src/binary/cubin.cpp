@@ -1,0 +1,80 @@
+#include "binary/cubin.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "binary/elf_file.h"
+
+namespace gpuwheel::binary {
+namespace {
+
+constexpr std::uint8_t cuda_entry_flag = 0x10;
+constexpr std::size_t kernel_names_kept = 3;
+constexpr std::size_t longest_kept_name = 2000;
+constexpr std::uint64_t largest_comparison = 64 * mib;
+
+// An empty kernel sets the stack pointer and exits, and is padded to the size of a small real one.
+bool ends_at_once(const Bytes& code, int sm) {
+  if (sm < 50) return false;
+  if (sm < 70) {
+    // A scheduling word, then three instructions of 8 bytes.
+    for (std::uint64_t at = 8; at < 32 && code.has(at, 8); at += 8)
+      if (code.u64(at) == 0xE30000000007000F) return true;
+    return false;
+  }
+  // The low 12 bits are the operation, and 7 above them means that it is unconditional.
+  constexpr std::uint16_t exit = 0x794D;
+  constexpr std::uint16_t trap = 0x795C;
+  for (std::uint64_t at = 0; at < 32 && code.has(at, 16); at += 16)
+    if (code.u16(at) == exit || code.u16(at) == trap) return true;
+  return false;
+}
+
+}  // namespace
+
+Kernels read_kernels(std::string_view cubin, int sm) {
+  MemorySource source(cubin);
+  ElfFile elf(source);
+  Kernels kernels;
+  elf.read_symbols(ElfSection::symbols, [&](const ElfSymbol& symbol) {
+    if (!symbol.is_function() || (symbol.other & cuda_entry_flag) == 0 || !symbol.is_defined()) return;
+    Kernel kernel{.name = std::string(symbol.name)};
+    if (symbol.section < elf.sections().size())
+      kernel.empty = ends_at_once(
+          Bytes(source.read_up_to(elf.sections()[symbol.section].offset + symbol.value, 32)), sm);
+    kernels.push_back(std::move(kernel));
+  });
+  return kernels;
+}
+
+void KernelComparison::add(const Arch& arch, const std::optional<Kernels>& kernels) {
+  if (!kernels || held_bytes_ > largest_comparison) {
+    unread_ = true;
+    return;
+  }
+  std::set<const std::string*>& working_here = working_on_[arch];
+  for (const Kernel& kernel : *kernels) {
+    any_kernel_ = true;
+    if (kernel.empty) continue;
+    const auto [name, added] = working_.insert(kernel.name);
+    working_here.insert(&*name);
+    held_bytes_ += 48 + (added ? 80 + kernel.name.size() : 0);
+  }
+}
+
+void KernelComparison::conclude(Fatbin& fatbin) const {
+  fatbin.kernels_unread = unread_;
+  fatbin.no_kernels = !unread_ && !working_on_.empty() && !any_kernel_;
+  if (working_.empty()) return;
+  fatbin.first_kernel = working_.begin()->substr(0, longest_kept_name);
+  fatbin.kernels_name_arch = std::ranges::any_of(working_, names_architecture);
+  for (const auto& [arch, working_here] : working_on_) {
+    KernelGap gap{.arch = arch, .count = working_.size() - working_here.size()};
+    if (gap.count == 0) continue;
+    for (auto name = working_.begin(); name != working_.end() && gap.names.size() < kernel_names_kept; ++name)
+      if (!working_here.contains(&*name)) gap.names.push_back(name->substr(0, longest_kept_name));
+    fatbin.gaps.push_back(std::move(gap));
+  }
+}
+
+}  // namespace gpuwheel::binary

@@ -1,0 +1,40 @@
+// The kernels of a cubin, and how those of one fatbin differ.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "binary/device_code.h"
+
+namespace gpuwheel::binary {
+
+struct Kernel {
+  std::string name;
+  bool empty = false;  // it returns or traps at once
+};
+
+using Kernels = std::vector<Kernel>;
+
+// Throws a usage error.
+Kernels read_kernels(std::string_view cubin, int sm);
+
+class KernelComparison {
+ public:
+  // `kernels` is nothing for a cubin that could not be read.
+  void add(const Arch& arch, const std::optional<Kernels>& kernels);
+  // Fills in what the fatbin says about kernels.
+  void conclude(Fatbin& fatbin) const;
+
+ private:
+  std::set<std::string> working_;  // have a body for some architecture
+  std::map<Arch, std::set<const std::string*>> working_on_;
+  std::uint64_t held_bytes_ = 0;
+  bool any_kernel_ = false;
+  bool unread_ = false;
+};
+
+}  // namespace gpuwheel::binary

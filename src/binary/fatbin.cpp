@@ -1,0 +1,135 @@
+// NVIDIA does not document the fatbin. These offsets come from the output of nvcc 11.8 to 13.0.
+#include "base/bytes.h"
+#include "base/error.h"
+#include "binary/containers.h"
+#include "binary/cubin.h"
+#include "io/compression.h"
+
+namespace gpuwheel::binary {
+namespace {
+
+constexpr std::uint64_t fatbin_header_size = 16;
+constexpr std::uint64_t shortest_entry_header = 48;
+constexpr std::uint64_t largest_cubin = 96 * mib;
+// Cubins pack to about a tenth. The limit keeps a small file from costing much time.
+constexpr std::uint64_t greatest_cubin_expansion = 1000;
+
+constexpr std::uint64_t lz4_flag = 0x2000;
+constexpr std::uint64_t zstd_flag = 0x8000;
+constexpr std::uint64_t chip_flag = 0x100000;
+constexpr std::uint64_t family_flag = 0x200000;
+
+struct FatbinEntry {
+  std::optional<Image> image;  // none for a kind that is not known
+  std::uint64_t payload = 0;
+  std::uint64_t payload_size = 0;
+  std::uint64_t packed_size = 0;
+  std::uint64_t unpacked_size = 0;
+  std::uint64_t flags = 0;
+};
+
+std::optional<DeviceCode::Kind> entry_kind(std::uint16_t kind) {
+  if (kind == 1) return DeviceCode::Kind::ptx;
+  if (kind == 2) return DeviceCode::Kind::sass;
+  if (kind == 8) return DeviceCode::Kind::lto;
+  return std::nullopt;
+}
+
+std::optional<FatbinEntry> read_fatbin_entry(ByteSource& source, std::uint64_t at, std::uint64_t end) {
+  if (end - at < shortest_entry_header) return std::nullopt;
+  const std::string header = source.read_up_to(at, 64);
+  const Bytes bytes(header);
+  const std::uint64_t header_size = bytes.u32(4);
+  if (header_size < shortest_entry_header || header_size > end - at || bytes.u64(8) > end - at - header_size)
+    return std::nullopt;
+  FatbinEntry entry{.payload = at + header_size,
+                    .payload_size = bytes.u64(8),
+                    .packed_size = bytes.u32(16),
+                    .unpacked_size = header_size >= 64 ? bytes.u64(56) : 0,
+                    .flags = bytes.u64(40)};
+  const auto kind = entry_kind(bytes.u16(0));
+  if (!kind) return entry;
+  if (bytes.u32(28) > 9999) return std::nullopt;
+  Arch arch{.sm = static_cast<int>(bytes.u32(28))};
+  if ((entry.flags & family_flag) != 0) arch.suffix = 'f';
+  if ((entry.flags & chip_flag) != 0) arch.suffix = 'a';
+  entry.image = {.code = {*kind, arch},
+                 .size = header_size + entry.payload_size,
+                 .ptx_version = kind == DeviceCode::Kind::ptx ? 10 * bytes.u16(26) + bytes.u16(24) : 0};
+  return entry;
+}
+
+// Nothing when the cubin is too large or cannot be understood.
+std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry& entry,
+                                          CubinBuffers& buffers) {
+  const bool packed = (entry.flags & (lz4_flag | zstd_flag)) != 0;
+  if (entry.payload_size > largest_cubin) return std::nullopt;
+  if (packed && (entry.packed_size > entry.payload_size ||
+                 entry.unpacked_size > std::min(largest_cubin, greatest_cubin_expansion * entry.packed_size)))
+    return std::nullopt;
+  source.read_into(packed ? buffers.packed : buffers.cubin, entry.payload,
+                   packed ? entry.packed_size : entry.payload_size, "cubin");
+  try {
+    if (packed) {
+      buffers.cubin.resize(entry.unpacked_size);
+      const auto unpack = (entry.flags & zstd_flag) != 0 ? unpack_zstd : unpack_lz4_block;
+      buffers.cubin.resize(unpack(buffers.packed, buffers.cubin));
+    }
+    return read_kernels(buffers.cubin, entry.image->code.arch.sm);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers* buffers) {
+  const std::string header = source.read_up_to(offset, fatbin_header_size);
+  const Bytes bytes(header);
+  if (header.size() < fatbin_header_size || bytes.u16(4) != 1 || bytes.u16(6) != fatbin_header_size)
+    return {};
+  Container container{.state = Container::State::broken, .end = offset + fatbin_header_size};
+  if (!source.has(container.end, bytes.u64(8))) return container;
+
+  KernelComparison comparison;
+  const std::uint64_t end = container.end + bytes.u64(8);
+  for (std::uint64_t count = 0; container.end < end; ++count) {
+    const auto entry = read_fatbin_entry(source, container.end, end);
+    if (!entry || count == most_images_in_container) return container;
+    container.end = entry->payload + entry->payload_size;
+    if (!entry->image) continue;
+    container.fatbin.images.push_back(*entry->image);
+    container.fatbin.zstd |= (entry->flags & zstd_flag) != 0;
+    if (buffers != nullptr && entry->image->code.kind == DeviceCode::Kind::sass)
+      comparison.add(entry->image->code.arch, read_entry_kernels(source, *entry, *buffers));
+  }
+  comparison.conclude(container.fatbin);
+  container.state = Container::State::whole;
+  return container;
+}
+
+Container read_lone_cubin(ByteSource& source, std::uint64_t offset) {
+  const std::string header = source.read_up_to(offset, 64);
+  const Bytes bytes(header);
+  constexpr std::uint16_t cuda_machine = 190;
+  if (header.size() < 64 || bytes.u8(4) != 2 || bytes.u16(18) != cuda_machine || bytes.u16(58) != 64)
+    return {};
+  // The two header tables come last, in either order.
+  const std::uint64_t sections = bytes.u64(40);
+  const std::uint64_t segments = bytes.u64(32);
+  if (sections > source.size() || segments > source.size()) return {};
+  const std::uint64_t size = std::max(sections + 64 * std::uint64_t{bytes.u16(60)},
+                                      segments + std::uint64_t{bytes.u16(54)} * bytes.u16(56));
+  if (size < header.size() || !source.has(offset, size)) return {};
+
+  // From ABI version 8 on, the header no longer tells sm_90a from sm_90.
+  const std::uint32_t flags = bytes.u32(48);
+  const bool old_layout = bytes.u8(8) < 8;
+  const Arch arch{.sm = static_cast<int>((old_layout ? flags : flags >> 8) & 0xFF),
+                  .suffix = old_layout && (flags & 0x800) != 0 ? 'a' : '\0'};
+  return {.state = Container::State::whole,
+          .end = offset + size,
+          .fatbin = {.images = {{.code = {DeviceCode::Kind::sass, arch}, .size = size}}, .lone_cubin = true}};
+}
+
+}  // namespace gpuwheel::binary

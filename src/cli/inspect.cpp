@@ -1,0 +1,36 @@
+#include "cli/commands.h"
+#include "inspect/describe.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+Outcome run_inspect(const Arguments& arguments) {
+  Strings texts;
+  Value files = Value::array();
+  for (const std::string& path : arguments.list("FILE")) {
+    const inspect::Modules modules = inspect::read_modules(path);
+    if (arguments.has("--json"))
+      files.push(inspect::to_value(path, modules));
+    else
+      texts.push_back(inspect::describe(path, modules));
+  }
+  Outcome outcome{.text = join(texts, "\n")};
+  outcome.json.set("files", std::move(files));
+  return outcome;
+}
+
+}  // namespace
+
+CommandSpec inspect_command() {
+  return {.name = "inspect",
+          .summary = "Show what a wheel or binary holds and needs, and the GPUs that it runs on",
+          .example = "gpuwheel inspect dist/saxpy-1.0+cu130torch2.11-cp312-cp312-win_amd64.whl",
+          .options = {{.name = "FILE",
+                       .help = "A wheel, a folder, a shared or static library, or an object",
+                       .repeats = true,
+                       .required = true}},
+          .failure_json = Value::table({{"files", Value::array()}}),
+          .run = run_inspect};
+}
+
+}  // namespace gpuwheel::cli

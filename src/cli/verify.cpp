@@ -1,0 +1,68 @@
+#include "verify/verify.h"
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/gpu_option.h"
+#include "io/report.h"
+#include "platform/files.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+// Windows shells leave `dist\*.whl` to the program, so a folder stands for the wheels in it.
+std::vector<Path> wheels_to_verify(const Strings& names) {
+  std::vector<Path> wheels;
+  for (const std::string& name : names) {
+    const std::size_t before = wheels.size();
+    if (is_file(name)) wheels.emplace_back(name);
+    for (const Path& path : is_folder(name) ? list_folder(name) : std::vector<Path>{})
+      if (path.extension() == ".whl") wheels.push_back(path);
+    if (wheels.size() == before) throw Error::usage(fmt::format("there is no wheel at `{}`", name));
+  }
+  return wheels;
+}
+
+Outcome run_verify(const Arguments& arguments) {
+  const verify::Options options{.archs = read_gpus(arguments, "--arch"),
+                                .require_device_code = !arguments.has("--allow-no-device-code"),
+                                .backend = std::nullopt,
+                                .gpus = read_gpus(arguments, "--gpu"),
+                                .against = arguments.text("--against"),
+                                .debug = arguments.has("--debug-build")};
+  Outcome outcome;
+  Value findings = Value::array();
+  for (const Path& wheel : wheels_to_verify(arguments.list("FILE"))) {
+    const verify::Report result = verify::verify_wheel(wheel, options);
+    const bool failed = has_error(result.findings);
+    if (failed) outcome.status = 1;
+    for (const Finding& finding : result.findings) {
+      outcome.text += report::format_finding(finding);
+      findings.push(to_value(finding).set("file", wheel));
+    }
+    outcome.text += fmt::format("{}: {}\n", printable(wheel.string()), failed ? "failed" : "ok");
+  }
+  outcome.json = Value::table({{"ok", outcome.status == 0}, {"findings", findings}});
+  return outcome;
+}
+
+}  // namespace
+
+CommandSpec verify_command() {
+  return {.name = "verify",
+          .summary = "Check from its files alone that a wheel will install, load and run",
+          .example =
+              "gpuwheel verify dist --arch \"8.6 9.0\"\n"
+              "gpuwheel verify flash_attn-2.8.3-cp312-cp312-win_amd64.whl --gpu \"RTX 4090\" --against .venv",
+          .options =
+              {{.name = "FILE", .help = "A wheel, or a folder of wheels", .repeats = true, .required = true},
+               {"--arch", "LIST", "Architectures that need machine code", true},
+               {"--gpu", "NAME", "A GPU that must be able to run it, or `native`", true},
+               {"--against", "PATH",
+                "Resolve its imports in a Python environment, a folder that holds torch/, or a torch wheel"},
+               {"--allow-no-device-code", "", "The package compiles its kernels at run time"},
+               {"--debug-build", "", "Allow Visual C++'s debug runtime"}},
+          .failure_json = Value::table({{"ok", false}, {"findings", Value::array()}}),
+          .run = run_verify};
+}
+
+}  // namespace gpuwheel::cli

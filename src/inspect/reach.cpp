@@ -1,0 +1,146 @@
+#include "inspect/reach.h"
+
+#include <algorithm>
+#include <set>
+
+#include "inspect/loader_rules.h"
+#include "io/knowledge.h"
+
+namespace gpuwheel::inspect {
+namespace {
+
+std::string without_digits(std::string text) {
+  std::erase_if(text, is_digit);
+  return text;
+}
+
+Arch oldest_chip(const Unit& unit) {
+  const Arch& arch = std::ranges::min_element(unit.codes, {}, &DeviceCode::arch)->arch;
+  return {.sm = arch.sm, .gfx = arch.gfx.substr(0, arch.gfx.find(':'))};
+}
+
+bool is_for_one_chip(const Unit& unit) {
+  const Arch chip = oldest_chip(unit);
+  return std::ranges::all_of(unit.codes, [&](const DeviceCode& code) {
+    return code.arch.sm == chip.sm && code.arch.gfx.starts_with(chip.gfx);
+  });
+}
+
+// What does run on the GPU.
+struct Running {
+  std::set<DeviceCodes> fatbins;
+  std::set<std::string> variants;
+};
+
+Severity judge(const Module& module, const Unit& unit, bool whole_module, const Arch& gpu,
+               const Running& running) {
+  const bool one_chip = is_for_one_chip(unit);
+  const bool specific =
+      std::ranges::all_of(unit.codes, [](const DeviceCode& code) { return code.arch.suffix != '\0'; });
+  if (specific || (one_chip && (unit.singled_out || binary::names_architecture(module.path))))
+    return Severity::note;
+  if (whole_module && running.variants.contains(without_digits(module.path))) return Severity::note;
+  // Code that runs here and not where this does shows that the program chooses by architecture.
+  const Arch oldest = oldest_chip(unit);
+  const bool counterpart = std::ranges::any_of(
+      running.fatbins, [&](const DeviceCodes& codes) { return cover(codes, oldest) == Cover::none; });
+  if (counterpart) return one_chip ? Severity::note : Severity::warning;
+  // Projects often build some files only for the GPUs that have the instructions in them.
+  return unit.singled_out || (!whole_module && gpu.sm < oldest.sm) ? Severity::warning : Severity::error;
+}
+
+Shortfall shortfall_of(const Module& module, const Arch& gpu, const Running& running) {
+  const auto lacks = [&](const Unit& unit) { return cover(unit.codes, gpu) == Cover::none; };
+  const bool whole_module = std::ranges::all_of(module.units, lacks);
+  Shortfall shortfall{.module = &module};
+  for (const Unit& unit : module.units) {
+    if (!lacks(unit) || unit.codes.front().arch.is_amd() != gpu.is_amd()) continue;
+    Severity severity = judge(module, unit, whole_module, gpu, running);
+    // An object or a data file is not loaded with the package.
+    if (!module.is_loaded()) severity = Severity::note;
+    if (shortfall.example == nullptr || severity < shortfall.severity)
+      shortfall = {&module, severity, 0, &unit};
+    if (severity == shortfall.severity) shortfall.fatbins += unit.fatbins;
+  }
+  return shortfall;
+}
+
+// The oldest toolkit that can have made it, as far as the file shows.
+Version toolkit_of(const Module& module) {
+  Version toolkit = module.ptx_toolkit;
+  if (module.needs.runtime && module.needs.runtime->is_cuda())
+    toolkit = std::max(toolkit, module.needs.runtime->version);
+  return toolkit;
+}
+
+Version driver_of_module(const Module& module, Cover through) {
+  const Version toolkit = toolkit_of(module);
+  const std::string_view os = to_string(module.os());
+  Version driver = Version::leading(loader_rules()["driver"][std::to_string(toolkit.major())][os].text());
+  if (module.zstd) driver = std::max(driver, Version{550});
+  if (const CudaFacts* facts = compatibility().find_cuda(module.ptx_toolkit);
+      facts != nullptr && through == Cover::ptx)
+    driver = std::max(
+        driver, Version{(module.os() == Os::windows ? facts->windows_driver : facts->linux_driver).major()});
+  return driver;
+}
+
+}  // namespace
+
+bool are_variants(const Module& one, const Module& other) {
+  return one.path != other.path && without_digits(one.path) == without_digits(other.path);
+}
+
+Cover Reach::overall() const {
+  if (std::ranges::count(shortfalls, Severity::error, &Shortfall::severity) > 0) return Cover::none;
+  return needs_ptx.empty() ? best : Cover::ptx;
+}
+
+bool Reach::is_partial() const {
+  return std::ranges::count(shortfalls, Severity::warning, &Shortfall::severity) > 0;
+}
+
+Reach reach_of(const Modules& modules, const Arch& gpu) {
+  Reach reach;
+  Running running;
+  std::set<std::string> native_variants;
+  for (const Module& module : modules) {
+    Cover worst = Cover::native;
+    Cover best = Cover::none;
+    for (const Unit& unit : module.units) {
+      const Cover covered = cover(unit.codes, gpu);
+      if (covered == Cover::none) continue;
+      worst = std::min(worst, covered);
+      best = std::max(best, covered);
+      if (running.fatbins.size() < 1000) running.fatbins.insert(unit.codes);
+    }
+    if (best == Cover::none) continue;
+    reach.best = std::max(reach.best, best);
+    running.variants.insert(without_digits(module.path));
+    if (worst == Cover::native) native_variants.insert(without_digits(module.path));
+    if (worst == Cover::ptx) reach.needs_ptx.push_back(&module);
+  }
+  std::erase_if(reach.needs_ptx,
+                [&](const Module* module) { return native_variants.contains(without_digits(module->path)); });
+  if (reach.best == Cover::none) return reach;
+  for (const Module& module : modules)
+    if (const Shortfall shortfall = shortfall_of(module, gpu, running); shortfall.example != nullptr)
+      reach.shortfalls.push_back(shortfall);
+  return reach;
+}
+
+Version driver_needed(const Modules& modules, Cover through) {
+  // Of several variants, the one that asks least is enough.
+  std::map<std::string, Version> needed;
+  for (const Module& module : modules) {
+    const Version driver = module.units.empty() ? Version{} : driver_of_module(module, through);
+    if (driver.empty()) continue;
+    Version& least = needed.try_emplace(without_digits(module.path), driver).first->second;
+    least = std::min(least, driver);
+  }
+  Version driver;
+  for (const auto& [variant, least] : needed) driver = std::max(driver, least);
+  return driver;
+}
+
+}  // namespace gpuwheel::inspect

@@ -1,0 +1,41 @@
+// The checks behind verify_wheel(). Each takes what was read of a wheel, and does no I/O on it.
+#pragma once
+
+#include <string>
+
+#include "inspect/module.h"
+#include "verify/verify.h"
+#include "wheel/label.h"
+#include "wheel/metadata.h"
+#include "wheel/name.h"
+
+namespace gpuwheel::verify {
+
+struct Contents {
+  wheel::WheelName name;
+  wheel::Label label;
+  std::string dist_info;
+  wheel::Metadata metadata{""};
+  wheel::Metadata wheel_file{""};
+  inspect::Modules modules;
+  bool loads_libraries = false;  // its Python code loads libraries by path, or adds folders to search
+  Findings faults;               // of RECORD and of single members
+};
+
+// One pass over the archive, which also checks every hash. Throws when it cannot be read as a wheel.
+Contents read_contents(const Path& wheel, bool keep_symbols);
+
+Findings check_metadata(const Contents& contents);
+Findings check_device_code(const Contents& contents, const Options& options);
+Findings check_label(const Contents& contents);
+Findings check_portability(const Contents& contents, const Options& options);
+
+// Whether Python imports it as a module, by its name.
+bool is_extension_module(const inspect::Module& module);
+// "`a`, `b`, `c` and 4 more", safe to print.
+std::string some_of(const Strings& names, std::uint64_t total);
+inline std::string some_of(const Strings& names) {
+  return some_of(names, names.size());
+}
+
+}  // namespace gpuwheel::verify

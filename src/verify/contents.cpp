@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "verify/checks.h"
+#include "wheel/dist_info.h"
+#include "wheel/record.h"
+
+namespace gpuwheel::verify {
+namespace {
+
+constexpr std::string_view altered_hint =
+    "the wheel was changed after it was built; download or build it again";
+
+// Many members can share one fault, which is then reported once.
+class MemberFaults {
+ public:
+  void add(const std::string& fault, const std::string& member, Severity severity = Severity::error) {
+    Group& group = groups_[{fault, severity}];
+    if (++group.count <= 3) group.members.push_back(member);
+  }
+
+  Findings findings() const {
+    Findings all;
+    for (const auto& [key, group] : groups_)
+      all.push_back({"record-mismatch", key.second,
+                     fmt::format("{}: {}", key.first, some_of(group.members, group.count)),
+                     std::string(altered_hint)});
+    return all;
+  }
+
+ private:
+  struct Group {
+    Strings members;
+    std::uint64_t count = 0;
+  };
+  std::map<std::pair<std::string, Severity>, Group> groups_;
+};
+
+// The row of each entry, by its index. A row's path is left out, since the entry has it.
+std::vector<std::optional<wheel::RecordRow>> read_rows(ZipReader& zip, MemberFaults& faults) {
+  std::vector<std::optional<wheel::RecordRow>> rows(zip.entries().size());
+  wheel::read_record(wheel::read_dist_info(zip, "RECORD"), [&](wheel::RecordRow row) {
+    const ZipEntry* entry = zip.find(row.path);
+    if (entry == nullptr) entry = zip.find(replace_all(row.path, "\\", "/"));
+    if (entry != nullptr)
+      rows[static_cast<std::size_t>(entry - zip.entries().data())] = {"", std::move(row.hash),
+                                                                      std::move(row.size)};
+    else if (!row.hash.empty())
+      faults.add("RECORD lists files that are not in the wheel", row.path);
+  });
+  return rows;
+}
+
+bool loads_libraries_itself(ByteSource& python_file) {
+  const std::string text = python_file.read_up_to(0, mib);
+  return std::ranges::any_of(
+      Strings{"add_dll_directory", "CDLL", "WinDLL", "LoadLibrary", "load_nvidia_dynamic_lib"},
+      [&](const std::string& call) { return contains(text, call); });
+}
+
+void check_row(const ZipEntry& entry, const std::optional<wheel::RecordRow>& row, std::string_view digest,
+               MemberFaults& faults) {
+  if (!row)
+    faults.add("RECORD leaves out", entry.name);
+  else if (!row->algorithm())
+    faults.add("RECORD has no hash of SHA-256 or better for", entry.name);
+  else if (!row->has_digest(digest))
+    faults.add("the hash differs from the one in RECORD", entry.name);
+  else if (!row->size.empty() && row->size != std::to_string(entry.size))
+    faults.add("the size differs from the one in RECORD", entry.name);
+}
+
+// Returns the member's digest.
+std::string read_wheel_member(ZipReader& zip, const ZipEntry& entry, Hasher hasher,
+                              const inspect::ReadOptions& options, Contents& contents) {
+  ZipMember member(zip, entry, [&](std::string_view bytes) { hasher.update(bytes); });
+  if (auto module = inspect::read_module(member, entry.name, options))
+    contents.modules.push_back(std::move(*module));
+  else if (entry.name.ends_with(".pyd"))
+    throw Error::usage("it is not a Windows library");
+  else if (entry.name.ends_with(".py") && !contents.loads_libraries)
+    contents.loads_libraries = loads_libraries_itself(member);
+  member.finish();
+  return hasher.finish();
+}
+
+// Runs a step whose failure is the wheel's fault, under that id.
+template <typename Step>
+auto under_id(const char* id, const Step& step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    throw error.with_id(id);
+  }
+}
+
+}  // namespace
+
+Contents read_contents(const Path& wheel, bool keep_symbols) {
+  ZipReader zip(wheel);
+  zip.check_expansion();
+  Contents contents{.name = under_id("wheel-version-mismatch", [&] { return wheel::WheelName::of(wheel); })};
+  contents.label = wheel::Label::parse(contents.name.local());
+  MemberFaults faults;
+  const auto rows = under_id("record-mismatch", [&] {
+    contents.dist_info = wheel::find_dist_info(zip);
+    contents.metadata = wheel::Metadata(wheel::read_dist_info(zip, "METADATA"));
+    contents.wheel_file = wheel::Metadata(wheel::read_dist_info(zip, "WHEEL"));
+    return read_rows(zip, faults);
+  });
+
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    const ZipEntry& entry = zip.entries()[index];
+    if (entry.is_folder() || wheel::is_record_or_signature(entry.name, contents.dist_info)) continue;
+    const auto algorithm = rows[index] ? rows[index]->algorithm() : std::nullopt;
+    try {
+      const std::string digest =
+          read_wheel_member(zip, entry, Hasher(algorithm.value_or(Hasher::Algorithm::sha256)),
+                            {binary::Depth::kernels, keep_symbols}, contents);
+      check_row(entry, rows[index], digest, faults);
+    } catch (const Error& error) {
+      throw Error(fmt::format("`{}`", printable(entry.name)), error.message(), std::string(altered_hint))
+          .with_id("record-mismatch");
+    }
+  }
+  contents.faults = faults.findings();
+  return contents;
+}
+
+}  // namespace gpuwheel::verify

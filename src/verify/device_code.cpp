@@ -1,0 +1,175 @@
+// Does the wheel hold the GPU code that is asked of it?
+#include <algorithm>
+
+#include "binary/demangle.h"
+#include "inspect/describe.h"
+#include "inspect/reach.h"
+#include "verify/checks.h"
+
+namespace gpuwheel::verify {
+namespace {
+
+// One architecture that must be covered, and how a lack is reported.
+struct Demand {
+  Arch gpu;
+  bool machine_code = false;  // PTX is not enough
+
+  std::string id() const { return machine_code ? "arch-missing" : "no-kernel-image"; }
+  std::string name() const { return inspect::gpu_with_products({gpu.sm, gpu.suffix, false, gpu.gfx}); }
+  std::string hint() const {
+    return machine_code
+               ? "the project may fix its own architectures, or read them from a variable of its own"
+               : fmt::format("pick a wheel that covers it, or build one: gpuwheel build SOURCE --arch {}",
+                             gpu.to_string());
+  }
+};
+
+std::string code_list(const DeviceCodes& codes) {
+  return printable(join(to_strings(codes), ", "));
+}
+
+bool any_unit(const inspect::Modules& modules, const std::function<bool(const inspect::Unit&)>& test) {
+  return std::ranges::any_of(
+      modules, [&](const inspect::Module& module) { return std::ranges::any_of(module.units, test); });
+}
+
+Finding shortfall_finding(const Demand& demand, const inspect::Shortfall& shortfall) {
+  const inspect::Unit& unit = *shortfall.example;
+  std::uint64_t total = 0;
+  for (const inspect::Unit& each : shortfall.module->units) total += each.fatbins;
+  std::string message =
+      fmt::format("`{}` has no code for {}", printable(shortfall.module->path), demand.name());
+  if (shortfall.fatbins < total) message += fmt::format(" in {} of its {} fatbins", shortfall.fatbins, total);
+  message += ", only " + code_list(unit.codes);
+  if (!unit.kernel.empty())
+    message += fmt::format("; one kernel there is `{}`", binary::demangle(unit.kernel));
+  if (shortfall.severity == Severity::note)
+    return {demand.id(), Severity::note, message, "that code seems meant for other GPUs"};
+  if (shortfall.severity == Severity::error) return {demand.id(), Severity::error, message, demand.hint()};
+  return {demand.id(), Severity::warning, message,
+          "those kernels fail on that GPU, unless the package avoids them there"};
+}
+
+void check_extras(const Demand& demand, const inspect::Modules& modules, Findings& findings) {
+  const Arch& gpu = demand.gpu;
+  const auto holds = [&](const std::function<bool(const DeviceCode&)>& test) {
+    return any_unit(modules,
+                    [&](const inspect::Unit& unit) { return std::ranges::any_of(unit.codes, test); });
+  };
+  if (gpu.ptx && !holds([&](const DeviceCode& code) { return cover(code, gpu) == Cover::ptx; }))
+    findings.push_back({demand.id(), Severity::error,
+                        fmt::format("{} was asked for, but the wheel has no PTX for it", gpu.to_string()),
+                        demand.hint()});
+  if (gpu.suffix != '\0' && !holds([&](const DeviceCode& code) {
+        return code.arch.suffix != '\0' && cover(code, gpu) == Cover::native;
+      }))
+    findings.push_back(
+        {demand.id(), Severity::warning,
+         fmt::format("{} is covered, but by code without the instructions that only it has", gpu.code_name()),
+         demand.hint()});
+}
+
+void check_demand(const Demand& demand, const inspect::Modules& modules, Findings& findings) {
+  const inspect::Reach reach = inspect::reach_of(modules, demand.gpu);
+  if (reach.best < (demand.machine_code ? Cover::native : Cover::ptx)) {
+    findings.push_back(
+        {demand.id(), Severity::error,
+         fmt::format("the wheel has no {} for {}, only {}", demand.machine_code ? "machine code" : "code",
+                     demand.name(), code_list(codes_of(modules))),
+         demand.hint()});
+    return;
+  }
+  // Wheels of ready-made cubins have thousands of files for other GPUs.
+  std::size_t notes = 0;
+  for (const inspect::Shortfall& shortfall : reach.shortfalls)
+    if (shortfall.severity != Severity::note || ++notes <= 5)
+      findings.push_back(shortfall_finding(demand, shortfall));
+  if (!reach.needs_ptx.empty()) {
+    Strings paths;
+    for (const inspect::Module* module : reach.needs_ptx) paths.push_back(module->path);
+    const Version driver = inspect::driver_needed(modules, Cover::ptx);
+    findings.push_back({demand.id(), Severity::warning,
+                        fmt::format("{} is covered only through PTX in {}", demand.name(), some_of(paths)),
+                        fmt::format("the driver{} compiles it at the first use, which can take minutes",
+                                    driver.empty() ? "" : fmt::format(", from {} on,", driver.to_string()))});
+  }
+  if (demand.machine_code) check_extras(demand, modules, findings);
+}
+
+// Whether the driver could give this cubin to one of the GPUs: it takes the newest that runs.
+bool is_chosen(const Arch& cubin, const inspect::Module& module, const std::vector<Demand>& demands) {
+  return demands.empty() || std::ranges::any_of(demands, [&](const Demand& demand) {
+           const auto runs = [&](const DeviceCode& code) { return cover(code, demand.gpu) == Cover::native; };
+           return runs({DeviceCode::Kind::sass, cubin}) &&
+                  std::ranges::any_of(module.units, [&](const inspect::Unit& unit) {
+                    const auto best = std::find_if(unit.codes.rbegin(), unit.codes.rend(), runs);
+                    return best != unit.codes.rend() && best->arch == cubin;
+                  });
+         });
+}
+
+void check_kernels(const inspect::Module& module, const std::vector<Demand>& demands, Findings& findings) {
+  // Architectures that lack the same kernels share a finding.
+  std::map<std::pair<std::uint64_t, Strings>, Strings> groups;
+  for (const auto& [arch, gap] : module.gaps)
+    if (is_chosen(arch, module, demands)) groups[{gap.count, gap.names}].push_back(arch.code_name());
+  for (const auto& [gap, archs] : groups) {
+    Strings names;
+    for (const std::string& name : gap.second) names.push_back(binary::demangle(name));
+    findings.push_back(
+        {"kernel-missing", Severity::warning,
+         fmt::format("`{}` has {} absent or empty for {}: {}", printable(module.path),
+                     counted(gap.first, "kernel"), join_words(archs, "and"), some_of(names, gap.first)),
+         "a test of __CUDA_ARCH__ hides them; on such a GPU they fail, or silently do nothing"});
+  }
+  if (module.fatbins_unread > 0)
+    findings.push_back({"check-not-run", Severity::note,
+                        fmt::format("the kernels of {} in `{}` were not compared",
+                                    counted(module.fatbins_unread, "fatbin"), printable(module.path)),
+                        "a cubin is larger than 96 MiB, or of an unknown form"});
+}
+
+Finding no_device_code(const Contents& contents, Backend::Kind kind, Severity severity) {
+  const std::string_view vendor =
+      kind == Backend::Kind::cpu ? "GPU" : (kind == Backend::Kind::cuda ? "CUDA" : "HIP");
+  const DeviceCodes codes = codes_of(contents.modules);
+  if (!codes.empty())
+    return {"no-device-code", severity,
+            fmt::format("the wheel holds no {} kernel that can run; it has {}", vendor, code_list(codes)),
+            "a fatbin may have no kernels, or be relocatable or LTO code that was never linked with -dlink"};
+  return {
+      "no-device-code", severity, fmt::format("the wheel holds no {} code", vendor),
+      severity == Severity::error
+          ? "the project left out its GPU sources: look in its build script for a switch such as FORCE_CUDA"
+          : "that is right only for a package that runs on the CPU, or compiles at run time"};
+}
+
+}  // namespace
+
+Findings check_device_code(const Contents& contents, const Options& options) {
+  std::vector<Demand> demands;
+  for (const Arch& arch : options.archs) demands.push_back({arch, true});
+  for (const Arch& gpu : options.gpus) demands.push_back({gpu, false});
+  const std::optional<Backend>& claimed = contents.label.backend;
+  const Backend::Kind kind = options.backend.value_or(claimed ? claimed->kind : Backend::Kind::cpu);
+  const inspect::Modules& modules = contents.modules;
+  const bool present = any_unit(modules, [&](const inspect::Unit& unit) {
+    return kind == Backend::Kind::cpu || unit.codes.front().arch.is_amd() == (kind == Backend::Kind::rocm);
+  });
+  if (!present) {
+    if (std::ranges::any_of(modules, &inspect::Module::unlisted_device_code))
+      return {{"check-not-run", Severity::warning, "the architectures were not checked",
+               "the HIP code is in kernel packs or LLVM's offload format, which gpuwheel cannot list"}};
+    const bool wanted = kind != Backend::Kind::cpu || !demands.empty();
+    if (wanted && options.require_device_code) return {no_device_code(contents, kind, Severity::error)};
+    if (!wanted && (options.backend || claimed)) return {};
+    return {no_device_code(contents, kind, Severity::note)};
+  }
+  Findings findings;
+  for (const Demand& demand : demands) check_demand(demand, modules, findings);
+  for (const inspect::Module& module : modules)
+    if (module.is_loaded()) check_kernels(module, demands, findings);
+  return findings;
+}
+
+}  // namespace gpuwheel::verify

@@ -1,0 +1,156 @@
+// Will the binaries load on every machine that the tags admit?
+#include <algorithm>
+
+#include "inspect/loader_rules.h"
+#include "verify/checks.h"
+#include "wheel/tags.h"
+
+namespace gpuwheel::verify {
+namespace {
+
+std::vector<const inspect::Module*> shared_libraries(const Contents& contents) {
+  std::vector<const inspect::Module*> libraries;
+  for (const inspect::Module& module : contents.modules)
+    if (module.linkage.role == binary::Linkage::Role::library) libraries.push_back(&module);
+  return libraries;
+}
+
+void check_run_paths(const Contents& contents, Findings& findings) {
+  Strings paths;
+  Strings holders;
+  for (const inspect::Module* module : shared_libraries(contents)) {
+    const auto is_fixed = [](const std::string& path) { return !path.starts_with('$'); };
+    if (std::ranges::none_of(module->linkage.run_paths, is_fixed)) continue;
+    holders.push_back(module->path);
+    for (const std::string& path : module->linkage.run_paths)
+      if (is_fixed(path) && paths.size() < 100 && !includes(paths, path)) paths.push_back(path);
+  }
+  if (holders.empty()) return;
+  findings.push_back(
+      {"build-run-path", Severity::warning,
+       fmt::format("the run path of {} leads into the build machine: {}", some_of(holders), some_of(paths)),
+       "elsewhere it finds nothing, or another library; make it relative to $ORIGIN, as auditwheel does"});
+}
+
+void check_windows_runtime(const Contents& contents, const Options& options, Findings& findings) {
+  const inspect::Module* newest = nullptr;
+  for (const inspect::Module* module : shared_libraries(contents)) {
+    if (module->os() != Os::windows) continue;
+    Strings debug = module->linkage.needed;
+    std::erase_if(
+        debug, [](const std::string& library) { return !inspect::is_listed(library, Os::windows, "debug"); });
+    if (!debug.empty() && !options.debug)
+      findings.push_back(
+          {"dll-not-found", Severity::error,
+           fmt::format("`{}` needs the debug runtime: {}", printable(module->path), some_of(debug)),
+           "only machines with Visual Studio have it; build in the Release configuration"});
+    if (module->needs.visual_cpp > (newest != nullptr ? newest->needs.visual_cpp : Version{}))
+      newest = module;
+  }
+  if (newest == nullptr) return;
+  findings.push_back({"msvc-runtime-too-old", Severity::note,
+                      fmt::format("`{}` needs the Visual C++ Redistributable {} or newer",
+                                  printable(newest->path), newest->needs.visual_cpp.to_string()),
+                      "with an older msvcp140.dll it can load and then crash"});
+}
+
+// Wheels also carry binaries for other systems, such as a debugger's helpers, so one that fits is enough
+// unless it is an extension module that does not.
+void check_system(const Contents& contents, Findings& findings) {
+  const auto libraries = shared_libraries(contents);
+  const auto fits = [&](const inspect::Module* module) {
+    return std::ranges::any_of(split(contents.name.platform, "."), [&](const std::string& tag) {
+      const auto platform = wheel::Platform::parse(tag);
+      return platform && platform->os == module->os() && platform->machine == module->linkage.machine;
+    });
+  };
+  const bool any_fits = std::ranges::any_of(libraries, fits);
+  const bool has_extension =
+      std::ranges::any_of(libraries, [](const auto* module) { return is_extension_module(*module); });
+  for (const inspect::Module* module : libraries) {
+    if (fits(module) || (any_fits && !is_extension_module(*module))) continue;
+    const bool tolerated = any_fits || (contents.name.platform == "any" && !has_extension);
+    findings.push_back(
+        {"wheel-wrong-platform", tolerated ? Severity::warning : Severity::error,
+         fmt::format("the tag says {}, but `{}` is for {} on {}", contents.name.platform,
+                     printable(module->path), to_string(module->os()), module->linkage.machine),
+         "installers go by the tag, and will put it where it cannot load"});
+    return;
+  }
+}
+
+// The one Python that a module is tied to, by its name or by the DLL that it imports.
+std::optional<PythonVersion> python_of_module(const inspect::Module& module) {
+  const auto after = [](const std::string& text, std::string_view mark) -> std::optional<PythonVersion> {
+    const std::size_t at = text.find(mark);
+    if (at == std::string::npos) return std::nullopt;
+    const std::string rest = text.substr(at + mark.size());
+    const std::string digits = rest.substr(0, rest.find_first_of("-._m"));
+    return digits.empty() || digits == "t" ? std::nullopt : PythonVersion::parse("3" + digits);
+  };
+  for (const std::string& library : module.linkage.needed)
+    if (lower(library).starts_with("python3")) return after(lower(library), "python3");
+  return after(module.file_name(), module.os() == Os::windows ? ".cp3" : ".cpython-3");
+}
+
+void check_python(const Contents& contents, Findings& findings) {
+  std::map<PythonVersion, std::string> tied;
+  for (const inspect::Module& module : contents.modules)
+    if (const auto python = is_extension_module(module) ? python_of_module(module) : std::nullopt)
+      tied.emplace(*python, module.path);
+  if (tied.empty()) return;
+  const bool any_fits =
+      std::ranges::any_of(tied, [&](const auto& one) { return fits_python(contents.name, one.first); });
+  const bool promises_more = contents.name.abi == "abi3" || contents.name.abi == "none";
+  if (any_fits && (!promises_more || tied.size() > 1)) return;
+  const auto& [python, path] = *tied.begin();
+  findings.push_back(
+      {"wheel-wrong-platform", any_fits ? Severity::warning : Severity::error,
+       fmt::format("the tags say {}-{}, but `{}` loads only in Python {}", contents.name.python,
+                   contents.name.abi, printable(path), python.to_string()),
+       "tag the wheel for that Python, or build against the limited API"});
+}
+
+void check_manylinux(const Contents& contents, Findings& findings) {
+  Version promised;
+  for (const std::string& tag : split(contents.name.platform, "."))
+    if (const auto platform = wheel::Platform::parse(tag); platform && !platform->glibc.empty())
+      promised = promised.empty() ? platform->glibc : std::min(promised, platform->glibc);
+  const auto libraries = shared_libraries(contents);
+  if (promised.empty() || libraries.empty()) return;
+  const auto newest = [&](Version inspect::Needs::* floor) {
+    return std::ranges::max(libraries, {},
+                            [&](const inspect::Module* module) { return module->needs.*floor; });
+  };
+  const auto broken = [&](const char* id, Severity severity, const inspect::Module* module,
+                          const std::string& need) {
+    findings.push_back(
+        {id, severity,
+         fmt::format("the tag {} promises every system with glibc {}, but `{}` needs {}",
+                     contents.name.platform, promised.to_string(), printable(module->path), need),
+         "build on an older system, or let `auditwheel repair` choose the tag"});
+  };
+  // For years `manylinux1` was how a GPU wheel got onto PyPI, and it stands for any Linux.
+  if (const inspect::Module* module = newest(&inspect::Needs::glibc); module->needs.glibc > promised)
+    broken("glibc-too-old", promised < Version{2, 12} ? Severity::warning : Severity::error, module,
+           "glibc " + module->needs.glibc.to_string());
+  // A newer libstdc++ can be had without a newer system, as from conda.
+  const Version allowed = Version::leading(inspect::loader_rules()["glibcxx"][promised.to_string()].text());
+  if (const inspect::Module* module = newest(&inspect::Needs::glibcxx);
+      !allowed.empty() && module->needs.glibcxx > allowed)
+    broken("libstdcxx-too-old", Severity::warning, module, "GLIBCXX_" + module->needs.glibcxx.to_string());
+}
+
+}  // namespace
+
+Findings check_portability(const Contents& contents, const Options& options) {
+  Findings findings;
+  check_system(contents, findings);
+  check_python(contents, findings);
+  check_manylinux(contents, findings);
+  check_run_paths(contents, findings);
+  check_windows_runtime(contents, options, findings);
+  return findings;
+}
+
+}  // namespace gpuwheel::verify

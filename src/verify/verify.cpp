@@ -1,0 +1,44 @@
+#include "verify/verify.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "verify/checks.h"
+
+namespace gpuwheel::verify {
+
+bool is_extension_module(const inspect::Module& module) {
+  const std::string name = module.file_name();
+  return module.is_loaded() &&
+         (name.ends_with(".pyd") || contains(name, ".cpython-") || name.ends_with(".abi3.so"));
+}
+
+std::string some_of(const Strings& names, std::uint64_t total) {
+  Strings shown;
+  for (const std::string& name : names)
+    if (shown.size() < 3) shown.push_back(fmt::format("`{}`", printable(name)));
+  if (total > shown.size()) shown.push_back(fmt::format("{} more", total - shown.size()));
+  return join_words(shown, "and");
+}
+
+Report verify_wheel(const Path& wheel, const Options& options) {
+  Contents contents;
+  try {
+    contents = read_contents(wheel, !options.against.empty());
+  } catch (const Error& error) {
+    return {
+        .findings = {
+            Error("the wheel cannot be read", error.message(), error.hint()).with_id(error.id()).finding()}};
+  }
+  Report report{.findings = contents.faults, .device_code = to_strings(codes_of(contents.modules))};
+  append(report.findings, check_metadata(contents));
+  append(report.findings, check_label(contents));
+  append(report.findings, check_device_code(contents, options));
+  append(report.findings, check_portability(contents, options));
+  std::ranges::stable_sort(report.findings, {}, &Finding::severity);
+  for (const inspect::Module& module : contents.modules)
+    if (module.linkage.role == binary::Linkage::Role::library) report.binaries.push_back(module.path);
+  return report;
+}
+
+}  // namespace gpuwheel::verify

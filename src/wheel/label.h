@@ -1,0 +1,28 @@
+// What a local version such as `cu128torch2.9.0andhigher.post4` claims. There is no standard for them.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/backend.h"
+#include "model/version.h"
+
+namespace gpuwheel::wheel {
+
+struct Label {
+  std::optional<Backend> backend;  // its version may be a major number alone, or empty
+  Version torch;                   // empty when the label does not say
+  bool torch_or_newer = false;
+  bool torch_nightly = false;
+  std::optional<bool> cxx11abi;
+
+  // Whatever it cannot read, such as a date or a commit, it passes over.
+  static Label parse(std::string_view local);
+  // Only the minor version counts: torch keeps its C++ interface through patch releases.
+  bool fits_torch(const Version& version) const;
+};
+
+// `CUDA 12.8`, `CUDA 12`, `ROCm` or `CPU only`.
+std::string describe(const Backend& backend);
+
+}  // namespace gpuwheel::wheel
