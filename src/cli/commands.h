@@ -5,6 +5,8 @@
 
 namespace gpuwheel::cli {
 
+CommandSpec inspect_command();
+CommandSpec verify_command();
 CommandSpec retag_command();
 
 }  // namespace gpuwheel::cli

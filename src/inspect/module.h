@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/os.h"
 #include "binary/binary.h"
 #include "inspect/needs.h"
 
