@@ -1,6 +1,7 @@
 // The file's name, the metadata and the binaries must tell one story.
 #include <algorithm>
 
+#include "io/simple_index.h"
 #include "verify/checks.h"
 #include "wheel/package_version.h"
 #include "wheel/tags.h"
@@ -10,7 +11,7 @@ namespace {
 
 void check_name_and_version(const Contents& contents, Findings& findings) {
   const wheel::WheelName& name = contents.name;
-  const std::string project = wheel::normal_project_name(name.distribution);
+  const std::string project = normal_project_name(name.distribution);
   const auto version = wheel::PackageVersion::parse(name.version);
   const auto differs = [&](std::string_view where, std::string_view other, const std::string& hint) {
     findings.push_back({"wheel-version-mismatch", Severity::error,
@@ -23,11 +24,11 @@ void check_name_and_version(const Contents& contents, Findings& findings) {
   const std::string stated = contents.metadata.value("Name");
   const std::string stem = contents.dist_info.substr(0, contents.dist_info.rfind('.'));
   const std::size_t dash = std::min(stem.rfind('-'), stem.size());
-  if (wheel::normal_project_name(stated) != project)
+  if (normal_project_name(stated) != project)
     differs("METADATA", stated, "give the file its first name back");
   else if (wheel::PackageVersion::parse(contents.metadata.value("Version")) != version)
     differs("METADATA", contents.metadata.value("Version"), retag);
-  else if (wheel::normal_project_name(stem.substr(0, dash)) != project ||
+  else if (normal_project_name(stem.substr(0, dash)) != project ||
            wheel::PackageVersion::parse(stem.substr(std::min(dash + 1, stem.size()))) != version)
     differs("its folder", contents.dist_info, retag);
 }

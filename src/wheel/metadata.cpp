@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "wheel/name.h"
+#include "io/simple_index.h"
 
 namespace gpuwheel::wheel {
 namespace {

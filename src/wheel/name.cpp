@@ -48,8 +48,4 @@ Strings WheelName::tags() const {
   return all;
 }
 
-std::string normal_project_name(std::string_view name) {
-  return join(split(lower(name), "-_."), "-");
-}
-
 }  // namespace gpuwheel::wheel

@@ -28,7 +28,4 @@ struct WheelName {
   Strings tags() const;       // every `python-abi-platform` of the sets, in lower case
 };
 
-// By PEP 503: `Flash_Attn` is `flash-attn`.
-std::string normal_project_name(std::string_view name);
-
 }  // namespace gpuwheel::wheel

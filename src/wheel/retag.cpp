@@ -1,6 +1,7 @@
 #include "wheel/retag.h"
 
 #include "base/error.h"
+#include "io/simple_index.h"
 #include "io/staged.h"
 #include "io/zip_writer.h"
 #include "wheel/dist_info.h"

@@ -52,12 +52,15 @@ def pypi(name: str, *requirements: str) -> Path:
     return once(name, requirements, " ".join(requirements), make) / "bin"
 
 
+def rattler_python() -> Path:
+    return pypi("rattler", "py-rattler==0.30.0") / "python"
+
+
 def conda(name: str, *specs: str, platform: str = "linux-64") -> Path:
     """A prefix that holds `specs` from conda-forge."""
 
     def make(folder: Path) -> None:
-        python = pypi("rattler", "py-rattler==0.30.0") / "python"
-        run(python, Path(__file__).with_name("conda_create.py"), folder, platform, *specs)
+        run(rattler_python(), Path(__file__).with_name("conda_create.py"), folder, platform, *specs)
 
     return once(name, (specs, platform), f"conda-forge's {' '.join(specs)} for {platform}", make)
 
