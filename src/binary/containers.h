@@ -27,12 +27,12 @@ struct Container {
 
 // Memory that is used again from one cubin to the next.
 struct CubinBuffers {
+  std::uint64_t limit = 0;  // the kernels of a larger cubin are not read
   std::string packed;
   std::string cubin;
 };
 
-// Kernels are read when there are `buffers`.
-Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers* buffers);
+Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& buffers);
 Container read_lone_cubin(ByteSource& source, std::uint64_t offset);
 Container read_bundle(ByteSource& source, std::uint64_t offset);
 Container read_packed_bundle(ByteSource& source, std::uint64_t offset);

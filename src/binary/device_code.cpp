@@ -63,7 +63,7 @@ class MagicFinder {
 };
 
 Container read_container(ByteSource& source, std::uint64_t offset, std::string_view magic,
-                         CubinBuffers* buffers) {
+                         CubinBuffers& buffers) {
   if (magic == fatbin_magic) return read_fatbin(source, offset, buffers);
   if (magic == bundle_magic) return read_bundle(source, offset);
   if (magic == packed_bundle_magic) return read_packed_bundle(source, offset);
@@ -83,12 +83,12 @@ DeviceCodes Fatbin::codes() const {
 DeviceScan scan_device_code(ByteSource& source, bool read_kernels) {
   DeviceScan scan;
   MagicFinder finder(source);
-  CubinBuffers buffers;
+  // Small cubins are always read: nvcc adds a fatbin without kernels to whatever it links.
+  CubinBuffers buffers{.limit = read_kernels ? 96 * mib : 32 * kib};
   std::uint64_t images = 0;
   for (std::uint64_t from = 0; const auto hit = finder.next(from);) {
     const auto [offset, index] = *hit;
-    Container container =
-        read_container(source, offset, magics.at(index).text, read_kernels ? &buffers : nullptr);
+    Container container = read_container(source, offset, magics.at(index).text, buffers);
     from = std::max(container.end, offset + 1);
     if (container.state == Container::State::broken) scan.broken.push_back(offset);
     if (container.state == Container::State::whole) {

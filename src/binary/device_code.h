@@ -33,7 +33,6 @@ struct Fatbin {
   bool relocatable = false;  // cannot run until it has been linked
   bool zstd = false;
 
-  // These are known only when kernels are read.
   bool no_kernels = false;
   bool kernels_unread = false;     // a cubin was too large, or of an unknown form
   bool kernels_name_arch = false;  // as in `gemm_sm80`

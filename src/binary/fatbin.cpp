@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::uint64_t fatbin_header_size = 16;
 constexpr std::uint64_t shortest_entry_header = 48;
-constexpr std::uint64_t largest_cubin = 96 * mib;
 // Cubins pack to about a tenth. The limit keeps a small file from costing much time.
 constexpr std::uint64_t greatest_cubin_expansion = 1000;
 
@@ -63,9 +62,9 @@ std::optional<FatbinEntry> read_fatbin_entry(ByteSource& source, std::uint64_t a
 std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry& entry,
                                           CubinBuffers& buffers) {
   const bool packed = (entry.flags & (lz4_flag | zstd_flag)) != 0;
-  if (entry.payload_size > largest_cubin) return std::nullopt;
+  if (entry.payload_size > buffers.limit) return std::nullopt;
   if (packed && (entry.packed_size > entry.payload_size ||
-                 entry.unpacked_size > std::min(largest_cubin, greatest_cubin_expansion * entry.packed_size)))
+                 entry.unpacked_size > std::min(buffers.limit, greatest_cubin_expansion * entry.packed_size)))
     return std::nullopt;
   source.read_into(packed ? buffers.packed : buffers.cubin, entry.payload,
                    packed ? entry.packed_size : entry.payload_size, "cubin");
@@ -83,7 +82,7 @@ std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry&
 
 }  // namespace
 
-Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers* buffers) {
+Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& buffers) {
   const std::string header = source.read_up_to(offset, fatbin_header_size);
   const Bytes bytes(header);
   if (header.size() < fatbin_header_size || bytes.u16(4) != 1 || bytes.u16(6) != fatbin_header_size)
@@ -100,8 +99,8 @@ Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers* bu
     if (!entry->image) continue;
     container.fatbin.images.push_back(*entry->image);
     container.fatbin.zstd |= (entry->flags & zstd_flag) != 0;
-    if (buffers != nullptr && entry->image->code.kind == DeviceCode::Kind::sass)
-      comparison.add(entry->image->code.arch, read_entry_kernels(source, *entry, *buffers));
+    if (entry->image->code.kind == DeviceCode::Kind::sass)
+      comparison.add(entry->image->code.arch, read_entry_kernels(source, *entry, buffers));
   }
   comparison.conclude(container.fatbin);
   container.state = Container::State::whole;

@@ -33,7 +33,9 @@ def test_the_label_goes_into_every_place(either_gpuwheel, tmp_path):
     with zipfile.ZipFile(result) as archive:
         tops = {name.split("/")[0] for name in archive.namelist()}
     assert tops == {"demo", f"demo-{version}.data", f"demo-{version}.dist-info"}
-    assert member(result, "METADATA").endswith(f"Version: {version}\n\nVersion: 1.0 is in the description too\n")
+    assert member(result, "METADATA").endswith(
+        f"Version: {version}\n\nVersion: 1.0 is in the description too\n"
+    )
     assert_record_is_true(result)
     assert wheel.read_bytes() == before
 

@@ -18,7 +18,9 @@ def pack(folder, files, *, name="demo", version="1.0", tag=LINUX, metadata="", u
     """`files` maps members to bytes or paths. `unrecorded` ones are laid over them behind RECORD's back."""
     info = f"{name}-{version}.dist-info"
     members = {path: data if isinstance(data, bytes) else data.read_bytes() for path, data in files.items()}
-    members[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}".encode()
+    members[f"{info}/METADATA"] = (
+        f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}".encode()
+    )
     members[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     record = io.StringIO()
     rows = [(path, digest(data), len(data)) for path, data in members.items()]

@@ -1,4 +1,4 @@
-"""Usage: conda_unpack.py FOLDER SPEC
+"""Usage: conda_unpack.py FOLDER NAME=VERSION=BUILD
 
 Unpacks one conda-forge package as it was published: without its dependencies, and with no prefix written
 into its binaries.
@@ -14,7 +14,8 @@ from rattler.package_streaming import download_and_extract
 
 
 async def unpack(folder: Path, spec: str) -> None:
-    found = await rattler.Gateway().query(["conda-forge"], ["linux-64", "noarch"], [spec], recursive=False)
+    exact = spec.replace("=", " ").replace(" ", " ==", 1)
+    found = await rattler.Gateway().query(["conda-forge"], ["linux-64", "noarch"], [exact], recursive=False)
     record = next(record for records in found for record in records)
     await download_and_extract(rattler.Client(), record.url, folder, record.sha256)
 
