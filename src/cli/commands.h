@@ -5,6 +5,8 @@
 
 namespace gpuwheel::cli {
 
+CommandSpec init_command();
+CommandSpec plan_command();
 CommandSpec inspect_command();
 CommandSpec verify_command();
 CommandSpec retag_command();

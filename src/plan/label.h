@@ -1,4 +1,4 @@
-// The local version of a wheel, from a template such as `{backend}torch{torch_minor}`.
+// Templates such as `{backend}torch{torch_minor}`: labels, archive names and the values of variables.
 #pragma once
 
 #include <functional>
@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "model/cell.h"
+#include "plan/library.h"
 
 namespace gpuwheel::plan {
 
@@ -19,5 +20,17 @@ struct LabelFacts {
 // Without the `+`; empty for an empty template. Throws a usage error for an unknown field, or for a
 // result that is no local version.
 std::string expand_label(std::string_view pattern, const Cell& cell, const LabelFacts& facts);
+// With stand-ins for the facts that only a build knows.
+std::string preview_label(std::string_view pattern, const Cell& cell);
+
+// Fills in the fields of a cell, of its architectures (`{archs}`, `{gencode}`, ...) and of a library.
+std::string expand_fields(std::string_view pattern, const Cell& cell, const Library& library = {});
+
+// Each throws a usage error for a template that could suit no cell.
+void check_label(std::string_view pattern);
+void check_library_template(std::string_view pattern);
+void check_archive_template(std::string_view pattern);
+// Throws unless both systems allow the name.
+void check_file_name(std::string_view name);
 
 }  // namespace gpuwheel::plan

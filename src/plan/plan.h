@@ -8,6 +8,7 @@
 #include "base/finding.h"
 #include "base/text.h"
 #include "model/cell.h"
+#include "plan/library.h"
 #include "plan/settings.h"
 
 namespace gpuwheel::plan {
@@ -23,6 +24,7 @@ struct Options {
 struct PlannedCell {
   Cell cell;
   Settings settings;
+  std::optional<Library> library;  // set for a native library
 };
 
 struct Dropped {
@@ -33,7 +35,8 @@ struct Dropped {
 struct Plan {
   std::vector<PlannedCell> cells;  // of every system; none when the configuration drops them all
   std::vector<Dropped> dropped;
-  Findings notes;  // for the caller to show
+  Findings notes;       // for the caller to show
+  std::string project;  // its name; empty where only running its setup.py would tell
 };
 
 // Reads the project in `folder` and this machine, then expands. Throws a usage error.

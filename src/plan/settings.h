@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "platform/variables.h"
 
 namespace gpuwheel::plan {
 
@@ -26,7 +27,13 @@ struct Settings {
   bool repair = false;  // run auditwheel or delvewheel
   Strings repair_exclude;
   std::string torch_index;  // a URL in which `{backend}` may stand; empty to let gpuwheel choose
+  std::string torch_links;  // the same for a flat list of files, as for pip's --find-links
   bool allow_unsupported_compiler = false;
 };
+
+// Whether the variable is a list of flags, which is added to and not replaced.
+bool is_flag_list(std::string_view name);
+// Sets `settings.env` in `variables`, keeping the flags that are there.
+void apply_env(const Settings& settings, Variables& variables);
 
 }  // namespace gpuwheel::plan

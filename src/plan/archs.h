@@ -1,0 +1,28 @@
+// From the architectures that were asked for to those that a cell's artefact will hold.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "plan/inputs.h"
+#include "plan/presets.h"
+
+namespace gpuwheel::plan {
+
+struct ArchChoice {
+  Archs archs;          // none when nothing that was asked for can be built
+  bool whole = true;    // every GPU that was asked for is served
+  std::string problem;  // why there are none
+  Findings notes;
+};
+
+// Reads `request`; without one it takes this machine's GPUs, else those of the official torch build.
+ArchChoice choose_archs(const Cell& cell, const std::optional<ArchRequest>& request, const Preset* preset,
+                        const Inputs& inputs);
+
+// Of both vendors. Throws a usage error, also for `native` on a machine without a GPU.
+Archs requested_archs(const ArchRequest& request, const Machine& machine);
+// Whether the toolkit of `backend` compiles it. What the table cannot know counts as yes.
+bool toolkit_compiles(const Backend& backend, const Arch& arch);
+
+}  // namespace gpuwheel::plan

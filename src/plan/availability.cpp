@@ -1,0 +1,120 @@
+#include "plan/availability.h"
+
+#include <algorithm>
+
+#include "io/knowledge.h"
+
+namespace gpuwheel::plan {
+namespace {
+
+bool is_newer_python(const PythonVersion& python) {
+  return std::ranges::all_of(compatibility().torch, [&](const TorchFacts& torch) {
+    return std::ranges::all_of(torch.pythons,
+                               [&](const PythonVersion& known) { return known.series < python.series; });
+  });
+}
+
+bool is_newer_backend(const Backend& backend) {
+  if (backend.is_cpu()) return false;
+  return std::ranges::all_of(compatibility().torch, [&](const TorchFacts& torch) {
+    return std::ranges::all_of(torch.backends, [&](const Backend& known) {
+      return known.kind != backend.kind || known.version < backend.version;
+    });
+  });
+}
+
+bool is_newer_torch(const Version& torch) {
+  const TorchFacts* facts = compatibility().find_torch(torch);
+  if (facts == nullptr) return torch > compatibility().torch.back().series;
+  return facts->releases.empty() || torch > facts->releases.back();
+}
+
+bool amd_builds(const AmdWindowsFacts& build, const Version& torch) {
+  return std::ranges::any_of(build.torch, [&](const Version& version) { return torch.starts_with(version); });
+}
+
+std::string why_no_backend(const Cell& cell, const TorchFacts& facts) {
+  const std::vector<Backend> offered = offered_backends(Version::leading(cell.torch), cell.os);
+  if (std::ranges::count(offered, cell.backend) > 0) return {};
+  const bool on_linux = std::ranges::count(facts.backends, cell.backend) > 0;
+  return fmt::format("torch {} has no {} build{}; it has {}", cell.torch, cell.backend.to_string(),
+                     on_linux ? " for Windows" : "", join_words(to_strings(offered), "and"));
+}
+
+std::string why_no_python(const Cell& cell, const TorchFacts& facts) {
+  const AmdWindowsFacts* amd = amd_windows_build(cell);
+  const std::vector<PythonVersion>& offered = amd != nullptr ? amd->pythons : facts.pythons_on(cell.os);
+  if (std::ranges::count(offered, cell.python) > 0) return {};
+  const bool on_linux = std::ranges::count(facts.pythons, cell.python) > 0;
+  return fmt::format("torch {} has no build for Python {}{}; it has {}", cell.torch, cell.python.to_string(),
+                     on_linux ? " on Windows" : "", join_words(to_strings(offered), "and"));
+}
+
+}  // namespace
+
+bool may_still_change(const Version& torch) {
+  return std::ranges::count_if(compatibility().torch,
+                               [&](const TorchFacts& facts) { return facts.series > torch.series(); }) < 3;
+}
+
+std::vector<Backend> offered_backends(const Version& torch, Os os) {
+  const TorchFacts* facts = compatibility().find_torch(torch);
+  std::vector<Backend> offered = (facts != nullptr ? *facts : compatibility().torch.back()).backends_on(os);
+  for (const AmdWindowsFacts& build : compatibility().amd_windows)
+    if (os == Os::windows && amd_builds(build, torch)) offered.push_back(build.backend);
+  return offered;
+}
+
+Backend full_backend(const Cell& cell) {
+  if (!cell.backend.is_rocm() || cell.is_library()) return cell.backend;
+  for (const Backend& offered : offered_backends(Version::leading(cell.torch), cell.os))
+    if (offered.is_rocm() && offered.version.starts_with(cell.backend.version)) return offered;
+  return cell.backend;
+}
+
+const AmdWindowsFacts* amd_windows_build(const Cell& cell) {
+  for (const AmdWindowsFacts& build : compatibility().amd_windows)
+    if (cell.os == Os::windows && build.backend == cell.backend &&
+        amd_builds(build, Version::leading(cell.torch)))
+      return &build;
+  return nullptr;
+}
+
+std::string why_unavailable(const Cell& cell, const Version& newest_torch) {
+  if (cell.is_library() || !cell.interpreter.empty()) return {};
+  const Version torch = Version::leading(cell.torch);
+  const TorchFacts* facts = compatibility().find_torch(torch);
+  if (facts == nullptr && is_newer_torch(torch)) return {};
+  if (facts == nullptr)
+    return fmt::format("gpuwheel knows torch from {} on; to build for {}, install it and give --python PATH",
+                       compatibility().torch.front().series.to_string(), cell.torch);
+  const bool open = may_still_change(torch) || torch == newest_torch;
+  std::string reason = open && is_newer_backend(cell.backend) ? "" : why_no_backend(cell, *facts);
+  if (reason.empty() && !(open && is_newer_python(cell.python))) reason = why_no_python(cell, *facts);
+  return reason;
+}
+
+Findings table_warnings(const Cell& cell) {
+  Findings warnings;
+  const auto warn = [&](const std::string& subject) {
+    warnings.push_back(
+        {"newer-than-table", Severity::warning,
+         fmt::format("{} is newer than gpuwheel's table, so it is taken on trust", subject),
+         "check the spelling; a newer gpuwheel, or a data/compatibility.toml in its home, may know it"});
+  };
+  if (is_newer_backend(cell.backend)) warn(cell.backend.to_string());
+  for (const Arch& arch : cell.archs)
+    if (!gpu_names().knows(arch)) warn("the architecture " + arch.to_string());
+  if (cell.is_library()) return warnings;
+  if (is_newer_torch(Version::leading(cell.torch))) warn("torch " + cell.torch);
+  if (is_newer_python(cell.python)) warn("Python " + cell.python.to_string());
+  if (const AmdWindowsFacts* amd = amd_windows_build(cell);
+      amd != nullptr && !amd->confirmed && cell.interpreter.empty())
+    warnings.push_back({"unconfirmed-build", Severity::warning,
+                        fmt::format("AMD's Windows build of torch {} for {} is not confirmed to exist",
+                                    cell.torch, cell.backend.to_string()),
+                        "if it cannot be installed, install AMD's torch yourself and give --python PATH"});
+  return warnings;
+}
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,30 @@
+// Which torch wheels exist, by data/compatibility.toml.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/finding.h"
+#include "model/cell.h"
+#include "model/compatibility.h"
+
+namespace gpuwheel::plan {
+
+// Whether this torch is recent enough to have gained releases, Pythons or backends since the table was
+// written.
+bool may_still_change(const Version& torch);
+
+// The backends of this torch on `os`. A torch newer than the table counts as the newest in it.
+std::vector<Backend> offered_backends(const Version& torch, Os os);
+// The cell's backend as torch's index spells it: rocm6.2.4 for rocm6.2.
+Backend full_backend(const Cell& cell);
+// Null unless the cell is one of AMD's Windows builds.
+const AmdWindowsFacts* amd_windows_build(const Cell& cell);
+
+// Why there is no torch wheel for the cell; empty when there is one, or may be. A Python or backend newer
+// than the table may go with a recent torch, and with `newest_torch`, the newest that the user named.
+std::string why_unavailable(const Cell& cell, const Version& newest_torch = {});
+// One for each version of the cell that the table cannot vouch for.
+Findings table_warnings(const Cell& cell);
+
+}  // namespace gpuwheel::plan

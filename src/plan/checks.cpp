@@ -1,0 +1,149 @@
+#include "plan/checks.h"
+
+#include <algorithm>
+
+#include "io/knowledge.h"
+#include "plan/archs.h"
+#include "plan/availability.h"
+#include "plan/defaults.h"
+#include "plan/label.h"
+
+namespace gpuwheel::plan {
+namespace {
+
+// In steps of one minor version.
+int distance_between(const Version& a, const Version& b) {
+  return std::abs((a.major() - b.major()) * 10 + a.minor() - b.minor());
+}
+
+// Cells that differ from `cell` on one axis, each with how far away it is.
+std::vector<std::pair<int, Cell>> neighbours_on(Axis axis, const Cell& cell) {
+  std::vector<std::pair<int, Cell>> cells;
+  const auto add = [&](const std::string& value, int distance) {
+    cells.emplace_back(distance, cell);
+    set_value(cells.back().second, axis, value);
+  };
+  if (axis == Axis::os) add(cell.os == Os::linux ? "windows" : "linux", 0);
+  for (auto torch = compatibility().torch.rbegin(); torch != compatibility().torch.rend(); ++torch) {
+    if (axis == Axis::torch && !torch->releases.empty())
+      add(torch->releases.back().to_string(), distance_between(torch->series, Version::leading(cell.torch)));
+    for (const PythonVersion& python : axis == Axis::python ? torch->pythons : std::vector<PythonVersion>{})
+      add(python.to_string(),
+          distance_between(python.series, cell.python.series) + (python.free_threaded ? 1 : 0));
+    for (const Backend& backend :
+         axis == Axis::backend ? offered_backends(torch->series, cell.os) : std::vector<Backend>{})
+      if (!backend.is_cpu() && (backend.kind == cell.backend.kind || cell.backend.is_cpu()))
+        add(backend.to_string(), distance_between(backend.version, cell.backend.version));
+  }
+  std::ranges::stable_sort(cells, {}, &std::pair<int, Cell>::first);
+  return cells;
+}
+
+bool can_be_built(const Cell& cell, const Inputs& inputs) {
+  return exclusion_of(cell, inputs.config) == nullptr && resolve(cell, inputs).problem.empty();
+}
+
+Strings nearest_cells(Cell cell, const Inputs& inputs) {
+  cell.interpreter.clear();
+  Strings ids;
+  for (const Axis axis : {Axis::backend, Axis::torch, Axis::python, Axis::os}) {
+    if (cell.is_library() && (axis == Axis::torch || axis == Axis::python)) continue;
+    const std::size_t limit = ids.size() + 2;
+    for (const auto& [distance, other] : neighbours_on(axis, cell))
+      if (ids.size() < limit && !includes(ids, other.id()) && can_be_built(other, inputs))
+        ids.push_back(other.id());
+  }
+  // Where one change is not enough, keep what can be kept.
+  for (const bool keep_backend : {false, true}) {
+    if (!ids.empty() || cell.is_library()) break;
+    const Cell open{.os = cell.os, .torch = keep_backend ? "" : cell.torch, .backend = cell.backend};
+    if (const Cell other = complete({open, keep_backend}, inputs); can_be_built(other, inputs))
+      ids.push_back(other.id());
+  }
+  return ids;
+}
+
+// Throws unless a point for which `chosen` holds is a cell.
+template <typename Test>
+void need_a_cell(const std::string& option, const std::vector<Resolved>& points, const Inputs& inputs,
+                 const Test& chosen) {
+  const Resolved* first = nullptr;
+  for (const Resolved& point : points) {
+    if (!chosen(point.planned.cell)) continue;
+    if (point.problem.empty()) return;
+    if (first == nullptr) first = &point;
+  }
+  const std::string subject = fmt::format("`{}` leaves no cell", option);
+  if (first != nullptr) {
+    const Strings ids = nearest_cells(first->planned.cell, inputs);
+    throw Error::usage(subject, fmt::format("{}: {}", first->planned.cell.id(), first->problem),
+                       ids.empty() ? "" : "the nearest that can be built: " + join(ids, ", "))
+        .with_id(first->problem_id);
+  }
+  Strings ids;
+  for (const Resolved& point : points)
+    if (point.problem.empty()) ids.push_back(point.planned.cell.id());
+  Strings closest;
+  for (; !ids.empty() && closest.size() < 5; std::erase(ids, closest.back()))
+    closest.push_back(nearest(option, ids));
+  throw Error::usage(subject, "", closest.empty() ? "" : "the nearest cells: " + join(closest, ", "));
+}
+
+void check_arch_option(const std::vector<Resolved>& points, const Inputs& inputs) {
+  const Archs archs = requested_archs(*inputs.request.arch, inputs.machine);
+  // One command line serves a whole matrix, so a CPU cell may be given a list.
+  if (std::ranges::all_of(points, [](const Resolved& point) { return point.planned.cell.backend.is_cpu(); }))
+    return;
+  need_a_cell("--arch " + inputs.request.arch->list, points, inputs, [&](const Cell& cell) {
+    return !cell.backend.is_cpu() && std::ranges::count(archs, cell.backend.is_rocm(), &Arch::is_amd) > 0;
+  });
+}
+
+std::string file_name_of(const PlannedCell& planned) {
+  if (planned.library) return planned.library->archive;
+  const std::string label = preview_label(planned.settings.label, planned.cell);
+  return fmt::format("*{}{}-{}-*-{}.whl", label.empty() ? "" : "+", label, planned.cell.python.tag(),
+                     planned.cell.os == Os::windows ? "win_amd64" : "linux_x86_64");
+}
+
+std::string telling_field(const Cell& a, const Cell& b) {
+  if (a.os != b.os) return "{os}";
+  if (a.backend != b.backend) return "{backend}";
+  return a.is_library() ? "{config_lower}" : "{torch}";
+}
+
+}  // namespace
+
+void check_options(const std::vector<Resolved>& points, const Inputs& inputs) {
+  const Request& request = inputs.request;
+  if (request.arch && std::ranges::count(points, "arch-unsupported-by-toolkit", &Resolved::problem_id) > 0)
+    check_arch_option(points, inputs);
+  for (const Axis axis : {Axis::backend, Axis::torch, Axis::python, Axis::os})
+    for (const std::string& value : request.axes.contains(axis) ? request.axes.at(axis) : Strings{})
+      need_a_cell(fmt::format("--{} {}", to_string(axis), value), points, inputs,
+                  [&](const Cell& cell) { return value_matches(axis, value, cell); });
+  for (const environment::Python& python : request.interpreters)
+    need_a_cell(fmt::format("--python {}", python.executable), points, inputs,
+                [&](const Cell& cell) { return cell.python == python.version; });
+  if (request.arch) check_arch_option(points, inputs);
+  for (const std::string& glob : request.only)
+    need_a_cell("--only " + glob, points, inputs,
+                [&](const Cell& cell) { return glob_match(lower(glob), cell.id()); });
+}
+
+void check_file_names(const std::vector<PlannedCell>& cells) {
+  std::map<std::string, const Cell*> writers;
+  for (const PlannedCell& planned : cells) {
+    const std::string name = file_name_of(planned);
+    // Windows and pip both ignore case.
+    const auto [first, is_new] = writers.emplace(lower(name), &planned.cell);
+    if (is_new) continue;
+    throw Error::usage(
+        fmt::format("two cells would write one file, `{}`", name),
+        fmt::format("{} and {} get the same name", first->second->id(), planned.cell.id()),
+        fmt::format("put `{}` into `{}`, or leave one of them out",
+                    telling_field(*first->second, planned.cell), planned.library ? "archive" : "label"));
+  }
+}
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,190 @@
+#include "plan/config.h"
+
+#include <algorithm>
+
+#include "io/text_file.h"
+#include "plan/keys.h"
+#include "platform/files.h"
+
+namespace gpuwheel::plan {
+namespace {
+
+const Strings& table_names() {
+  static const Strings names{"matrix", "gpu", "build", "library", "override", "ci"};
+  return names;
+}
+
+Strings axis_names() {
+  Strings names;
+  for (const Axis axis : all_axes) names.emplace_back(to_string(axis));
+  return names;
+}
+
+Strings valid_keys(std::string_view table) {
+  if (table == "ci") return ci_keys();
+  Strings keys = table == "matrix" ? axis_names() : keys_of_table(table);
+  if (table == "matrix") keys.insert(keys.end(), {"exclude", "include"});
+  if (table != "override") return keys;
+  for (const char* other : {"gpu", "build", "library"})
+    std::ranges::copy(keys_of_table(other), std::back_inserter(keys));
+  keys.emplace_back("when");
+  return keys;
+}
+
+std::string hint_for_key(const std::string& key, const Strings& valid) {
+  for (const std::string& table : table_names())
+    if (includes(valid_keys(table), key))
+      return fmt::format("`{}` belongs in {}", key, table == "override" ? "[[override]]" : "[" + table + "]");
+  if (includes({"arch", "archs", "architectures"}, key))
+    return "architectures go in `cuda` or `rocm` of [gpu]";
+  return did_you_mean(nearest(key, valid));
+}
+
+void check_keys(const Value& table, const std::string& place, const Strings& valid, const Reader& reader) {
+  for (const auto& [key, value] : table.members())
+    if (!includes(valid, key))
+      reader.refuse(value, fmt::format("unknown key `{}` {}", printable(key), place),
+                    place == "in [matrix]" && key == "cuda"
+                        ? "CUDA versions go in `backend`, and architectures in `cuda` of [gpu]"
+                        : hint_for_key(key, valid));
+}
+
+const Value& checked_table(const Value& document, const std::string& name, const Reader& reader) {
+  const Value& table = document[name];
+  if (!table.is_null() && !table.is_table())
+    reader.refuse(table, fmt::format("`{}` is a table, not {}", name, table.kind_name()),
+                  fmt::format("write [{}] on a line of its own, with its keys below", name));
+  check_keys(table, fmt::format("in [{}]", name), valid_keys(name), reader);
+  return table;
+}
+
+// `read` adds what one item of the axis stands for.
+template <typename Read>
+Axes read_axes(const Value& table, const Config& config, const Read& read) {
+  Axes axes;
+  for (const Axis axis : all_axes) {
+    const std::string_view key = to_string(axis);
+    const Value& list = table[key];
+    if (list.is_null()) continue;
+    if (config.is_library ? axis == Axis::python || axis == Axis::torch : axis == Axis::config)
+      config.reader.refuse(
+          list, fmt::format("`{}` is no axis of a {}", key, config.is_library ? "library" : "wheel"),
+          config.is_library ? "remove it, or remove [library]" : "remove it, or add [library]");
+    for (const Value& item : config.reader.scalars(list, key))
+      config.reader.located(item, [&] { read(axis, item.text(), axes[axis]); });
+    if (axes[axis].empty())
+      config.reader.refuse(list, fmt::format("`{}` is empty", key), "name a value, or remove the key");
+  }
+  return axes;
+}
+
+void check_entry(const Value& entry, const std::string& name, const Reader& reader) {
+  reader.expect_table(entry, name);
+  check_keys(entry, fmt::format("in `{}`", name), axis_names(), reader);
+  if (entry.members().empty())
+    reader.refuse(entry, fmt::format("an entry of `{}` names no axis", name),
+                  R"(write it like { os = "windows" })");
+}
+
+Selector read_selector(const Value& entry, const std::string& name, const Config& config) {
+  check_entry(entry, name, config.reader);
+  const auto add = [](Axis axis, std::string_view text, Strings& patterns) {
+    patterns.push_back(read_pattern(axis, text));
+  };
+  return {read_axes(entry, config, add), config.reader.where(entry)};
+}
+
+void read_matrix(const Value& matrix, Config& config) {
+  config.matrix = read_axes(matrix, config, add_values);
+  for (const Value& entry : config.reader.tables(matrix["exclude"], "exclude"))
+    config.exclude.push_back(read_selector(entry, "exclude", config));
+  for (const Value& entry : config.reader.tables(matrix["include"], "include")) {
+    check_entry(entry, "include", config.reader);
+    config.include.push_back(read_axes(entry, config, add_values));
+  }
+}
+
+Layer read_override(const Value& entry, const Config& config) {
+  check_keys(entry, "in [[override]]", valid_keys("override"), config.reader);
+  if (entry["when"].is_null())
+    config.reader.refuse(entry, "this override has no `when`",
+                         R"(add a line like when = { os = "windows" })");
+  Layer layer{read_selector(entry["when"], "when", config), Value::table()};
+  for (const auto& [key, value] : entry.members()) {
+    if (!config.is_library && includes(keys_of_table("library"), key))
+      config.reader.refuse(value, fmt::format("`{}` is a key of a library", key),
+                           "remove it, or add [library]");
+    if (key != "when") layer.keys.set(key, value);
+  }
+  return layer;
+}
+
+// Applies each layer once, so that a wrong value shows even where no cell matches it.
+void check_layers(const Config& config) {
+  Choices base;
+  config.apply(config.layers.front(), base);
+  for (const Layer& layer : config.layers) {
+    Choices choices = base;
+    config.apply(layer, choices);
+    if (!choices.library.git.empty() && choices.library.commit.empty())
+      config.reader.refuse(layer.keys["source"], "a git `source` needs a `commit`",
+                           "`git ls-remote URL HEAD` prints the newest");
+  }
+}
+
+Finding ignored_file(const Path& file, const std::string& why, const std::string& hint) {
+  return {"configuration", Severity::warning, fmt::format("`{}` is not read: {}", file, why), hint};
+}
+
+}  // namespace
+
+void Config::apply(const Layer& layer, Choices& choices) const {
+  for (const auto& [key, value] : layer.keys.members()) apply_key(key, value, reader, choices);
+}
+
+Config parse_config(const Value& document, const Path& file) {
+  Config config{.reader = Reader(file)};
+  const bool nested = file.filename() == "pyproject.toml" || !document["tool"]["gpuwheel"].is_null();
+  const Value& root = nested ? document["tool"]["gpuwheel"] : document;
+  config.reader.expect_table(root, "tool.gpuwheel");
+  // Tables beside [tool.gpuwheel] would be lost without a word.
+  for (const std::string& name : nested ? table_names() : Strings{})
+    if (!document[name].is_null() && !root.is_null())
+      config.reader.refuse(document[name], fmt::format("[{}] stands outside [tool.gpuwheel]", name),
+                           fmt::format("name it [tool.gpuwheel.{}]", name));
+  check_keys(root, "at the top", table_names(), config.reader);
+
+  config.is_library = !root["library"].is_null();
+  read_matrix(checked_table(root, "matrix", config.reader), config);
+  Layer base{.keys = Value::table()};
+  for (const char* name : {"gpu", "build", "library"})
+    base.keys.merge(checked_table(root, name, config.reader));
+  config.layers.push_back(base);
+  for (const Value& entry : config.reader.tables(root["override"], "override"))
+    config.layers.push_back(read_override(entry, config));
+  check_layers(config);
+  config.ci = read_ci_settings(checked_table(root, "ci", config.reader), config.reader);
+  return config;
+}
+
+Config find_config(const Path& folder, const Path& file) {
+  if (!file.empty()) return parse_config(read_toml(file), file);
+  const Path own = (folder / "gpuwheel.toml").lexically_normal();
+  const Path shared = (folder / "pyproject.toml").lexically_normal();
+  const Value pyproject = is_file(shared) ? read_toml(shared) : Value();
+  const bool in_pyproject = !pyproject["tool"]["gpuwheel"].is_null();
+  if (status_of(own, false).kind != FileStatus::Kind::missing) {
+    Config config = parse_config(read_toml(own), own);
+    if (in_pyproject)
+      config.warnings.push_back(ignored_file(shared, "gpuwheel.toml takes the place of its [tool.gpuwheel]",
+                                             "keep one of the two"));
+    return config;
+  }
+  Config config = in_pyproject ? parse_config(pyproject, shared) : Config{};
+  // Notepad adds this ending, and Explorer hides it.
+  if (const Path saved = own.string() + ".txt"; is_file(saved))
+    config.warnings.push_back(ignored_file(saved, "its name ends in .txt", "rename it to gpuwheel.toml"));
+  return config;
+}
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,48 @@
+// All that a plan depends on, as plain data, so that any machine can be planned for in a test.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "environment/python.h"
+#include "plan/config.h"
+#include "plan/plan.h"
+#include "plan/project.h"
+#include "toolchain/gpus.h"
+
+namespace gpuwheel::plan {
+
+// The functions start processes, so they are called only where the answer matters. They remember it.
+struct Machine {
+  Os os = Os::linux;
+  Variables variables;
+  std::function<toolchain::MachineGpus()> gpus;
+  std::function<std::optional<environment::Python>()> active_python;
+};
+
+// The command line, checked.
+struct Request {
+  Axes axes;
+  std::vector<environment::Python> interpreters;  // --python PATH
+  std::optional<ArchRequest> arch;
+  Strings only;
+  std::map<std::string, std::string> env;
+  std::optional<std::string> label;
+};
+
+struct Inputs {
+  Project project;
+  Config config;
+  Request request;
+  Machine machine;
+};
+
+// Throws a usage error.
+Request read_request(const Options& options);
+Machine this_machine();
+
+// Decides everything; it touches no file. Throws a usage error.
+Plan expand(const Inputs& inputs);
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,147 @@
+#include "plan/label.h"
+
+#include <algorithm>
+
+#include "plan/reader.h"
+
+namespace gpuwheel::plan {
+namespace {
+
+// A field without a value, such as `{cuda_major}` of a CPU cell, is known but cannot be used.
+using Fields = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+std::string without_dots(const Version& version) {
+  return replace_all(version.to_string(), ".", "");
+}
+
+Fields cell_fields(const Cell& cell) {
+  Fields fields{{"os", std::string(to_string(cell.os))}, {"backend", cell.backend.to_string()}};
+  for (const std::string kind : {"cuda", "rocm"}) {
+    const bool applies = kind == "cuda" ? cell.backend.is_cuda() : cell.backend.is_rocm();
+    const auto field = [&](const std::string& text) { return applies ? std::optional(text) : std::nullopt; };
+    fields[kind] = field(cell.backend.version.to_string());
+    fields[kind + "_major"] = field(std::to_string(cell.backend.version.major()));
+    fields[kind + "_digits"] = field(without_dots(cell.backend.version.series()));
+  }
+  if (cell.is_library()) {
+    fields.insert({{"config", cell.config}, {"config_lower", lower(cell.config)}});
+    return fields;
+  }
+  const Version torch = Version::leading(cell.torch);
+  fields.insert({{"torch", cell.torch},
+                 {"torch_minor", torch.series().to_string()},
+                 {"torch_digits", without_dots(torch)},
+                 {"torch_minor_digits", without_dots(torch.series())}});
+  return fields;
+}
+
+Fields arch_fields(const Archs& archs) {
+  Strings digits;
+  Strings cmake;
+  Strings gencode;
+  for (const Arch& arch : archs) {
+    const std::string code = arch.is_amd() ? arch.gfx : arch.code_name().substr(3);
+    digits.push_back(code);
+    cmake.push_back(arch.is_amd() || arch.ptx ? code : code + "-real");
+    gencode.push_back(arch.is_amd() ? "--offload-arch=" + code
+                                    : fmt::format("-gencode=arch=compute_{0},code=sm_{0}", code));
+    if (arch.ptx) gencode.push_back(fmt::format("-gencode=arch=compute_{0},code=compute_{0}", code));
+  }
+  return {{"archs", join(to_strings(archs), ";")},
+          {"archs_space", join(to_strings(archs), " ")},
+          {"archs_comma", join(to_strings(archs), ",")},
+          {"archs_digits", join(digits, ";")},
+          {"archs_cmake", join(cmake, ";")},
+          {"gencode", join(gencode, " ")}};
+}
+
+std::string field_value(const Fields& fields, std::string_view name, const Cell& cell) {
+  const auto field = fields.find(name);
+  if (field == fields.end()) {
+    Strings names;
+    for (const auto& known : fields) names.push_back("{" + known.first + "}");
+    const std::string typed = fmt::format("{{{}}}", printable(name));
+    throw Error::usage(fmt::format("unknown field `{}`", typed), "", did_you_mean(nearest(typed, names)));
+  }
+  if (!field->second)
+    throw Error::usage(
+        fmt::format("`{{{}}}` has no value for the backend {}", name, cell.backend.to_string()), "",
+        "use `{backend}`, or give those cells a template of their own in an [[override]]");
+  return *field->second;
+}
+
+// As pip compares them: `-` and `_` are dots. Case is kept, because `cxx11abiTRUE` is looked up by name.
+std::string as_local_version(std::string label, std::string_view pattern) {
+  std::ranges::replace_if(label, [](char c) { return c == '-' || c == '_'; }, '.');
+  const bool plain =
+      std::ranges::all_of(label, [](char c) { return is_letter(c) || is_digit(c) || c == '.'; });
+  if (!plain || label.starts_with('.') || label.ends_with('.') || contains(label, "..") || label.size() > 128)
+    throw Error::usage(fmt::format("the label `{}` cannot be part of a version", printable(pattern)), "",
+                       "use up to 128 letters and digits, with single dots between them");
+  return label;
+}
+
+// Lets a template use the fields of either vendor.
+std::string with_any_backend(std::string_view pattern) {
+  return replace_all(replace_all(replace_all(pattern, "{rocm}", "{cuda}"), "{rocm_major}", "{cuda}"),
+                     "{rocm_digits}", "{cuda}");
+}
+
+Cell sample_cell(const std::string& config) {
+  return {.torch = "2.11.0", .backend = {Backend::Kind::cuda, {13, 0}}, .config = config};
+}
+
+}  // namespace
+
+std::string expand_label(std::string_view pattern, const Cell& cell, const LabelFacts& facts) {
+  consume(pattern, "+");
+  Fields fields = cell_fields(cell);
+  fields.insert({{"cxx11abi", ""}, {"commit", ""}, {"date", facts.date}});
+  const std::string label = expand_template(pattern, [&](std::string_view name) -> std::string {
+    if (name == "cxx11abi") return facts.cxx11abi() ? "TRUE" : "FALSE";
+    return name == "commit" ? facts.commit() : field_value(fields, name, cell);
+  });
+  return as_local_version(label, pattern);
+}
+
+std::string preview_label(std::string_view pattern, const Cell& cell) {
+  // The official Linux wheels changed over in 2.7, and in 2.6 for its newest backends.
+  const auto cxx11abi = [&] {
+    const Version torch = Version::leading(cell.torch).series();
+    const Version newest = cell.backend.is_cuda() ? Version{12, 6} : Version{6, 2, 4};
+    return torch > Version{2, 6} || (torch == Version{2, 6} && cell.backend.version >= newest);
+  };
+  return expand_label(pattern, cell, {cxx11abi, [] { return "COMMIT"; }, "DATE"});
+}
+
+std::string expand_fields(std::string_view pattern, const Cell& cell, const Library& library) {
+  Fields fields = cell_fields(cell);
+  fields.merge(arch_fields(cell.archs));
+  if (cell.is_library()) fields.insert({{"name", library.name}, {"version", library.version}});
+  return expand_template(pattern, [&](std::string_view name) { return field_value(fields, name, cell); });
+}
+
+void check_label(std::string_view pattern) {
+  preview_label(with_any_backend(pattern), sample_cell(""));
+}
+
+void check_library_template(std::string_view pattern) {
+  expand_fields(with_any_backend(pattern), sample_cell("Release"));
+}
+
+void check_archive_template(std::string_view pattern) {
+  check_file_name(
+      expand_fields(with_any_backend(pattern), sample_cell("Release"), {.name = "a", .version = "1"}));
+  if (!pattern.ends_with(".7z") && !pattern.ends_with(".zip") && !pattern.ends_with(".tar.zst"))
+    throw Error::usage(fmt::format("`{}` names no kind of archive that gpuwheel writes", pattern), "",
+                       "end it in .7z, .zip or .tar.zst");
+}
+
+void check_file_name(std::string_view name) {
+  if (name.empty() || name.size() > 200 || name.starts_with('.') || printable(name) != name ||
+      name.find_first_of(R"(/\:*?"<>|)") != std::string_view::npos)
+    throw Error::usage(fmt::format("`{}` cannot be a file's name", printable(name)), "",
+                       R"(use up to 200 characters, without a leading dot and without / \ : * ? " < > |)");
+}
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,100 @@
+#include "plan/plan.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "io/knowledge.h"
+#include "plan/inputs.h"
+#include "plan/label.h"
+#include "platform/files.h"
+
+namespace gpuwheel::plan {
+namespace {
+
+template <typename Ask>
+auto remembered(Ask ask) {
+  return [ask, answer = std::make_shared<std::optional<decltype(ask())>>()] {
+    if (!answer->has_value()) answer->emplace(ask());
+    return **answer;
+  };
+}
+
+template <typename Read>
+void for_option(std::string_view option, const Read& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    throw Error::usage(fmt::format("--{}: {}", option, error.what()), error.cause(), error.hint());
+  }
+}
+
+// `python3.12` is a version; `python`, `.venv` and `C:\Python312\python.exe` are not.
+bool names_interpreter(const std::string& text) {
+  if (text.find_first_of("/\\") != std::string::npos) return true;
+  if (PythonVersion::parse(text)) return false;
+  return status_of(text).kind != FileStatus::Kind::missing || find_program(text, Variables::inherited());
+}
+
+void add_axis_option(Axis axis, const Strings& texts, Request& request) {
+  for (const std::string& text : texts) {
+    if (axis == Axis::python && names_interpreter(text))
+      request.interpreters.push_back(environment::probe_python(text));
+    else
+      for_option(to_string(axis), [&] { add_values(axis, text, request.axes[axis]); });
+  }
+}
+
+void warn_of_missing_patches(Plan& plan) {
+  for (const PlannedCell& planned : plan.cells) {
+    for (const Path& patch : planned.settings.patches) {
+      const Finding warning{"configuration", Severity::warning,
+                            fmt::format("the patch `{}` does not exist", patch),
+                            "a patch is named relative to the configuration file"};
+      if (!is_file(patch) && std::ranges::count(plan.notes, warning) == 0) plan.notes.push_back(warning);
+    }
+  }
+}
+
+}  // namespace
+
+Request read_request(const Options& options) {
+  Request request{.only = options.only, .label = options.label};
+  add_axis_option(Axis::os, options.os, request);
+  add_axis_option(Axis::python, options.python, request);
+  add_axis_option(Axis::torch, options.torch, request);
+  add_axis_option(Axis::backend, options.backend, request);
+  if (!options.arch.empty()) {
+    request.arch = {join(options.arch, ";"), "--arch"};
+    for_option("arch", [&] {
+      if (gpu_names().parse_list(request.arch->list, Archs{Arch{}}).empty())
+        throw Error::usage("the list is empty", "", "name an architecture, such as 8.6, Ampere or native");
+    });
+  }
+  for (const std::string& entry : options.env) {
+    const std::size_t sign = entry.find('=');
+    if (sign == 0 || sign == std::string::npos)
+      throw Error::usage(fmt::format("--env: `{}` is not NAME=VALUE", printable(entry)), "",
+                         "write it like --env MY_SWITCH=1");
+    request.env[entry.substr(0, sign)] = entry.substr(sign + 1);
+  }
+  if (options.label) for_option("label", [&] { check_label(*options.label); });
+  return request;
+}
+
+Machine this_machine() {
+  return {.os = host_os(),
+          .variables = Variables::inherited(),
+          .gpus = remembered([] { return toolchain::find_gpus(); }),
+          .active_python = remembered(environment::active_python)};
+}
+
+Plan make_plan(const Path& folder, const Options& options) {
+  Plan plan = expand({.project = read_project(folder),
+                      .config = find_config(folder, options.config),
+                      .request = read_request(options),
+                      .machine = this_machine()});
+  warn_of_missing_patches(plan);
+  return plan;
+}
+
+}  // namespace gpuwheel::plan

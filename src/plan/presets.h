@@ -1,0 +1,44 @@
+// What well-known projects need to hear, from data/presets.toml.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "model/cell.h"
+
+namespace gpuwheel::plan {
+
+// How a project chooses its NVIDIA architectures.
+struct ArchRule {
+  Archs targets;       // all that it can build; none for any
+  bool fixed = false;  // it builds all of them, whatever is asked
+  bool ptx = true;     // it adds PTX where that is asked
+  int min_sm = 0;
+  std::map<int, Version> since;  // the CUDA version from which it builds a target
+};
+
+struct Preset {
+  std::string name;
+  Strings backends;  // of cpu, cuda and rocm; none for all
+  Strings systems;
+  Version min_cuda;
+  Strings requirements;
+  ArchRule cuda;
+  std::string note;
+  Value table;
+
+  // The values are templates for expand_fields().
+  std::map<std::string, std::string> env(const Backend& backend) const;
+  // Why the project cannot be built for the cell; empty when it can.
+  std::string why_not(const Cell& cell) const;
+};
+
+// By a distribution's name, however it is spelled; null for an unknown project.
+const Preset* find_preset(std::string_view project);
+Strings preset_names();
+
+// `cpu`, `cuda` or `rocm`.
+std::string kind_name(const Backend& backend);
+
+}  // namespace gpuwheel::plan

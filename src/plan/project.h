@@ -1,0 +1,31 @@
+// What a project's files tell without running any of them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+#include "model/arch.h"
+#include "model/version.h"
+
+namespace gpuwheel::plan {
+
+struct Project {
+  std::string name;     // empty where only running setup.py would tell
+  std::string version;  // of a CMake project
+  bool is_python = false;
+  bool has_cmake = false;
+  std::string requires_python;  // `>=3.10,<3.14`
+  bool limited_api = false;     // it may tag its wheel abi3
+  bool sets_archs = false;      // setup.py passes -gencode flags, or sets torch's list itself
+  Archs written_archs;          // those that its flags spell out
+
+  bool accepts(const PythonVersion& python) const;
+};
+
+// Throws a usage error when `folder` is none.
+Project read_project(const Path& folder);
+// Fills in what `project` still lacks.
+void scan_setup_script(std::string_view script, Project& project);
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,135 @@
+#include "plan/resolve.h"
+
+#include <algorithm>
+
+#include "plan/archs.h"
+#include "plan/availability.h"
+#include "plan/build_env.h"
+#include "plan/label.h"
+
+namespace gpuwheel::plan {
+namespace {
+
+const Preset* preset_of(const Cell& cell, const Inputs& inputs) {
+  if (cell.is_library()) return nullptr;
+  Choices choices;
+  for (const Layer& layer : inputs.config.layers)
+    if (!layer.keys["preset"].is_null() && layer.when.matches(cell)) inputs.config.apply(layer, choices);
+  return find_preset(choices.preset.value_or(inputs.project.name));
+}
+
+std::optional<ArchRequest>& request_of(Choices& choices, const Backend& backend) {
+  return backend.is_rocm() ? choices.rocm : choices.cuda;
+}
+
+// A variable that lists architectures is a request like any other, so that the gate demands the same.
+void take_arch_variables(const Strings& names, const Backend& backend, Choices& choices) {
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    const auto entry = choices.settings.env.extract(*name);
+    if (entry && !trim(entry.mapped()).empty()) request_of(choices, backend) = {entry.mapped(), *name};
+  }
+}
+
+// Whether --arch speaks for this cell: `--arch 8.6` leaves a ROCm cell its configured list.
+bool option_applies(const Backend& backend, const Inputs& inputs) {
+  if (!inputs.request.arch) return false;
+  const Archs archs = requested_archs(*inputs.request.arch, inputs.machine);
+  return std::ranges::count(archs, backend.is_rocm(), &Arch::is_amd) > 0;
+}
+
+// From the weakest to the strongest: the shell, the configuration, its overrides, the command line.
+Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inputs) {
+  const Strings variables = cell.is_library() ? Strings{} : arch_variables(cell.backend, preset);
+  Choices choices;
+  for (const std::string& name : variables) choices.settings.env[name] = inputs.machine.variables.get(name);
+  take_arch_variables(variables, cell.backend, choices);
+  for (const Layer& layer : inputs.config.layers) {
+    if (!layer.when.matches(cell)) continue;
+    inputs.config.apply(layer, choices);
+    take_arch_variables(variables, cell.backend, choices);
+  }
+  if (option_applies(cell.backend, inputs)) request_of(choices, cell.backend) = inputs.request.arch;
+  for (const auto& [name, value] : inputs.request.env) choices.settings.env[name] = value;
+  take_arch_variables(variables, cell.backend, choices);
+  choices.settings.label = inputs.request.label.value_or(choices.settings.label);
+  return choices;
+}
+
+std::string why_impossible(const Cell& cell, const Preset* preset, const Inputs& inputs,
+                           const Version& newest_torch) {
+  std::string reason = why_unavailable(cell, newest_torch);
+  if (reason.empty() && preset != nullptr) reason = preset->why_not(cell);
+  if (reason.empty() && !cell.is_library() && !inputs.project.accepts(cell.python))
+    reason = fmt::format("the project requires Python {}", inputs.project.requires_python);
+  return reason;
+}
+
+void note_project(const Cell& cell, const Preset* preset, const Project& project, Findings& notes) {
+  if (preset != nullptr && !preset->note.empty() && cell.backend.is_cuda())
+    notes.push_back({"project-archs", Severity::note, preset->note});
+  if (preset != nullptr || !project.sets_archs || !cell.backend.is_cuda()) return;
+  const std::string written = join_words(to_strings(project.written_archs), "and");
+  notes.push_back(
+      {"project-archs", Severity::note,
+       fmt::format("setup.py fixes its own architectures{}, and torch then ignores the list that it is given",
+                   written.empty() ? "" : fmt::format(" (it names {})", written)),
+       "the wheel must still hold all that is asked for: ask for what it builds, or patch the flags out"});
+}
+
+void finish_wheel(const Preset* preset, const Inputs& inputs, Resolved& result) {
+  Cell& cell = result.planned.cell;
+  Settings& settings = result.planned.settings;
+  settings.env = wheel_env(cell, preset, settings.env, result.notes);
+  if (preset != nullptr)
+    settings.requirements.insert(settings.requirements.end(), preset->requirements.begin(),
+                                 preset->requirements.end());
+  const AmdWindowsFacts* amd = amd_windows_build(cell);
+  if (amd != nullptr && settings.torch_index.empty() && settings.torch_links.empty()) {
+    settings.torch_index = amd->index;
+    settings.torch_links = amd->links;
+  }
+  note_project(cell, preset, inputs.project, result.notes);
+}
+
+Library library_for(const Cell& cell, Library library, const Project& project) {
+  if (library.name.empty()) library.name = project.name.empty() ? "library" : project.name;
+  if (library.version.empty()) library.version = project.version.empty() ? "0" : project.version;
+  Env variables = cmake_arch_variables(cell);
+  for (const auto& [name, pattern] : library.cmake) variables[name] = expand_fields(pattern, cell, library);
+  library.cmake = variables;
+  library.archive = expand_fields(library.archive, cell, library);
+  check_file_name(library.archive);
+  return library;
+}
+
+}  // namespace
+
+Resolved resolve(const Cell& cell, const Inputs& inputs, const Version& newest_torch) {
+  const Preset* preset = preset_of(cell, inputs);
+  Resolved result{.planned = {cell}, .problem = why_impossible(cell, preset, inputs, newest_torch)};
+  if (!result.problem.empty()) return result;
+
+  Choices choices = gather_choices(cell, preset, inputs);
+  const std::optional<ArchRequest>& request = request_of(choices, cell.backend);
+  const ArchChoice choice = choose_archs(cell, request, preset, inputs);
+  if (choice.archs.empty() && !cell.backend.is_cpu()) {
+    result.problem = choice.problem;
+    result.problem_id = "arch-unsupported-by-toolkit";
+    return result;
+  }
+  result.planned.cell.archs = choice.archs;
+  result.planned.settings = choices.settings;
+  result.whole = choice.whole;
+  if (request && !cell.backend.is_cpu() && inputs.machine.variables.find(request->origin) == request->list)
+    result.notes.push_back({"default-archs", Severity::note,
+                            fmt::format("the architectures come from the variable {}", request->origin)});
+  append(result.notes, choice.notes);
+  append(result.notes, table_warnings(result.planned.cell));
+  if (cell.is_library())
+    result.planned.library = library_for(result.planned.cell, choices.library, inputs.project);
+  else
+    finish_wheel(preset, inputs, result);
+  return result;
+}
+
+}  // namespace gpuwheel::plan

@@ -1,0 +1,21 @@
+// From a point of the matrix to a planned cell: its overrides, preset, architectures and variables.
+#pragma once
+
+#include <string>
+
+#include "plan/inputs.h"
+
+namespace gpuwheel::plan {
+
+struct Resolved {
+  PlannedCell planned;
+  std::string problem;  // why the cell is dropped; empty when it is not
+  std::string problem_id = "unknown";
+  bool whole = true;  // it serves every GPU that was asked for
+  Findings notes;
+};
+
+// `newest_torch` is as for why_unavailable().
+Resolved resolve(const Cell& cell, const Inputs& inputs, const Version& newest_torch = {});
+
+}  // namespace gpuwheel::plan
