@@ -1,0 +1,52 @@
+#include "source/source.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/url.h"
+#include "platform/files.h"
+#include "platform/system.h"
+#include "source/git.h"
+#include "source/sdist.h"
+
+namespace gpuwheel::source {
+namespace {
+
+Source source_at(const Path& folder, const Path& named_after, bool fetched) {
+  std::string name = named_after.filename().string().substr(0, 40);
+  std::ranges::replace_if(
+      name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-' && c != '.'; }, '_');
+  return {folder, name.empty() ? "project" : name, fetched};
+}
+
+Source local_folder(const Path& path) {
+  Path folder = std::filesystem::absolute(path).lexically_normal();
+  if (!folder.has_filename()) folder = folder.parent_path();
+  return source_at(folder, folder, false);
+}
+
+Source unpacked(const Path& folder) {
+  return source_at(folder, folder, true);
+}
+
+}  // namespace
+
+Source fetch_source(const std::string& text) {
+  if (text.empty() || is_folder(text)) return local_folder(text.empty() ? "." : text);
+  if (is_file(text)) {
+    if (includes({"gpuwheel.toml", "pyproject.toml", "setup.py"}, Path(text).filename().string()))
+      return local_folder(std::filesystem::absolute(text).parent_path());
+    return unpacked(unpack_sdist(text));
+  }
+  if (const std::optional<GitLocation> location = parse_git_location(text)) {
+    const Path name = location->subdirectory.empty() ? Path(location->url).stem() : location->subdirectory;
+    return source_at(check_out(*location), name, true);
+  }
+  if (is_web_url(text)) return unpacked(download_sdist(text));
+  if (requirement_name(text).empty() || looks_like_archive(text))
+    throw Error::usage(fmt::format("cannot find the source `{}`", text), "there is no such file or folder",
+                       "name a folder, an sdist, a git URL, or a requirement such as causal-conv1d==1.7.0");
+  return unpacked(fetch_requirement(text));
+}
+
+}  // namespace gpuwheel::source

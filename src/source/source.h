@@ -1,0 +1,20 @@
+// The project to build, wherever the user says it is.
+#pragma once
+
+#include <string>
+
+#include "base/text.h"
+
+namespace gpuwheel::source {
+
+struct Source {
+  Path folder;           // holds pyproject.toml, setup.py or CMakeLists.txt; never written to
+  std::string name;      // short, and safe in a file name
+  bool fetched = false;  // gpuwheel's own pristine copy, not a folder that someone works in
+};
+
+// `text` is a folder, an sdist, an sdist's URL, a git URL or a requirement; empty means the working folder.
+// What was fetched once is found again without the network.
+Source fetch_source(const std::string& text);
+
+}  // namespace gpuwheel::source
