@@ -1,0 +1,27 @@
+"""Calls one hook of a PEP 517 backend, as the JSON file in the first argument asks."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import json
+import sys
+from pathlib import Path
+
+from . import gpu_emulation
+
+
+def main(arguments: list[str]) -> None:
+    request = json.loads(Path(arguments[0]).read_text(encoding="utf-8"))
+    asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
+    sys.path[:0] = [str(Path(folder).resolve()) for folder in request["backend_path"]]
+    module, _, attributes = request["backend"].partition(":")
+    backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
+    settings = request["config_settings"] or None
+    if request["hook"] == "build_wheel":
+        result = backend.build_wheel(request["wheel_folder"], settings)
+    else:
+        result = getattr(backend, request["hook"], lambda _: [])(settings)
+    Path(request["answer"]).write_text(
+        json.dumps({"result": result, "asked": sorted(asked)}), encoding="utf-8"
+    )

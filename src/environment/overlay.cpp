@@ -1,0 +1,96 @@
+#include "environment/overlay.h"
+
+#include "base/embedded.h"
+#include "base/error.h"
+#include "io/digest.h"
+#include "io/lock.h"
+#include "io/staged.h"
+#include "io/uv.h"
+
+namespace gpuwheel::environment {
+namespace {
+
+// The scripts import each other, and too long a `-c` would pass the limit of a Windows command line.
+Path scripts_folder() {
+  static const Path folder = [] {
+    std::string all;
+    for (const EmbeddedFile& file : embedded_files())
+      if (file.name.starts_with("python/")) all += file.content;
+    const Path place = gpuwheel_home() / "scripts" / sha256_hex(all).substr(0, 8);
+    for (const EmbeddedFile& file : embedded_files())
+      if (const Path path = place / Path(file.name).filename();
+          file.name.starts_with("python/") && !is_file(path))
+        write_file(path, file.content);
+    return place;
+  }();
+  return folder;
+}
+
+}  // namespace
+
+Strings without_torch() {
+  const Path file = gpuwheel_home() / "scripts" / "without-torch.txt";
+  if (!is_file(file)) write_file(file, "torch; sys_platform == 'never'\n");
+  // Relative to where uv runs, because it splits this option's value at spaces.
+  return {"--overrides", "scripts/without-torch.txt"};
+}
+
+Session::Session(Python python, Variables variables, Runner run)
+    : python_(std::move(python)), variables_(std::move(variables)), run_(std::move(run)) {
+  for (const char* name : {"PYTHONHOME", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "GPUWHEEL_OVERLAYS"})
+    variables_.unset(name);
+  // Bytecode makes importing torch three times quicker, but must not be written into the user's folders.
+  variables_.set("PYTHONPYCACHEPREFIX", (gpuwheel_home() / "pyc").string());
+  variables_.set("PYTHONUNBUFFERED", "1");
+  variables_.set("PYTHONIOENCODING", "utf-8:replace");
+  variables_.prepend_folder("PATH", python_.scripts);
+  variables_.prepend_folder("PATH", python_.executable.parent_path());
+}
+
+void Session::add_folder(const Path& folder) {
+  variables_.prepend_folder("PYTHONPATH", folder);
+  variables_.prepend_folder("GPUWHEEL_OVERLAYS", folder);
+  variables_.prepend_folder("PATH", folder / "bin");
+}
+
+Strings Session::require(const Strings& requirements, const std::string& purpose) {
+  if (requirements.empty()) return {};
+  const Captured checked = capture(script("requirements", requirements, gpuwheel_home()));
+  const Strings lines = split(checked.out, "\r\n");
+  if (checked.status != 0 || lines.empty())
+    throw Error(fmt::format("cannot read the {}", purpose), std::string(trim(checked.err)));
+  const Value answer = parse_json(lines.back(), "the list of missing packages");
+  const Strings missing = answer["missing"].strings();
+  if (missing.empty()) return answer["torch"].strings();
+
+  const std::string key =
+      fmt::format("{}\n{}\n{}", python_.executable, python_.full_version, join(missing, "\n"));
+  const Path folder = gpuwheel_home() / "overlays" / sha256_hex(key).substr(0, 10);
+  const FileLock lock(folder.string() + ".lock", "the " + purpose);
+  if (!is_folder(folder)) {
+    const TemporaryFolder staged(folder.parent_path());
+    Strings arguments = without_torch();
+    arguments.insert(arguments.begin(), {"pip", "install", "--python", python_.executable.string(),
+                                         "--target", (staged.path() / "all").string()});
+    arguments.emplace_back("--");
+    arguments.insert(arguments.end(), missing.begin(), missing.end());
+    run_("installing " + join(missing, ", "), uv_command(arguments), "cannot install the " + purpose);
+    replace_file(staged.path() / "all", folder);
+  }
+  add_folder(folder);
+  return answer["torch"].strings();
+}
+
+Command Session::command(Strings argv, const Path& folder) const {
+  if (!argv.empty() && (argv.front() == "python" || argv.front() == "python3"))
+    argv.front() = python_.executable.string();
+  return {std::move(argv), folder, variables_, true};
+}
+
+Command Session::script(std::string_view name, const Strings& arguments, const Path& folder) const {
+  Strings argv{"python", (scripts_folder() / "start.py").string(), std::string(name)};
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  return command(argv, folder);
+}
+
+}  // namespace gpuwheel::environment

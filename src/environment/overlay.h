@@ -1,0 +1,40 @@
+// Packages laid over a Python environment from a folder of their own, so that the environment stays as it is.
+#pragma once
+
+#include <vector>
+
+#include "environment/managed.h"
+
+namespace gpuwheel::environment {
+
+// A Python with its overlays.
+class Session {
+ public:
+  // `variables` are those that its commands start from.
+  Session(Python python, Variables variables, Runner run);
+
+  const Python& python() const { return python_; }
+  const Variables& variables() const { return variables_; }
+  Variables& variables() { return variables_; }
+
+  // Installs what is not yet satisfied, and never torch. A set that was installed once needs no network.
+  // Returns the requirements on torch that the environment's torch does not meet.
+  Strings require(const Strings& requirements, const std::string& purpose);
+  // Puts a folder of packages first.
+  void add_folder(const Path& folder);
+
+  // `python` as the first word means this one.
+  Command command(Strings argv, const Path& folder) const;
+  // Runs data/python/NAME.py.
+  Command script(std::string_view name, const Strings& arguments, const Path& folder) const;
+
+ private:
+  Python python_;
+  Variables variables_;
+  Runner run_;
+};
+
+// Options that keep `uv pip install` from touching torch.
+Strings without_torch();
+
+}  // namespace gpuwheel::environment
