@@ -6,6 +6,7 @@ std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands;
   commands.push_back(init_command());
   commands.push_back(plan_command());
+  commands.push_back(build_command());
   commands.push_back(inspect_command());
   commands.push_back(verify_command());
   commands.push_back(retag_command());

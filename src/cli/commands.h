@@ -7,6 +7,7 @@ namespace gpuwheel::cli {
 
 CommandSpec init_command();
 CommandSpec plan_command();
+CommandSpec build_command();
 CommandSpec inspect_command();
 CommandSpec verify_command();
 CommandSpec retag_command();

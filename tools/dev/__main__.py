@@ -18,12 +18,15 @@ import sys
 
 from tools.dev import lint, test
 from tools.dev.build import build
+from tools.dev.demo import demo
 from tools.dev.scripts import run_scripts
 
 
 def main(words: list[str]) -> int:
     quick = "--quick" in words
     match [word for word in words if word != "--quick"]:
+        case ["demo"]:
+            demo(quick=quick)
         case ["test"]:
             test.everything(quick=quick)
         case ["build", *systems] if set(systems) <= {"linux", "windows"}:

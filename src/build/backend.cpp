@@ -1,0 +1,91 @@
+#include "build/backend.h"
+
+#include "io/staged.h"
+#include "io/text_file.h"
+#include "source/build_system.h"
+#include "source/git.h"
+
+namespace gpuwheel::build {
+namespace {
+
+Strings emulated_gpus(const Job& job) {
+  Strings names;
+  if (job.settings().emulate_gpu)
+    for (const Arch& arch : job.cell().archs) names.push_back(arch.code_name());
+  return names;
+}
+
+// Each hook gets a new process, as PEP 517 asks.
+Value call_hook(Job& job, const environment::Session& session, const Path& project, const std::string& hook,
+                const std::string& activity) {
+  const source::BuildSystem system = source::read_build_system(project);
+  Value config_settings = Value::table();
+  for (const auto& [name, value] : job.settings().config_settings) config_settings.set(name, value);
+  const Path request = job.work() / "hook.json";
+  const Path answer = job.work() / (hook + ".json");
+  write_file(request, to_json(Value::table({{"hook", hook},
+                                            {"backend", system.backend},
+                                            {"backend_path", system.backend_path},
+                                            {"config_settings", config_settings},
+                                            {"gpus", emulated_gpus(job)},
+                                            {"wheel_folder", job.work() / "raw"},
+                                            {"answer", answer}})));
+  job.require(activity, session.script("backend", {request.string()}, project), "the project's build failed");
+  if (!is_file(answer))
+    throw Error("the project's build ended early", "it gave no result",
+                fmt::format("see {}", job.result().log));
+  return read_json(answer);
+}
+
+void install_requirements(Job& job, environment::Session& session, const Strings& requirements) {
+  for (const std::string& unmet : session.require(requirements, "build requirements"))
+    job.add_finding(
+        {"torch-requirement-ignored", Severity::note,
+         fmt::format("the project asks to be built with `{}`; it gets torch {}", unmet, job.cell().torch),
+         ""});
+}
+
+}  // namespace
+
+Path prepare_source(Job& job) {
+  job.progress().begin("copying the source");
+  const Path project = source::copy_snapshot(job.run().snapshot, job.work() / "s");
+  for (const Path& patch : job.settings().patches) {
+    job.log(fmt::format("applying {}", patch));
+    source::apply_patch(patch, project);
+  }
+  return project;
+}
+
+Path run_backend(Job& job, environment::Session& session, const Path& project, int earlier_files,
+                 Seconds earlier_time) {
+  Strings requirements = source::read_build_system(project).requirements;
+  requirements.insert(requirements.end(), {"ninja", "packaging", "wheel"});
+  requirements.insert(requirements.end(), job.settings().requirements.begin(),
+                      job.settings().requirements.end());
+  install_requirements(job, session, requirements);
+  for (const Strings& command : job.settings().before)
+    job.require(fmt::format("running {}", display_command(command)), session.command(command, project),
+                "a `before` command failed");
+  install_requirements(
+      job, session,
+      call_hook(job, session, project, "get_requires_for_build_wheel", "reading the project")["result"]
+          .strings());
+
+  create_folder(job.work() / "raw");
+  job.progress().count_files(earlier_files, earlier_time);
+  const Value answer = call_hook(job, session, project, "build_wheel", "compiling");
+  job.result().compiled = job.progress().stop_counting();
+  if (const Strings asked = answer["asked"].strings(); !asked.empty())
+    job.add_finding(
+        {"gpu-emulated", Severity::note,
+         fmt::format("the build asked torch.cuda for {}, and was answered from the cell's architectures",
+                     join_words(asked, "and")),
+         "to switch this off, set `emulate-gpu = false` in [build]"});
+  const Path wheel = job.work() / "raw" / Path(answer["result"].text()).filename();
+  if (!is_file(wheel))
+    throw Error("the project's build left no wheel", "", fmt::format("see {}", job.result().log));
+  return wheel;
+}
+
+}  // namespace gpuwheel::build

@@ -1,0 +1,87 @@
+#include "build/build.h"
+
+#include <algorithm>
+#include <array>
+
+#include "build/install.h"
+#include "build/job.h"
+#include "build/wheel_cell.h"
+#include "io/report.h"
+
+namespace gpuwheel::build {
+namespace {
+
+CellResult run_cell(Run& run, const plan::PlannedCell& planned, const std::string& position) {
+  const auto started = std::chrono::steady_clock::now();
+  CellResult result{planned.cell.id()};
+  std::optional<Job> job;
+  const auto fail = [&](const Error& error) {
+    result.status = Status::failed;
+    result.artifact.clear();
+    if (job) {
+      job->add_finding(error.finding());
+    } else {
+      result.findings.push_back(error.finding());
+      report::error(error);
+    }
+  };
+  try {
+    job.emplace(run, planned, position, result);
+    build_wheel_cell(*job);
+  } catch (const Error& error) {
+    fail(error);
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail(Error(error.what()));
+  }
+  result.time = std::chrono::steady_clock::now() - started;
+  if (job) job->finish();
+  return result;
+}
+
+}  // namespace
+
+std::string_view to_string(Status status) {
+  constexpr std::array names{"built", "up-to-date", "partial", "failed", "skipped"};
+  return names[static_cast<std::size_t>(status)];
+}
+
+bool Results::succeeded() const {
+  return !has_error(findings) &&
+         std::ranges::none_of(cells, [](const CellResult& cell) { return has_error(cell.findings); });
+}
+
+Results build_all(const Options& options) {
+  const source::Source source = source::fetch_source(options.source);
+  const plan::Plan plan = plan::make_plan(source.folder, options.plan);
+  Results results{.dropped = plan.dropped, .findings = plan.notes};
+  for (const Finding& note : plan.notes) report::finding(note);
+  if (!plan.dropped.empty())
+    report::note(
+        fmt::format("{} dropped; `gpuwheel plan` gives the reasons", counted(plan.dropped.size(), "cell")));
+
+  const auto is_local = [](const plan::PlannedCell& planned) { return planned.cell.os == host_os(); };
+  const auto local_cells = std::ranges::count_if(plan.cells, is_local);
+  const std::optional<InstallTarget> target =
+      options.install ? std::optional(find_install_target(plan)) : std::nullopt;
+  Run run(options, source);
+  const StayAwake awake;
+  int number = 0;
+  for (const plan::PlannedCell& planned : plan.cells)
+    results.cells.push_back(is_local(planned)
+                                ? run_cell(run, planned, fmt::format("[{}/{}]", ++number, local_cells))
+                                : CellResult{planned.cell.id()});
+  try {
+    if (plan.cells.empty())
+      throw Error("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
+    if (local_cells == 0)
+      throw Error(fmt::format("no cell is for {}", to_string(host_os())), "each system builds its own wheels",
+                  fmt::format("add `--os {}`, or run this on the other system", to_string(host_os())));
+    if (target) install_wheel(*target, results);
+  } catch (const Error& error) {
+    report::error(error);
+    results.findings.push_back(error.finding());
+  }
+  return results;
+}
+
+}  // namespace gpuwheel::build

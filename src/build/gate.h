@@ -1,0 +1,18 @@
+// The checks that a wheel must pass before it reaches the output folder.
+#pragma once
+
+#include "build/job.h"
+#include "environment/python.h"
+#include "toolchain/toolchain.h"
+
+namespace gpuwheel::build {
+
+// Reads the wheel's device code, loads each binary after torch, and runs the project's test. None of this
+// sees the toolchain or an emulated GPU. Adds its findings to the job, and returns whether none is an error.
+bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,
+               const toolchain::Toolchain& toolchain);
+
+// Those that come with the GPU driver, and so are absent from a machine without a GPU.
+Strings driver_libraries(const Cell& cell);
+
+}  // namespace gpuwheel::build

@@ -1,0 +1,111 @@
+#include "build/job.h"
+
+#include "base/about.h"
+#include "build/failure.h"
+#include "build/variables.h"
+#include "io/digest.h"
+#include "io/report.h"
+#include "io/staged.h"
+
+namespace gpuwheel::build {
+namespace {
+
+// Short, because the compilers of Windows cannot open a path of more than 260 characters.
+std::string job_key(const Run& run, const Cell& cell) {
+  return sha256_hex(fmt::format("{}\n{}", run.source.folder, cell.id())).substr(0, 8);
+}
+
+}  // namespace
+
+Run::Run(const Options& given, source::Source project) : options(given), source(std::move(project)) {
+  options.out = std::filesystem::absolute(given.out).lexically_normal();
+  if (!options.out.has_filename()) options.out = options.out.parent_path();
+  if (is_file(options.out))
+    throw Error::usage(fmt::format("cannot write wheels to `{}`", options.out), "it is a file");
+  snapshot = source::take_snapshot(source, {options.out, gpuwheel_home()});
+}
+
+Job::Job(Run& run, const plan::PlannedCell& planned, const std::string& position, CellResult& result)
+    : run_(&run),
+      planned_(&planned),
+      result_(&result),
+      key_(job_key(run, planned.cell)),
+      work_(gpuwheel_home() / "w" / key_),
+      lock_(gpuwheel_home() / "locks" / key_, result.id),
+      progress_(fmt::format("{} {}", position, result.id)) {
+  const std::string project =
+      fmt::format("{}-{:.6}", run.source.name, sha256_hex(run.source.folder.string()));
+  result.log = gpuwheel_home() / "logs" / project / (result.id + ".log");
+  early_log_ = fmt::format("gpuwheel {}: {} from {}\n", program_version(), result.id, run.source.folder);
+  remove_tree(work_);
+}
+
+Job::~Job() {
+  report::status("");
+  if (result_->status != Status::failed) remove_quietly(work_);
+}
+
+Path Job::record_file() const {
+  return gpuwheel_home() / "builds" / (key_ + ".json");
+}
+
+File& Job::log_file() {
+  if (!log_) {
+    create_folder(result_->log.parent_path());
+    log_.emplace(result_->log, File::Mode::create).write(early_log_);
+  }
+  return *log_;
+}
+
+void Job::log(std::string_view line) {
+  if (log_)
+    log_->write(fmt::format("{}\n", line));
+  else
+    early_log_ += fmt::format("{}\n", line);
+}
+
+void Job::add_finding(const Finding& finding) {
+  result_->findings.push_back(finding);
+  if (finding.severity == Severity::error || run_->said.insert(finding.message).second)
+    report::finding(finding);
+  try {
+    if (finding.severity == Severity::error) log_file();
+    log(trim(report::format_finding(finding)));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the finding may be that the disk is full
+  }
+}
+
+int Job::execute(const std::string& activity, const Command& command) {
+  progress_.begin(activity);
+  File& file = log_file();
+  log(fmt::format("\n==> {}\n$ {}", activity, without_passwords(display_command(command.argv))));
+  command_start_ = file.size();
+  return gpuwheel::run(command, Output::merged, [&](Stream /*stream*/, std::string_view bytes) {
+    file.write(bytes);
+    progress_.read(bytes);
+  });
+}
+
+void Job::require(const std::string& activity, const Command& command, const std::string& failure) {
+  if (const int status = execute(activity, command); status != 0) {
+    log(fmt::format("==> it ended with status {}", status));
+    throw command_failure(failure, result_->log, command_start_);
+  }
+}
+
+environment::Runner Job::runner() {
+  return [this](const std::string& activity, const Command& command, const std::string& failure) {
+    require(activity, command, failure);
+  };
+}
+
+void Job::finish() {
+  if (result_->status == Status::up_to_date)
+    progress_.end("up to date");
+  else
+    progress_.end(fmt::format("{} {} {}", to_string(result_->status),
+                              result_->status == Status::built ? "in" : "after",
+                              format_duration(result_->time)));
+}
+
+}  // namespace gpuwheel::build

@@ -1,0 +1,70 @@
+// What the steps of one cell share.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "base/error.h"
+#include "build/build.h"
+#include "build/progress.h"
+#include "environment/managed.h"
+#include "io/lock.h"
+#include "source/snapshot.h"
+
+namespace gpuwheel::build {
+
+// What the cells of one run share.
+struct Run {
+  Run(const Options& given, source::Source project);
+
+  Options options;  // `out` is absolute
+  source::Source source;
+  source::Snapshot snapshot;
+  std::set<std::string> said;                         // notes are shown once, however many cells have them
+  std::map<std::string, Path> wheels_for_any_python;  // by their inputs without the Python
+  std::map<Path, std::string> written;                // each artefact, and the cell that made it
+};
+
+class Job {
+ public:
+  Job(Run& run, const plan::PlannedCell& planned, const std::string& position, CellResult& result);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
+
+  Run& run() const { return *run_; }
+  const Cell& cell() const { return planned_->cell; }
+  const plan::Settings& settings() const { return planned_->settings; }
+  CellResult& result() const { return *result_; }
+  Progress& progress() { return progress_; }
+  // Scratch space, empty at first. It is kept after a failure, for the user to look at.
+  const Path& work() const { return work_; }
+  Path record_file() const;
+
+  // Shows the finding, logs it, and adds it to the result.
+  void add_finding(const Finding& finding);
+  void log(std::string_view line);
+  // Runs `command` with its output in the log, and returns its status.
+  int execute(const std::string& activity, const Command& command);
+  // The same, but throws `failure` with the lines that tell most about it.
+  void require(const std::string& activity, const Command& command, const std::string& failure);
+  environment::Runner runner();
+  void finish();
+
+ private:
+  File& log_file();
+
+  Run* run_;
+  const plan::PlannedCell* planned_;
+  CellResult* result_;
+  std::string key_;
+  Path work_;
+  FileLock lock_;
+  Progress progress_;
+  std::string early_log_;  // a cell that turns out to be up to date keeps the log of its build
+  std::optional<File> log_;
+  std::uint64_t command_start_ = 0;
+};
+
+}  // namespace gpuwheel::build

@@ -1,0 +1,68 @@
+#include "build/label.h"
+
+#include "base/about.h"
+#include "plan/label.h"
+#include "wheel/retag.h"
+
+namespace gpuwheel::build {
+namespace {
+
+// No file of torch's tells, so this costs an import.
+bool uses_cxx11_abi(const environment::Session& session) {
+  const Captured answer = capture(session.command(
+      {"python", "-c", "import torch; print(torch._C._GLIBCXX_USE_CXX11_ABI)"}, gpuwheel_home()));
+  if (answer.status != 0)
+    throw Error("cannot import torch to ask for its C++ ABI", std::string(trim(answer.err)));
+  return trim(answer.out).ends_with("True");
+}
+
+std::string torch_requirement(const Job& job) {
+  if (job.settings().pin_torch == plan::TorchPin::none) return {};
+  if (job.settings().pin_torch == plan::TorchPin::exact) return "torch==" + job.cell().torch;
+  return fmt::format("torch=={}.*", Version::leading(job.cell().torch).series().to_string());
+}
+
+// Nothing here tells of the build machine or the hour, so that equal builds give equal wheels.
+Value build_record(const Job& job, const environment::Python& python, const toolchain::Toolchain& toolchain) {
+  const std::string& commit = job.run().snapshot.commit;
+  return Value::table({{"format", 1},
+                       {"gpuwheel", program_version()},
+                       {"cell", job.cell().id()},
+                       {"python", python.full_version},
+                       {"torch", python.torch->full_version},
+                       {"backend", job.cell().backend.to_string()},
+                       {"archs", to_strings(job.cell().archs)},
+                       {"toolchain", toolchain.record},
+                       {"commit", commit.empty() ? Value() : Value(commit)}});
+}
+
+}  // namespace
+
+std::string build_date() {
+  using namespace std::chrono;
+  const std::optional<std::int64_t> fixed = parse_integer(variable("SOURCE_DATE_EPOCH"));
+  static const year_month_day date(
+      floor<days>(fixed ? sys_seconds(seconds(*fixed)) : floor<seconds>(system_clock::now())));
+  return fmt::format("{:04}{:02}{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
+                     static_cast<unsigned>(date.day()));
+}
+
+void require_label_facts(const Job& job) {
+  if (contains(job.settings().label, "{commit}") && job.run().snapshot.commit.empty())
+    throw Error("the label needs `{commit}`", "the source is not a git checkout",
+                "build from a checkout or a git URL, or change the label");
+}
+
+Path label_wheel(Job& job, const Path& wheel, const environment::Session& session,
+                 const toolchain::Toolchain& toolchain) {
+  job.progress().begin("labelling");
+  const plan::LabelFacts facts{[&] { return uses_cxx11_abi(session); },
+                               [&] { return job.run().snapshot.commit.substr(0, 7); }, build_date()};
+  wheel::RetagOptions options;
+  options.local = plan::expand_label(job.settings().label, job.cell(), facts);
+  options.torch_requirement = torch_requirement(job);
+  options.dist_info_files["gpuwheel.json"] = to_json(build_record(job, session.python(), toolchain));
+  return wheel::retag(wheel, options, job.work() / "labelled");
+}
+
+}  // namespace gpuwheel::build

@@ -1,0 +1,33 @@
+// What a cell was last built from, so that a second run can skip it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "build/job.h"
+
+namespace gpuwheel::build {
+
+// A digest of all that decides the cell's artefact. `tools` describes its torch and its compilers.
+// The Python is left out, so that cells which differ in nothing else can share a wheel.
+std::string digest_inputs(const Job& job, const Value& tools);
+
+struct Record {
+  std::string inputs;
+  std::string artifact;  // its name in the output folder
+  std::string sha256;
+  FileStatus status;  // while this holds, the hash is not computed again
+  int files = 0;
+  Seconds compile_time{};
+  Strings device_code;
+  Findings findings;  // of the build and the gate
+
+  // A missing or damaged record is an empty one, and costs a build.
+  static Record load(const Path& file);
+  void save(const Path& file) const;
+  void describe(const Path& path);
+  // Whether `folder` holds the artefact of these inputs, unchanged.
+  bool is_current(const std::string& wanted_inputs, const Path& folder) const;
+};
+
+}  // namespace gpuwheel::build

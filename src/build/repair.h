@@ -1,0 +1,13 @@
+#pragma once
+
+#include "build/job.h"
+#include "environment/overlay.h"
+
+namespace gpuwheel::build {
+
+// Bundles the libraries that the wheel needs, with auditwheel or delvewheel. Those that torch brings and
+// those of the GPU driver stay out. Returns the new wheel.
+Path repair_wheel(Job& job, environment::Session session, const Path& wheel,
+                  const std::vector<Path>& library_folders);
+
+}  // namespace gpuwheel::build

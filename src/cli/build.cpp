@@ -1,0 +1,94 @@
+#include "build/build.h"
+
+#include <algorithm>
+
+#include "cli/cell_options.h"
+#include "cli/commands.h"
+#include "io/report.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+build::Options read_build_options(const Arguments& arguments) {
+  build::Options options;
+  options.source = arguments.text("SOURCE");
+  options.plan = read_cell_options(arguments);
+  options.out = arguments.text("--out", "dist");
+  options.force = arguments.has("--force");
+  options.install = arguments.has("--install");
+  if (arguments.has("--jobs")) {
+    const std::int64_t jobs = parse_integer(trim(arguments.text("--jobs"))).value_or(0);
+    if (jobs < 1 || jobs > 4096)
+      throw Error::usage(fmt::format("`--jobs {}` is not a number from 1 to 4096", arguments.text("--jobs")));
+    options.jobs = static_cast<unsigned>(jobs);
+  }
+  return options;
+}
+
+Value path_or_null(const Path& path) {
+  return path.empty() ? Value() : Value(path);
+}
+
+Value build_json(const build::Results& results) {
+  Value cells = Value::array();
+  for (const build::CellResult& cell : results.cells)
+    cells.push(Value::table({{"id", cell.id},
+                             {"status", to_string(cell.status)},
+                             {"artifact", path_or_null(cell.artifact)},
+                             {"log", path_or_null(cell.log)},
+                             {"compiled", cell.compiled},
+                             {"reused", cell.reused},
+                             {"seconds", cell.time.count()},
+                             {"device_code", cell.device_code},
+                             {"findings", to_value(cell.findings)}}));
+  Value dropped = Value::array();
+  for (const plan::Dropped& cell : results.dropped)
+    dropped.push(Value::table({{"id", cell.id}, {"reason", cell.reason}}));
+  return Value::table({{"cells", cells}, {"dropped", dropped}, {"findings", to_value(results.findings)}});
+}
+
+std::string from_here(const Path& path) {
+  const Path relative = path.lexically_relative(std::filesystem::current_path());
+  return (relative.empty() || *relative.begin() == ".." ? path : relative).string();
+}
+
+std::string closing_table(const build::Results& results) {
+  std::vector<Strings> rows{{"Cell", "Status", "Time", "Device code", "Result"}};
+  for (const build::CellResult& cell : results.cells) {
+    if (cell.status == build::Status::skipped) {
+      rows.push_back({cell.id, "skipped", "", "", "for another system"});
+      continue;
+    }
+    rows.push_back({cell.id, std::string(to_string(cell.status)), format_duration(cell.time),
+                    cell.device_code.empty() ? "-" : join(cell.device_code, ", "),
+                    from_here(cell.artifact.empty() ? cell.log : cell.artifact)});
+  }
+  return report::format_table(rows);
+}
+
+Outcome run_build(const Arguments& arguments) {
+  const build::Results results = build::build_all(read_build_options(arguments));
+  return {results.succeeded() ? 0 : 1, closing_table(results), build_json(results)};
+}
+
+}  // namespace
+
+CommandSpec build_command() {
+  std::vector<Option> options = setting_options();
+  options.insert(options.end(),
+                 {{"SOURCE", "", "A folder (default: this one), an sdist, a git URL or a requirement"},
+                  {"--out", "DIR", "Where the wheels go (default: dist)"},
+                  {"--install", "", "Install the wheel that fits the active Python into it"},
+                  {"--force", "", "Build cells that are up to date too"},
+                  {"--jobs", "N", "Compile at most this many files at once"}});
+  return {
+      .name = "build",
+      .summary = "Build, label and check a wheel for each cell",
+      .example =
+          "gpuwheel build\ngpuwheel build causal-conv1d==1.7.0 --python 3.12 --torch 2.11.0 --backend cu130",
+      .options = cell_options(options),
+      .failure_json = Value::table({{"cells", Value::array()}}),
+      .run = run_build};
+}
+
+}  // namespace gpuwheel::cli
