@@ -1,6 +1,8 @@
 import pytest
 from support.program import Program
 
+from tools.dev.shell import CACHE
+
 
 def _program(system, tmp_path):
     return Program(system, folder=tmp_path, home=tmp_path / "gpuwheel-home")
@@ -19,3 +21,11 @@ def gpuwheel_exe(tmp_path):
 @pytest.fixture(params=["linux", "wine"])
 def either_gpuwheel(request, tmp_path):
     return _program("windows" if request.param == "wine" else "linux", tmp_path)
+
+
+@pytest.fixture
+def builder(tmp_path):
+    """gpuwheel with a home that keeps torch and CUDA between tests. It never sees the machine's own nvcc."""
+    hidden = {"GPUWHEEL_CUDA_ROOTS": "", "CUDA_HOME": None, "LIBRARY_PATH": None}
+    variables = {**hidden, "GPUWHEEL_CACHE_DIR": tmp_path / "gpuwheel-cache"}
+    return Program("linux", folder=tmp_path, home=CACHE / "test-home", variables=variables)

@@ -1,0 +1,79 @@
+"""Which Python and torch a cell gets."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.index import pure_wheel, serve, stand_in_torch
+from support.projects import finding_ids, member, plain_project, tree_state, write
+
+from tools.dev.build import use_build_tools
+
+CPU_CELL = ("--python", "3.11", "--torch", "2.7.1", "--backend", "cpu", "--json")
+
+
+def environment_with_torch(folder):
+    uv = use_build_tools() / "uv"
+    torch = stand_in_torch(folder.parent, "2.7.1+cpu", None)
+    subprocess.run([uv, "venv", "-q", "--python", sys.executable, folder], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", folder, torch], check=True)
+    return folder
+
+
+@pytest.mark.parametrize("layout", ["index", "folder"])
+def test_torch_comes_from_the_configured_place_and_then_needs_no_network(gpuwheel, tmp_path, layout):
+    for label, cuda in [("cpu", None), ("cu128", "12.8")]:
+        stand_in_torch(tmp_path / "mirror/cpu/torch", f"2.7.1+{label}", cuda)
+    with serve(tmp_path / "mirror") as url:
+        place = (
+            url.replace("//", "//user:made-up@") + "/{backend}"
+            if layout == "index"
+            else tmp_path / "mirror/cpu/torch"
+        )
+        project = plain_project(tmp_path / "p", f'torch-index = "{place}"')
+        (cell,) = gpuwheel("build", project, *CPU_CELL).json["cells"]
+    assert json.loads(member(cell["artifact"], "gpuwheel.json"))["torch"] == "2.7.1+cpu"
+    assert "made-up" not in Path(cell["log"]).read_text()
+    (cell,) = gpuwheel("build", project, *CPU_CELL, "--force", env={"UV_OFFLINE": "1"}).json["cells"]
+    assert cell["status"] == "built"
+
+
+def test_a_torch_of_the_wrong_backend_fails_the_cell(gpuwheel, tmp_path):
+    stand_in_torch(tmp_path / "mirror/torch", "2.7.1", None)
+    with serve(tmp_path / "mirror") as url:
+        options = ("--python", "3.11", "--torch", "2.7.1", "--backend", "cu128", "--json")
+        guard = {"GPUWHEEL_TORCH_INDEX": url, "GPUWHEEL_INSTALL_TOOLKITS": "0"}
+        result = gpuwheel("build", plain_project(tmp_path / "p"), *options, env=guard, status=1)
+    assert finding_ids(result.json["cells"][0]) == ["torch-cpu-only"]
+
+
+def test_an_existing_environment_is_used_and_left_unchanged(gpuwheel, tmp_path):
+    environment = environment_with_torch(tmp_path / "my env")
+    pure_wheel(tmp_path / "links", "gpuwheel_test_helper", "1.0", {"helper.py": "VERSION = '4.5'"})
+    setup = "import helper, setuptools, torch\nsetuptools.setup(name='plain', version=helper.VERSION, packages=['plain'])"
+    system = '[build-system]\nrequires = ["setuptools", "torch==2.0.0", "gpuwheel-test-helper"]'
+    project = plain_project(tmp_path / "p", files={"setup.py": setup, "pyproject.toml": system})
+    before = tree_state(environment)
+    result = gpuwheel(
+        "build",
+        project,
+        "--python",
+        environment / "bin/python",
+        "--json",
+        env={"UV_FIND_LINKS": tmp_path / "links"},
+    )
+    (cell,) = result.json["cells"]
+    assert Path(cell["artifact"]).name == "plain-4.5+cputorch2.7-py3-none-any.whl"
+    assert "torch-requirement-ignored" in finding_ids(cell, "note")
+    assert tree_state(environment) == before
+
+
+def test_install_puts_the_wheel_into_the_active_environment_and_keeps_its_torch(gpuwheel, tmp_path):
+    environment = environment_with_torch(tmp_path / "env")
+    project = plain_project(tmp_path / "p")
+    write(project, {"setup.cfg": "[options]\ninstall_requires = torch>=99"})
+    gpuwheel("build", project, "--install", env={"VIRTUAL_ENV": environment})
+    check = "import plain, torch.version; print(plain.VALUE, torch.version.__version__)"
+    assert subprocess.check_output([environment / "bin/python", "-c", check], text=True) == "1 2.7.1+cpu\n"

@@ -1,0 +1,119 @@
+"""Real torch and real nvcc, from gpuwheel's own installs."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from support.projects import CELL, KERNEL, finding_ids, member, torch_project, tree_state, write
+
+from tools.dev.build import use_build_tools
+
+
+def build(builder, project, *options, status=0, arch="8.0"):
+    return builder("build", project, *CELL, "--arch", arch, "--json", *options, status=status).json["cells"][
+        0
+    ]
+
+
+def test_a_project_that_asks_for_a_gpu_gets_its_kernels(builder, tmp_path):
+    asks = "torch.cuda.is_available() and torch.cuda.get_device_capability() == (8, 0)"
+    asks += (
+        " and [torch.cuda.get_device_properties(i).major for i in range(torch.cuda.device_count())] == [8, 9]"
+    )
+    test = "import ctypes, glob, tiny, torch; assert ctypes.CDLL(glob.glob(tiny.__path__[0] + '/_C*')[0]).answer() == 42"
+    test += "; assert not torch.cuda.is_available()"
+    config = f'[build]\npin-torch = "minor"\ntest = ["python", "-c", "{test}"]\n'
+    project = torch_project(tmp_path / "мой проект 项目", asks, {"gpuwheel.toml": config})
+    before = tree_state(project)
+
+    cell = build(builder, project, arch="8.0,9.0+PTX")
+
+    wheel = Path(cell["artifact"])
+    assert wheel == tmp_path / "dist/tiny-1.0+cu130torch2.11-cp311-cp311-linux_x86_64.whl"
+    assert (cell["status"], cell["compiled"]) == ("built", 2)
+    assert "gpu-emulated" in finding_ids(cell, "note")
+    (binary,) = builder("inspect", wheel, "--json").json["files"][0]["binaries"]
+    held = {(code["kind"], code["arch"]) for code in binary["device_code"]}
+    assert held == {("sass", "sm_80"), ("sass", "sm_90"), ("ptx", "sm_90")}
+    assert "Requires-Dist: torch==2.11.*" in member(wheel, "METADATA")
+    assert json.loads(member(wheel, "gpuwheel.json"))["torch"] == "2.11.0+cu130"
+    assert f"{builder.home}/" in next(
+        line for line in Path(cell["log"]).read_text().splitlines() if "/nvcc " in line
+    )
+    assert tree_state(project) == before
+
+    python = builder.home / "envs/cp311-2.11.0-cu130/bin/python"
+    uv = use_build_tools() / "uv"
+    common = ["install", "--no-index", "--no-deps", "--find-links", wheel.parent, "tiny", "--target"]
+    subprocess.run([uv, "pip", *common, tmp_path / "uv", "--python", python], check=True)
+    subprocess.run([uv, "tool", "run", "--python", python, "pip", *common, tmp_path / "pip"], check=True)
+    for installer in ("uv", "pip"):
+        assert (tmp_path / installer / "tiny-1.0+cu130torch2.11.dist-info").is_dir()
+
+
+def test_a_project_that_drops_its_kernels_is_refused(builder, tmp_path):
+    config = {"gpuwheel.toml": "[build]\nemulate-gpu = false\n"}
+    cell = build(builder, torch_project(tmp_path / "p", "torch.cuda.is_available()", config), status=1)
+    assert (cell["status"], cell["artifact"], finding_ids(cell)) == ("failed", None, ["no-device-code"])
+    assert not list(tmp_path.glob("dist/*"))
+
+
+def test_a_missing_architecture_is_refused(builder, tmp_path):
+    fixed = "extra_compile_args={'cxx': [], 'nvcc': ['-arch=sm_' + str(40 * 2)]}"
+    cell = build(builder, torch_project(tmp_path / "p", options=fixed), arch="8.0;9.0", status=1)
+    assert finding_ids(cell) == ["arch-missing"]
+    assert not list(tmp_path.glob("dist/*"))
+
+
+def test_a_binary_that_does_not_load_is_refused(builder, tmp_path):
+    host = {"host.cpp": 'namespace at { int gone(); }\nextern "C" int answer() { return at::gone(); }'}
+    cell = build(builder, torch_project(tmp_path / "p", files=host), status=1)
+    assert finding_ids(cell) == ["torch-abi-mismatch"]
+    assert not list(tmp_path.glob("dist/*"))
+
+
+def test_a_cmake_project_that_needs_the_driver_is_kept_with_a_warning(builder, tmp_path):
+    files = {
+        "pyproject.toml": """
+            [build-system]
+            requires = ["scikit-build-core"]
+            build-backend = "scikit_build_core.build"
+            [project]
+            name = "tiny"
+            version = "1.0"
+            [tool.gpuwheel.build]
+            test = ["python", "-c", "raise SystemExit(1)"]
+        """,
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.24)
+            project(tiny LANGUAGES CXX CUDA)
+            add_library(driver SHARED driver.cpp)
+            set_target_properties(driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+            add_library(kernels SHARED kernel.cu)
+            target_link_libraries(kernels PRIVATE driver)
+            install(TARGETS kernels DESTINATION tiny)
+        """,
+        "driver.cpp": 'extern "C" int cuInit(unsigned) { return 0; }',
+        "kernel.cu": KERNEL + 'extern "C" int cuInit(unsigned);\nint start() { return cuInit(0); }',
+    }
+    cell = build(builder, write(tmp_path / "p", files), arch="8.6")
+    assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
+    assert set(finding_ids(cell, "warning")) == {"load-not-run"}
+
+
+def test_repair_bundles_the_projects_libraries_and_not_torchs(builder, tmp_path):
+    write(tmp_path, {"helper/helper.c": "int helper(void) { return 42; }"})
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", "helper.c", "-o", "libhelper.so"], cwd=tmp_path / "helper", check=True
+    )
+    files = {
+        "host.cpp": 'extern "C" int helper();\nextern "C" int answer() { return helper(); }',
+        "gpuwheel.toml": '[build]\nrepair = true\nlabel = "cu{cuda_major}torch{torch_minor}cxx11abi{cxx11abi}"',
+    }
+    folder = [str(tmp_path / "helper")]
+    links = f"libraries=['helper'], library_dirs={folder}, runtime_library_dirs={folder}"
+    links += ", extra_link_args=['-Wl,--no-as-needed,-l:libcudart.so.13,-lc10']"
+    wheel = Path(build(builder, torch_project(tmp_path / "p", files=files, options=links))["artifact"])
+    assert wheel.name.startswith("tiny-1.0+cu13torch2.11cxx11abiTRUE-cp311-cp311-manylinux")
+    bundled = [row for row in member(wheel, "RECORD").splitlines() if row.startswith("tiny.libs/")]
+    assert [row.split("-")[0] for row in bundled] == ["tiny.libs/libhelper"]

@@ -1,0 +1,109 @@
+"""What the user sees of a run: skipping, failing, stopping and progress."""
+
+import os
+import pty
+import signal
+import termios
+import time
+from pathlib import Path
+
+from support.projects import CELL, finding_ids, plain_project, write
+
+# Like ninja, it starts a process in a group of its own, which also ignores polite requests.
+HANG = """
+    import os, signal, subprocess, sys, time
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    child = subprocess.Popen(["sleep", "60"], preexec_fn=os.setpgrp)
+    open(sys.argv[1], "w").write(f"{os.getpid()} {child.pid}")
+    time.sleep(60)
+"""
+
+
+def statuses(builder, project, *options, **more):
+    return [
+        cell["status"] for cell in builder("build", project, *CELL, "--json", *options, **more).json["cells"]
+    ]
+
+
+def is_alive(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+def test_a_cell_is_built_again_only_when_an_input_changes(builder, tmp_path):
+    project = plain_project(tmp_path / "p", files={"switches.py": "import os\nos.getenv('PLAIN_FAST')"})
+    assert statuses(builder, project) == ["built"]
+    (project / "setup.py").touch()
+    assert statuses(builder, project, env={"UNRELATED": "1", "UV_OFFLINE": "1"}) == ["up-to-date"]
+    assert statuses(builder, project, env={"PLAIN_FAST": "1", "UV_OFFLINE": "1"}) == ["built"]
+    write(project, {"plain/__init__.py": "VALUE = 2\n"})
+    assert statuses(builder, project, env={"PLAIN_FAST": "1"}) == ["built"]
+    next(tmp_path.glob("dist/*.whl")).write_bytes(b"damaged")
+    assert statuses(builder, project, env={"PLAIN_FAST": "1"}) == ["built"]
+
+
+def test_a_failed_cell_does_not_stop_the_others(builder, tmp_path):
+    config = """
+        [[override]]
+        when = { python = "3.11" }
+        test = ["python", "-c", "import plain; assert plain.VALUE == 2, 'wrong value'"]
+    """
+    project = plain_project(tmp_path / "p", config)
+    options = ("--python", "3.12", "--os", "linux", "--os", "windows", "--json")
+    result = builder("build", project, *CELL, *options, status=1)
+    cells = {cell["id"].removesuffix("-torch2.11.0-cu130"): cell for cell in result.json["cells"]}
+    assert {name: cell["status"] for name, cell in cells.items()} == {
+        "linux-cp311": "failed",
+        "linux-cp312": "built",
+        "windows-cp311": "skipped",
+        "windows-cp312": "skipped",
+    }
+    assert finding_ids(cells["linux-cp311"]) == ["test-failed"]
+    assert "wrong value" in result.err and "wrong value" in Path(cells["linux-cp311"]["log"]).read_text()
+    assert "\x1b" not in result.err and "\r" not in result.err
+
+
+def test_cells_of_another_system_alone_are_a_failure(builder, tmp_path):
+    assert statuses(builder, plain_project(tmp_path / "p"), "--os", "windows", status=1) == ["skipped"]
+
+
+def test_a_wheel_for_any_python_is_built_once(builder, tmp_path):
+    project = plain_project(tmp_path / "p", f'before = [["sh", "-c", "echo >> {tmp_path}/builds"]]')
+    cells = builder("build", project, *CELL, "--python", "3.12", "--json").json["cells"]
+    assert cells[0]["artifact"] == cells[1]["artifact"]
+    assert (tmp_path / "builds").read_text() == "\n"
+
+
+def test_ctrl_c_leaves_no_process_and_no_file(builder, tmp_path):
+    pids = tmp_path / "pids"
+    project = plain_project(tmp_path / "p", f'before = [["python", "hang.py", "{pids}"]]', {"hang.py": HANG})
+    with builder.start("build", project, *CELL) as process:
+        while not (pids.exists() and pids.read_text()):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert not any(map(is_alive, pids.read_text().split()))
+    assert not list(tmp_path.glob("dist/*"))
+
+
+def test_a_terminal_gets_one_live_line_and_a_closing_table(builder, tmp_path):
+    fake = "import sys, time\nif 'bdist_wheel' in sys.argv:\n  print('[1/4] c++ -c a.cpp'); time.sleep(1)\n"
+    fake += "  print('[2/4] c++ -c b.cpp'); time.sleep(1)\n"
+    project = plain_project(tmp_path / "p")
+    write(project, {"setup.py": fake + (project / "setup.py").read_text()})
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 120))
+    with builder.start(
+        "build", project, *CELL, stderr=terminal, env={"CI": None, "TERM": "xterm"}
+    ) as process:
+        table = process.stdout.read().decode()
+    shown = os.read(screen, 1 << 16).decode()
+    assert "\r\x1b[K[1/1] linux-cp311-torch2.11.0-cu130: compiling, 2/4 files, about " in shown
+    assert table.splitlines()[1].split()[:2] == ["linux-cp311-torch2.11.0-cu130", "built"]
+
+
+def test_publishing_secrets_reach_neither_the_build_nor_its_log(builder, tmp_path):
+    project = plain_project(tmp_path / "p", 'before = [["sh", "-c", "echo token=$GITHUB_TOKEN."]]')
+    result = builder("build", project, *CELL, "--json", env={"GITHUB_TOKEN": "made-up-value"})
+    assert "token=.\n" in Path(result.json["cells"][0]["log"]).read_text()

@@ -1,0 +1,120 @@
+"""What the build sees of the project, wherever it comes from."""
+
+import io
+import shutil
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from support.index import serve
+from support.projects import CELL, commit_all, git, member, plain_project, tree_state, write
+
+LIST_FILES = """
+    import pathlib
+    names = sorted(str(p) for p in pathlib.Path().rglob("*") if p.is_file() and ".git" not in p.parts)
+    pathlib.Path("plain/seen.py").write_text(repr(names))
+"""
+GIT_VERSION = """
+    import subprocess
+    from setuptools import setup
+    version = subprocess.check_output(["git", "describe", "--tags", "--dirty=.dev0"], text=True).strip()
+    setup(name="plain", version=version, packages=["plain"])
+"""
+PATCH = "--- a/plain/__init__.py\n+++ b/plain/__init__.py\n@@ -1 +1 @@\n-VALUE = 1\n+VALUE = 2\n"
+
+
+def wheel_of(builder, source, **options):
+    return Path(builder("build", source, *CELL, "--json", **options).json["cells"][0]["artifact"])
+
+
+def sdist(project, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add(project, "plain-1.0")
+    return path
+
+
+def test_stale_output_is_left_out_and_tracked_files_are_not(builder, tmp_path):
+    kept = {"list.py": LIST_FILES, "build/helper.py": "", ".gitignore": "*.so\ngenerated.h\n"}
+    project = plain_project(tmp_path / "p", 'before = [["python", "list.py"]]', kept)
+    commit_all(project)
+    stale = [
+        "build/lib/plain/old.py",
+        "plain/_C.so",
+        "plain/libold.so",
+        "venv/pyvenv.cfg",
+        "x.egg-info/PKG-INFO",
+    ]
+    write(project, dict.fromkeys([*stale, "generated.h", "new.cu"], ""))
+    before = tree_state(project)
+    seen = eval(member(wheel_of(builder, project), "seen.py"))
+    assert set(seen) == {*kept, "generated.h", "new.cu", "gpuwheel.toml", "plain/__init__.py", "setup.py"}
+    assert tree_state(project) == before
+
+
+def test_a_project_inside_a_repository_keeps_its_version_and_neighbours(builder, tmp_path):
+    files = {"setup.py": GIT_VERSION, "fix.patch": PATCH.replace("\n", "\r\n").encode("utf-16")}
+    copy = 'before = [["cp", "../shared.py", "plain/shared.py"]]\npatches = ["fix.patch"]'
+    project = plain_project(tmp_path / "repo/python", copy, files)
+    commit_all(write(tmp_path / "repo", {"shared.py": "SHARED = 1"}), tag="3.4")
+    wheel = wheel_of(builder, project)
+    assert wheel.name.startswith("plain-3.4.dev0+cu130torch2.11-")
+    assert (member(wheel, "__init__.py"), member(wheel, "shared.py")) == ("VALUE = 2\n", "SHARED = 1")
+    assert git(project, "status", "--porcelain") == ""
+
+
+def test_a_patch_that_does_not_fit_fails_the_cell(builder, tmp_path):
+    project = plain_project(
+        tmp_path / "p", 'patches = ["fix.patch"]', {"fix.patch": PATCH.replace("= 1", "= 7")}
+    )
+    assert "fix.patch` does not apply" in builder("build", project, *CELL, status=1).err
+
+
+def test_a_git_url_with_a_tag_a_subdirectory_and_a_submodule(builder, tmp_path):
+    commit_all(write(tmp_path / "library", {"vendored.py": "V = 5"}))
+    update = '[["git", "submodule", "update", "--init", "."], ["cp", "third/vendored.py", "plain"]]'
+    plain_project(tmp_path / "repo/sub", f"before = {update}", {"setup.py": GIT_VERSION})
+    git(tmp_path / "repo", "init")
+    git(tmp_path / "repo", "submodule", "add", "../library", "sub/third")
+    commit_all(tmp_path / "repo", tag="1.1")
+    commit_all(write(tmp_path / "repo", {"later": ""}), tag="1.2")
+    allow = {"GIT_ALLOW_PROTOCOL": "file"}
+    wheel = wheel_of(builder, f"git+file://{tmp_path}/repo@1.1#subdirectory=sub", env=allow)
+    assert wheel.name.startswith("plain-1.1+")
+    assert member(wheel, "vendored.py") == "V = 5"
+    assert "no branch, tag or commit `9`" in builder("build", f"git+file://{tmp_path}/repo@9", status=2).err
+
+
+def test_a_requirement_is_fetched_once(builder, tmp_path):
+    name = f"plain{abs(hash(tmp_path))}"
+    project = plain_project(tmp_path / "p")
+    wheel_of(builder, sdist(project, tmp_path / f"index/{name}/{name}-1.0.tar.gz"))
+    with serve(tmp_path / "index") as url:
+        mirror = {"UV_DEFAULT_INDEX": url}
+        assert "cannot find a source archive" in builder("build", f"{name}==2.0", env=mirror, status=1).err
+        wheel = wheel_of(builder, f"{name}==1.0", env=mirror)
+    wheel.unlink()
+    assert zipfile.is_zipfile(wheel_of(builder, f"{name}==1.0", env=mirror))
+
+
+@pytest.mark.parametrize(("name", "target"), [("../escape", ""), ("/escape", ""), ("p/link", "../../escape")])
+def test_an_sdist_that_climbs_out_is_refused(either_gpuwheel, tmp_path, name, target):
+    with tarfile.open(tmp_path / "bad.tar.gz", "w:gz") as archive:
+        entry = tarfile.TarInfo(name)
+        entry.type, entry.linkname = (tarfile.SYMTYPE if target else tarfile.REGTYPE), target
+        archive.addfile(entry, io.BytesIO())
+    assert either_gpuwheel("build", "bad.tar.gz", "--json", status=2).json["error"]["id"] == "unsafe-path"
+    assert not list(tmp_path.rglob("escape"))
+
+
+@pytest.mark.parametrize("form", ["gztar", "xztar", "zip"])
+def test_archives_unpack_with_names_in_any_script(either_gpuwheel, tmp_path, form):
+    write(tmp_path / "p", {"项目/setup.py": "", "项目/gpuwheel.toml": "[matrix]\nnonsense = 1"})
+    archive = Path(shutil.make_archive(tmp_path / "source", form, tmp_path / "p"))
+    error = either_gpuwheel("build", archive, status=2).err
+    assert "项目" in error and "nonsense" in error
+
+
+def test_a_missing_folder_is_not_taken_for_a_requirement(gpuwheel):
+    assert "no such file or folder" in gpuwheel("build", "./nowhere", status=2).err
