@@ -47,7 +47,7 @@ std::string toolkit_hint(const Backend& backend, const Arch& arch) {
     return fmt::format("{} needs a newer toolkit than {}", arch.to_string(), backend.to_string());
   return fmt::format(
       "{} needs {}", without_ptx(arch).to_string(),
-      able.size() == 1 ? able[0] : fmt::format("one from {} to {}", able.front(), able.back()));
+      able.size() == 1 ? able[0] : fmt::format("a backend from {} to {}", able.front(), able.back()));
 }
 
 void narrow_to_toolkit(ArchChoice& choice, const Backend& backend) {
@@ -61,7 +61,7 @@ void narrow_to_toolkit(ArchChoice& choice, const Backend& backend) {
 
 // The preset's targets that this toolkit, and this release of the project, can build.
 Archs buildable_targets(const ArchRule& rule, const Backend& backend, const Project& project) {
-  Archs targets = rule.targets;
+  Archs targets = rule.fixed && !project.written_archs.empty() ? project.written_archs : rule.targets;
   std::erase_if(targets, [&](const Arch& target) {
     const auto since = rule.since.find(target.sm);
     const bool written = std::ranges::count(project.written_archs, target.sm, &Arch::sm) > 0;
@@ -187,6 +187,10 @@ Archs requested_archs(const ArchRequest& request, const Machine& machine) {
   } catch (const Error& error) {
     throw Error::usage(fmt::format("{}: {}", request.origin, error.what()), "", error.hint());
   }
+}
+
+bool names_gpu_for(const Backend& backend, const ArchRequest& request, const Machine& machine) {
+  return !backend.is_cpu() && !of_vendor(requested_archs(request, machine), backend).empty();
 }
 
 ArchChoice choose_archs(const Cell& cell, const std::optional<ArchRequest>& request, const Preset* preset,

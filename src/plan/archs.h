@@ -22,6 +22,7 @@ ArchChoice choose_archs(const Cell& cell, const std::optional<ArchRequest>& requ
 
 // Of both vendors. Throws a usage error, also for `native` on a machine without a GPU.
 Archs requested_archs(const ArchRequest& request, const Machine& machine);
+bool names_gpu_for(const Backend& backend, const ArchRequest& request, const Machine& machine);
 // Whether the toolkit of `backend` compiles it. What the table cannot know counts as yes.
 bool toolkit_compiles(const Backend& backend, const Arch& arch);
 

@@ -90,12 +90,11 @@ void need_a_cell(const std::string& option, const std::vector<Resolved>& points,
 }
 
 void check_arch_option(const std::vector<Resolved>& points, const Inputs& inputs) {
-  const Archs archs = requested_archs(*inputs.request.arch, inputs.machine);
   // One command line serves a whole matrix, so a CPU cell may be given a list.
   if (std::ranges::all_of(points, [](const Resolved& point) { return point.planned.cell.backend.is_cpu(); }))
     return;
   need_a_cell("--arch " + inputs.request.arch->list, points, inputs, [&](const Cell& cell) {
-    return !cell.backend.is_cpu() && std::ranges::count(archs, cell.backend.is_rocm(), &Arch::is_amd) > 0;
+    return names_gpu_for(cell.backend, *inputs.request.arch, inputs.machine);
   });
 }
 

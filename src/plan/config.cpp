@@ -132,6 +132,10 @@ void check_layers(const Config& config) {
   }
 }
 
+Config read_config(const Path& file) {
+  return parse_config(parse_toml(read_text(file, 256 * kib), file.string()), file);
+}
+
 Finding ignored_file(const Path& file, const std::string& why, const std::string& hint) {
   return {"configuration", Severity::warning, fmt::format("`{}` is not read: {}", file, why), hint};
 }
@@ -168,13 +172,13 @@ Config parse_config(const Value& document, const Path& file) {
 }
 
 Config find_config(const Path& folder, const Path& file) {
-  if (!file.empty()) return parse_config(read_toml(file), file);
+  if (!file.empty()) return read_config(file);
   const Path own = (folder / "gpuwheel.toml").lexically_normal();
   const Path shared = (folder / "pyproject.toml").lexically_normal();
   const Value pyproject = is_file(shared) ? read_toml(shared) : Value();
   const bool in_pyproject = !pyproject["tool"]["gpuwheel"].is_null();
   if (status_of(own, false).kind != FileStatus::Kind::missing) {
-    Config config = parse_config(read_toml(own), own);
+    Config config = read_config(own);
     if (in_pyproject)
       config.warnings.push_back(ignored_file(shared, "gpuwheel.toml takes the place of its [tool.gpuwheel]",
                                              "keep one of the two"));

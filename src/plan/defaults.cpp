@@ -12,6 +12,14 @@
 namespace gpuwheel::plan {
 namespace {
 
+// Whoever names GPUs does not want the CPU torch, or the other vendor's, that happens to be active.
+bool suits_named_gpus(const Backend& backend, const Inputs& inputs) {
+  if (inputs.request.arch) return names_gpu_for(backend, *inputs.request.arch, inputs.machine);
+  return !backend.is_cpu() || std::ranges::all_of(inputs.config.layers, [](const Layer& layer) {
+    return layer.keys["cuda"].is_null() && layer.keys["rocm"].is_null();
+  });
+}
+
 // ROCm only where all GPUs that were named, or else all of this machine, are AMD's.
 bool prefers_rocm(Os os, const Inputs& inputs) {
   const auto all_amd = [](const Archs& archs) {
@@ -89,9 +97,7 @@ std::optional<Cell> active_cell(const Point& point, const Inputs& inputs) {
   const Cell cell = in_environment(point.cell, *active, inputs.machine);
   if (!point.cell.python.series.empty() && point.cell.python != cell.python) return {};
   if (point.has_backend && point.cell.backend != cell.backend) return {};
-  const bool wants_other = inputs.request.arch &&
-                           (cell.backend.is_cpu() || prefers_rocm(cell.os, inputs) != cell.backend.is_rocm());
-  if (!point.has_backend && wants_other) return {};
+  if (!point.has_backend && !suits_named_gpus(cell.backend, inputs)) return {};
   return fit_of(cell, point, inputs) == Fit::none ? std::nullopt : std::optional(cell);
 }
 
@@ -150,6 +156,10 @@ Cell complete(const Point& point, const Inputs& inputs) {
     }
     if (partly) return *partly;
   }
+  // One that exists is dropped for the true reason.
+  for (const PythonVersion& python : pythons)
+    for (const Cell& cell : candidates_with(python, point, inputs))
+      if (why_unavailable(cell).empty()) return cell;
   return candidates_with(pythons.front(), point, inputs).front();
 }
 

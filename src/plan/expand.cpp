@@ -140,6 +140,21 @@ bool is_chosen(const Cell& cell, const Strings& only) {
          });
 }
 
+// Only for the whole matrix: an option may well leave out the cells that an entry is for.
+Findings idle_selectors(const std::vector<Resolved>& points, const Inputs& inputs) {
+  Findings notes;
+  if (!inputs.request.axes.empty() || !inputs.request.interpreters.empty()) return notes;
+  const auto check = [&](const Selector& selector, std::string_view what) {
+    if (std::ranges::none_of(points,
+                             [&](const Resolved& point) { return selector.matches(point.planned.cell); }))
+      notes.push_back({"configuration", Severity::note,
+                       fmt::format("{}: this {} matches no cell", selector.where, what)});
+  };
+  for (const Selector& entry : inputs.config.exclude) check(entry, "exclusion");
+  for (const Layer& layer : inputs.config.layers) check(layer.when, "override");
+  return notes;
+}
+
 Findings plan_warnings(const Plan& plan, const Inputs& inputs) {
   Findings warnings;
   if (plan.cells.empty())
@@ -183,6 +198,7 @@ Plan expand(const Inputs& inputs) {
     add_notes(point.notes);
   }
   check_file_names(plan.cells);
+  add_notes(idle_selectors(points, inputs));
   add_notes(plan_warnings(plan, inputs));
   return plan;
 }

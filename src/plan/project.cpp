@@ -40,7 +40,7 @@ std::vector<std::string_view> python_tokens(std::string_view code) {
 }
 
 bool is_literal(std::string_view token) {
-  return token.size() >= 2 && (token[0] == '"' || token[0] == '\'');
+  return token.size() >= 2 && (token[0] == '"' || token[0] == '\'') && token.back() == token[0];
 }
 
 std::string literal_text(std::string_view token) {
@@ -95,12 +95,13 @@ void fill_if_empty(std::string& known, const std::string& more) {
 }
 
 void read_cmake_project(const Path& file, Project& project) {
-  for (const std::string& command : split(read_text(file), ")")) {
-    const Strings words = split(command, " \t\n(\"");
-    const auto start = std::ranges::find(words, "project", lower);
-    if (words.end() - start < 2 || !contains(lower(replace_all(command, " ", "")), "project(")) continue;
-    if (!contains(start[1], "$")) project.name = start[1];
-    const auto version = std::find(start, words.end(), "VERSION");
+  std::string code;
+  for (const std::string& line : split_lines(read_text(file))) code += line.substr(0, line.find('#')) + " ";
+  for (const std::string& command : split(code, ")")) {
+    const Strings words = split(command, " \t(\"");
+    if (words.size() < 2 || lower(words[0]) != "project") continue;
+    if (!contains(words[1], "$")) project.name = words[1];
+    const auto version = std::ranges::find(words, "VERSION");
     if (words.end() - version >= 2 && Version::parse(version[1])) project.version = version[1];
     return;
   }

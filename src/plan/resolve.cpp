@@ -30,13 +30,6 @@ void take_arch_variables(const Strings& names, const Backend& backend, Choices& 
   }
 }
 
-// Whether --arch speaks for this cell: `--arch 8.6` leaves a ROCm cell its configured list.
-bool option_applies(const Backend& backend, const Inputs& inputs) {
-  if (!inputs.request.arch) return false;
-  const Archs archs = requested_archs(*inputs.request.arch, inputs.machine);
-  return std::ranges::count(archs, backend.is_rocm(), &Arch::is_amd) > 0;
-}
-
 // From the weakest to the strongest: the shell, the configuration, its overrides, the command line.
 Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inputs) {
   const Strings variables = cell.is_library() ? Strings{} : arch_variables(cell.backend, preset);
@@ -48,7 +41,9 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
     inputs.config.apply(layer, choices);
     take_arch_variables(variables, cell.backend, choices);
   }
-  if (option_applies(cell.backend, inputs)) request_of(choices, cell.backend) = inputs.request.arch;
+  // `--arch 8.6` leaves a ROCm cell its configured list.
+  if (inputs.request.arch && names_gpu_for(cell.backend, *inputs.request.arch, inputs.machine))
+    request_of(choices, cell.backend) = inputs.request.arch;
   for (const auto& [name, value] : inputs.request.env) choices.settings.env[name] = value;
   take_arch_variables(variables, cell.backend, choices);
   choices.settings.label = inputs.request.label.value_or(choices.settings.label);
