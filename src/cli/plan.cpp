@@ -2,12 +2,14 @@
 #include "cli/commands.h"
 #include "io/report.h"
 #include "plan/describe.h"
+#include "source/source.h"
 
 namespace gpuwheel::cli {
 namespace {
 
 Outcome run_plan(const Arguments& arguments) {
-  const plan::Plan plan = plan::make_plan(arguments.text("SOURCE", "."), read_cell_options(arguments));
+  const Path folder = source::fetch_source(arguments.text("SOURCE")).folder;
+  const plan::Plan plan = plan::make_plan(folder, read_cell_options(arguments));
   for (const Finding& note : plan.notes) report::finding(note);
   return {.text = plan::to_text(plan, arguments.has("--verbose")), .json = plan::to_value(plan)};
 }
@@ -16,7 +18,8 @@ Outcome run_plan(const Arguments& arguments) {
 
 CommandSpec plan_command() {
   std::vector<Option> options = cell_options(setting_options());
-  options.insert(options.begin(), {"SOURCE", "", "The project; by default the working folder"});
+  options.insert(options.begin(),
+                 {"SOURCE", "", "A folder, sdist, git URL or requirement; by default the working folder"});
   options.push_back({"--verbose", "", "Also show the variables that each cell's build gets"});
   return {
       .name = "plan",

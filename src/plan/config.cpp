@@ -132,6 +132,12 @@ void check_layers(const Config& config) {
   }
 }
 
+// Messages name the file as shortly as they can.
+Path from_working_folder(const Path& file) {
+  const Path relative = file.lexically_relative(std::filesystem::current_path());
+  return relative.empty() || *relative.begin() == ".." ? file.lexically_normal() : relative;
+}
+
 Config read_config(const Path& file) {
   return parse_config(parse_toml(read_text(file, 256 * kib), file.string()), file);
 }
@@ -173,8 +179,8 @@ Config parse_config(const Value& document, const Path& file) {
 
 Config find_config(const Path& folder, const Path& file) {
   if (!file.empty()) return read_config(file);
-  const Path own = (folder / "gpuwheel.toml").lexically_normal();
-  const Path shared = (folder / "pyproject.toml").lexically_normal();
+  const Path own = from_working_folder(folder / "gpuwheel.toml");
+  const Path shared = from_working_folder(folder / "pyproject.toml");
   const Value pyproject = is_file(shared) ? read_toml(shared) : Value();
   const bool in_pyproject = !pyproject["tool"]["gpuwheel"].is_null();
   if (status_of(own, false).kind != FileStatus::Kind::missing) {
