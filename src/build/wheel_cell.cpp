@@ -3,9 +3,11 @@
 #include "build/backend.h"
 #include "build/gate.h"
 #include "build/label.h"
+#include "build/preflight.h"
 #include "build/record.h"
 #include "build/repair.h"
 #include "build/variables.h"
+#include "doctor/target.h"
 #include "io/staged.h"
 #include "source/build_system.h"
 #include "wheel/tags.h"
@@ -27,17 +29,8 @@ environment::TorchSource torch_source(const plan::Settings& settings) {
 Tools prepare_tools(Job& job) {
   Tools tools;
   tools.python = environment::prepare_python(job.cell(), torch_source(job.settings()), job.runner());
-  toolchain::Request request;
-  request.backend = job.cell().backend;
-  request.archs = job.cell().archs;
-  request.python_prefix = tools.python.prefix;
-  request.import_path = tools.python.import_path;
-  request.torch_version = tools.python.torch->version;
-  request.variables = build_variables();
-  // Before the choice, so that CXX or CUDA_HOME in `env` is weighed like an inherited one.
-  plan::apply_env(job.settings(), request.variables);
-  request.allow_unsupported_compiler = job.settings().allow_unsupported_compiler;
-  tools.toolchain = toolchain::prepare_toolchain(request);
+  tools.toolchain = toolchain::prepare_toolchain(
+      doctor::make_target({job.cell(), job.settings()}, tools.python, build_variables()).request);
   for (const Finding& note : tools.toolchain.notes) job.add_finding(note);
   job.log(fmt::format("Python {} at {}, torch {}, {}", tools.python.full_version, tools.python.executable,
                       tools.python.torch->full_version, tools.toolchain.summary));
@@ -47,6 +40,7 @@ Tools prepare_tools(Job& job) {
 environment::Session build_session(Job& job, const Tools& tools) {
   environment::Session session(tools.python, tools.toolchain.variables, job.runner());
   Variables& variables = session.variables();
+  environment::borrow_development_files(tools.python, variables, job.runner());
   variables.set("NINJA_STATUS", "[%f/%t] ");
   // A compiler that is killed leaves large files behind; here they go with the job's folder.
   create_folder(job.work() / "t");
@@ -93,6 +87,9 @@ void build_wheel_cell(Job& job) {
   Run& run = job.run();
   CellResult& result = job.result();
   source::read_build_system(run.source.folder);
+  // A cell that was built before may be up to date, and is checked only once that is ruled out.
+  const bool built_before = is_file(job.record_file());
+  if (!built_before && !pass_preflight(job)) return;
   const Tools tools = prepare_tools(job);
   const std::string shared_inputs = digest_inputs(
       job, Value::table({{"torch", tools.python.torch->full_version},
@@ -109,6 +106,7 @@ void build_wheel_cell(Job& job) {
     for (const Finding& finding : record.findings)
       if (finding.severity == Severity::warning) job.add_finding(finding);
   } else {
+    if (built_before && !pass_preflight(job)) return;
     const auto earlier_findings = std::ssize(result.findings);
     const Path& shared = run.wheels_for_any_python[shared_inputs];
     const Path wheel = serves_too(shared, job.cell().python) ? shared : make_wheel(job, tools, record);

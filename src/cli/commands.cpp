@@ -5,8 +5,11 @@ namespace gpuwheel::cli {
 std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands;
   commands.push_back(init_command());
+  commands.push_back(doctor_command());
   commands.push_back(plan_command());
   commands.push_back(build_command());
+  commands.push_back(run_in_toolchain_command());
+  commands.push_back(toolkit_command());
   commands.push_back(inspect_command());
   commands.push_back(verify_command());
   commands.push_back(retag_command());

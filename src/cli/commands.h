@@ -6,8 +6,11 @@
 namespace gpuwheel::cli {
 
 CommandSpec init_command();
+CommandSpec doctor_command();
 CommandSpec plan_command();
 CommandSpec build_command();
+CommandSpec run_in_toolchain_command();
+CommandSpec toolkit_command();
 CommandSpec inspect_command();
 CommandSpec verify_command();
 CommandSpec retag_command();

@@ -48,8 +48,7 @@ std::vector<Path> hidden_interpreters(const PythonVersion& version) {
   return found;
 }
 
-// An installed Python that can build extensions; else a request that makes uv download one.
-Strings choose_interpreter(const PythonVersion& version) {
+std::optional<Python> installed_python_for_building(const PythonVersion& version) {
   std::vector<Path> candidates;
   const Captured listed = capture(uv_command(
       {"python", "list", "--only-installed", "--output-format", "json", "cpython@" + version.to_string()}));
@@ -58,12 +57,18 @@ Strings choose_interpreter(const PythonVersion& version) {
   for (const Path& prefix : hidden_interpreters(version)) candidates.push_back(prefix);
   for (const Path& candidate : candidates) {
     try {
-      const Python python = probe_python(candidate);
-      if (python.version == version && is_file(python.include / "Python.h"))
-        return {"--python", python.executable.string()};
+      Python python = probe_python(candidate);
+      if (python.version == version && has_development_files(python)) return python;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a broken install is passed over
     }
   }
+  return std::nullopt;
+}
+
+// An installed Python that can build extensions; else a request that makes uv download one.
+Strings choose_interpreter(const PythonVersion& version) {
+  if (const std::optional<Python> python = installed_python_for_building(version))
+    return {"--python", python->executable.string()};
   return {"--python", "cpython@" + version.to_string(), "--managed-python"};
 }
 
@@ -153,6 +158,21 @@ TorchSource locate_torch(const Cell& cell, TorchSource configured) {
   if (cell.os == Os::windows ? cell.backend.is_cpu() : facts != nullptr && facts->pypi == cell.backend)
     return {};
   return {fmt::format("{}/{}", official, backend)};
+}
+
+void borrow_development_files(const Python& python, Variables& variables, const Runner& run) {
+  if (host_os() != Os::windows || has_development_files(python)) return;
+  const std::string version = python.version.to_string();
+  const std::string failure = fmt::format("cannot get a Python {} that has its headers", version);
+  std::optional<Python> lender = installed_python_for_building(python.version);
+  if (!lender) {
+    run(fmt::format("downloading Python {} for its headers", version),
+        uv_command({"python", "install", "--no-bin", "--no-registry", "cpython@" + version}), failure);
+    lender = installed_python_for_building(python.version);
+  }
+  if (!lender) throw Error(failure).with_id("python-dev-files-missing");
+  variables.prepend_folder("INCLUDE", lender->include);
+  variables.prepend_folder("LIB", lender->base_prefix / "libs");
 }
 
 Python prepare_python(const Cell& cell, const TorchSource& configured, const Runner& run) {

@@ -26,4 +26,8 @@ TorchSource locate_torch(const Cell& cell, TorchSource configured);
 // Throws unless its torch is the cell's.
 Python prepare_python(const Cell& cell, const TorchSource& configured, const Runner& run);
 
+// An embedded Python on Windows has no headers and no import library. This puts those of another Python of
+// its version where the compiler looks.
+void borrow_development_files(const Python& python, Variables& variables, const Runner& run);
+
 }  // namespace gpuwheel::environment

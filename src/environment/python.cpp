@@ -79,6 +79,12 @@ Python probe_python(const Path& where) {
   return python;
 }
 
+bool has_development_files(const Python& python) {
+  const std::string library = replace_all(python.version.tag(), "cp", "python") + ".lib";
+  return is_file(python.include / "Python.h") &&
+         (host_os() != Os::windows || is_file(python.base_prefix / "libs" / library));
+}
+
 std::optional<Python> active_python() {
   for (const std::string& where :
        Strings{variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), "python", "python3"}) {

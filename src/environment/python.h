@@ -34,6 +34,8 @@ struct Python {
 Python probe_python(const Path& where);
 // That of the active virtual or conda environment, else the first on PATH.
 std::optional<Python> active_python();
+// Python.h, and on Windows the import library, which an embedded Python lacks.
+bool has_development_files(const Python& python);
 // From the files of a `torch` folder of either system; nothing when it is not one.
 std::optional<Torch> read_torch(const Path& folder);
 

@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "platform/command_line.h"
 #include "platform/process.h"
 #include "platform/win32.h"
 
@@ -36,6 +37,13 @@ win32::Handle make_job() {
   if (!job || !SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits))
     throw Error("cannot create a job object", win32::error_text());
   return job;
+}
+
+// Not ComSpec, which may name a shell with other rules.
+Path command_interpreter() {
+  std::wstring folder(MAX_PATH, L'\0');
+  folder.resize(GetSystemDirectoryW(folder.data(), MAX_PATH));
+  return Path(folder) / "cmd.exe";
 }
 
 std::wstring environment_text(const Variables& variables) {
@@ -81,8 +89,11 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   const Path program = resolve_program(command).make_preferred();
   Strings arguments = command.argv;
   arguments.front() = program.string();
-  std::wstring line = win32::widen(display_command(arguments, Os::windows));
-  std::wstring block = command.variables ? environment_text(*command.variables) : L"";
+  std::wstring line = win32::widen(windows_command_line(arguments));
+  Variables variables = command.variables ? *command.variables : Variables::inherited();
+  if (is_batch_file(program)) variables.set(percent_variable, "%");
+  std::wstring block = environment_text(variables);
+  const Path image = is_batch_file(program) ? command_interpreter() : program;
 
   // One at a time, or a child would inherit the pipes meant for another.
   static std::mutex starting;
@@ -102,8 +113,7 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   const DWORD flags = CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT |
                       (command.low_priority ? BELOW_NORMAL_PRIORITY_CLASS : 0);
   PROCESS_INFORMATION started{};
-  if (!CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, flags,
-                      command.variables ? block.data() : nullptr,
+  if (!CreateProcessW(image.c_str(), line.data(), nullptr, nullptr, TRUE, flags, block.data(),
                       command.folder.empty() ? nullptr : command.folder.c_str(), &startup, &started))
     throw Error(fmt::format("cannot run `{}`", program), win32::error_text());
   const win32::Handle thread(started.hThread);

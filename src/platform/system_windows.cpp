@@ -5,6 +5,8 @@
 #include <atomic>
 
 #include "base/error.h"
+#include "platform/files.h"
+#include "platform/registry.h"
 #include "platform/system.h"
 #include "platform/variables.h"
 
@@ -20,6 +22,16 @@ HANDLE handle_of(Stream stream) {
 BOOL WINAPI on_console_event(DWORD /*event*/) {
   interrupt_requested = true;
   return TRUE;
+}
+
+Path chosen_home() {
+  if (const std::string home = variable("GPUWHEEL_HOME"); !home.empty())
+    return std::filesystem::absolute(home);
+  const Path local = variable("LOCALAPPDATA");
+  if (local.empty())
+    throw Error::usage("there is no folder for gpuwheel's files", "LOCALAPPDATA is not set",
+                       "set GPUWHEEL_HOME");
+  return local / "gpuwheel";
 }
 
 }  // namespace
@@ -75,13 +87,11 @@ Path user_home() {
 }
 
 Path gpuwheel_home() {
-  if (const std::string home = variable("GPUWHEEL_HOME"); !home.empty())
-    return std::filesystem::absolute(home);
-  const Path local = variable("LOCALAPPDATA");
-  if (local.empty())
-    throw Error::usage("there is no folder for gpuwheel's files", "LOCALAPPDATA is not set",
-                       "set GPUWHEEL_HOME");
-  return local / "gpuwheel";
+  Path home = chosen_home();
+  if (is_ascii(home.string())) return home;
+  // Every build happens in here, and nvcc cannot name a file outside the system's code page.
+  create_folder(home);
+  return short_spelling(home);
 }
 
 unsigned processor_count() {

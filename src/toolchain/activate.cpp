@@ -1,7 +1,10 @@
 #include "toolchain/activate.h"
 
 #include "platform/files.h"
+#include "platform/registry.h"
+#include "toolchain/facts.h"
 #include "toolchain/search.h"
+#include "toolchain/vcvars.h"
 
 namespace gpuwheel::toolchain {
 namespace {
@@ -20,6 +23,58 @@ void activate_unix_compiler(const Choice& choice, Variables& variables) {
     variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
 }
 
+// cl.exe reads CL before its arguments, also when nvcc runs it.
+void add_msvc_flags(const Choice& choice, Variables& variables) {
+  // A wheel meets the msvcp140.dll of other machines, and any program in the process may have loaded an old
+  // one.
+  if (is_since(choice.compiler->version, toolchain_facts()["windows"]["constexpr-mutex-since"]))
+    variables.append_word("CL", "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR");
+  if (choice.overrides_limits) variables.append_word("CL", "/D_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH");
+  if (choice.cuda &&
+      is_since(choice.cuda->version, toolchain_facts()["cuda"]["conforming-preprocessor-since"])) {
+    variables.append_word("CL", "/Zc:preprocessor");
+    variables.append_word("NVCC_APPEND_FLAGS", "-Xcompiler /Zc:preprocessor");
+  }
+}
+
+// nvcc cannot name its temporary files in a folder outside the system's code page.
+void use_ascii_temporary_folder(Variables& variables) {
+  if (is_ascii(variables.get("TEMP") + variables.get("TMP"))) return;
+  const Path folder = gpuwheel_home() / "tmp";
+  create_folder(folder);
+  for (const char* name : {"TEMP", "TMP"}) variables.set(name, short_spelling(folder).string());
+}
+
+void activate_msvc(const Choice& choice, Variables& variables) {
+  if (!choice.compiler->studio.empty())
+    enter_developer_shell(*choice.compiler, *choice.windows_sdk, variables);
+  // Otherwise setuptools activates the newest Visual Studio over this one.
+  for (const char* name : {"DISTUTILS_USE_SDK", "MSSdk"}) variables.set(name, "1");
+  // ninja knows a header in the compiler's output by English words, and reads its own files as UTF-8.
+  variables.set("VSLANG", "1033");
+  variables.set("PYTHONUTF8", "1");
+  // Otherwise CMake takes any gcc on PATH, or MSBuild, which has its own idea of the toolset.
+  for (const char* name : {"CC", "CXX"}) variables.set(name, "cl");
+  if (variables.get("CMAKE_GENERATOR").empty()) variables.set("CMAKE_GENERATOR", "Ninja");
+  add_msvc_flags(choice, variables);
+  use_ascii_temporary_folder(variables);
+}
+
+void activate_cuda_on_windows(const CudaToolkit& cuda, Toolchain& toolchain) {
+  Variables& variables = toolchain.variables;
+  for (const char* name : {"CUDAHOSTCXX", "NVCC_CCBIN"}) variables.unset(name);
+  // Otherwise nvcc runs vcvars64.bat again for every file.
+  variables.append_word("NVCC_APPEND_FLAGS", "--use-local-env");
+  // torch looks in lib/x64 alone, which conda does not always use.
+  if (cuda.libraries != cuda.root / "lib" / "x64") variables.prepend_folder("LIB", cuda.libraries);
+  const Path bin = cuda.root / "bin";
+  for (const Path& folder : {bin / "x64", bin / "x86_64", bin}) {
+    if (!is_folder(folder)) continue;
+    toolchain.runtime_folders.push_back(folder);
+    variables.prepend_folder("PATH", folder);
+  }
+}
+
 void activate_cuda_on_linux(const Choice& choice, Toolchain& toolchain) {
   const CudaToolkit& cuda = *choice.cuda;
   Variables& variables = toolchain.variables;
@@ -35,7 +90,7 @@ void activate_cuda_on_linux(const Choice& choice, Toolchain& toolchain) {
   if (cuda.include != cuda.root / "include") variables.prepend_folder("CPATH", cuda.include);
 }
 
-void activate_cuda(const Choice& choice, Toolchain& toolchain) {
+void activate_cuda(Os os, const Choice& choice, Toolchain& toolchain) {
   const CudaToolkit& cuda = *choice.cuda;
   Variables& variables = toolchain.variables;
   toolchain.toolkit_root = cuda.root;
@@ -45,7 +100,37 @@ void activate_cuda(const Choice& choice, Toolchain& toolchain) {
   variables.set("CUDACXX", cuda.nvcc.string());
   if (!is_system_root(cuda.root)) variables.prepend_folder("PATH", cuda.nvcc.parent_path());
   if (choice.overrides_limits) variables.append_word("NVCC_APPEND_FLAGS", "-allow-unsupported-compiler");
-  activate_cuda_on_linux(choice, toolchain);
+  if (os == Os::windows)
+    activate_cuda_on_windows(cuda, toolchain);
+  else
+    activate_cuda_on_linux(choice, toolchain);
+}
+
+void activate_rocm(Os os, const RocmSdk& rocm, Toolchain& toolchain) {
+  Variables& variables = toolchain.variables;
+  // hipcc splits its own paths at spaces, and the HIP SDK lies in Program Files.
+  const auto spelt = [](const Path& path) {
+    return (contains(path.string(), " ") ? short_spelling(path) : path).string();
+  };
+  toolchain.toolkit_root = rocm.root;
+  toolchain.gpu_compiler = rocm.hipcc;
+  for (const char* name : {"ROCM_HOME", "ROCM_PATH", "HIP_PATH"}) variables.set(name, spelt(rocm.root));
+  variables.set("HIP_PLATFORM", "amd");
+  if (is_system_root(rocm.root)) return;
+
+  toolchain.runtime_folders = {rocm.root / (os == Os::windows ? "bin" : "lib")};
+  variables.prepend_folder("PATH", rocm.hipcc.parent_path());
+  variables.prepend_folder("CMAKE_PREFIX_PATH", rocm.root);
+  if (!rocm.bitcode.empty()) variables.set("HIP_DEVICE_LIB_PATH", spelt(rocm.bitcode));
+  if (rocm.clang_folder.empty()) return;
+  const Path clang = spelt(rocm.clang_folder);
+  variables.set("HIP_CLANG_PATH", clang.string());
+  variables.set("HIPCXX", (clang / program_name("clang++")).string());
+  // ROCm's headers, and so those of a ROCm torch, are not written for cl.exe.
+  if (os == Os::windows && is_file(clang / "clang-cl.exe")) {
+    toolchain.host_compiler = clang / "clang-cl.exe";
+    for (const char* name : {"CC", "CXX"}) variables.set(name, toolchain.host_compiler.string());
+  }
 }
 
 Value record_of(const Choice& choice) {
@@ -60,14 +145,18 @@ Value record_of(const Choice& choice) {
 
 }  // namespace
 
-Toolchain activate(const Machine& /*machine*/, const Choice& choice, Variables variables) {
+Toolchain activate(Os os, const Choice& choice, Variables variables) {
   Toolchain toolchain{.variables = std::move(variables),
                       .host_compiler = choice.compiler->cxx,
                       .notes = choice.findings,
                       .summary = summarise(choice),
                       .record = record_of(choice)};
-  activate_unix_compiler(choice, toolchain.variables);
-  if (choice.cuda) activate_cuda(choice, toolchain);
+  if (os == Os::windows)
+    activate_msvc(choice, toolchain.variables);
+  else
+    activate_unix_compiler(choice, toolchain.variables);
+  if (choice.cuda) activate_cuda(os, choice, toolchain);
+  if (choice.rocm) activate_rocm(os, *choice.rocm, toolchain);
   return toolchain;
 }
 

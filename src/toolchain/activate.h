@@ -6,6 +6,6 @@
 namespace gpuwheel::toolchain {
 
 // `choice` is complete and installed.
-Toolchain activate(const Machine& machine, const Choice& choice, Variables variables);
+Toolchain activate(Os os, const Choice& choice, Variables variables);
 
 }  // namespace gpuwheel::toolchain

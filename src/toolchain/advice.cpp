@@ -1,15 +1,81 @@
 // The exact commands that install what is missing.
+#include <algorithm>
+
 #include "toolchain/choice.h"
+#include "toolchain/facts.h"
 
 namespace gpuwheel::toolchain {
+namespace {
 
-std::string compiler_advice(const Machine& /*machine*/, const Request& /*request*/,
-                            const std::optional<CudaToolkit>& cuda) {
+std::string gcc_advice(const std::optional<CudaToolkit>& cuda) {
   if (!cuda || cuda->limits.max_gcc == 0)
     return "install a current GCC: `sudo apt install g++`, or `conda install -c conda-forge gxx_linux-64`";
   return fmt::format(
       "install GCC {0}: `sudo apt install g++-{0}`, or `conda install -c conda-forge gxx_linux-64={0}`",
       cuda->limits.max_gcc);
+}
+
+// Changes a Visual Studio of one of the major versions `studios`, else installs the Build Tools.
+std::string installer_command(const Machine& machine, const std::string& component, const Strings& studios) {
+  const auto studio = std::ranges::find_if(machine.studios, [&](const VisualStudio& candidate) {
+    return includes(studios, std::to_string(candidate.version.major()));
+  });
+  if (studio != machine.studios.end())
+    return fmt::format(
+        "run this in PowerShell as an administrator:\n& \"{}\" modify --installPath \"{}\" --add {} "
+        "--passive",
+        machine.studio_installer, studio->root, component);
+  return fmt::format(
+      "run this in PowerShell as an administrator:\nwinget install --id {} --override \"--passive --wait "
+      "--add "
+      "Microsoft.VisualStudio.Workload.VCTools --includeRecommended --add {}\"",
+      toolchain_facts()["windows"]["build-tools-package"].text(), component);
+}
+
+std::string msvc_advice(const Machine& machine, const Request& request,
+                        const std::optional<CudaToolkit>& cuda) {
+  Version best;
+  for (const auto& [name, component] : toolchain_facts()["msvc-components"].members()) {
+    HostCompiler toolset{HostCompiler::Kind::msvc, Version::leading(name)};
+    toolset.min_cuda =
+        Version::leading(entry_since(toolchain_facts()["stl-needs-cuda"], toolset.version).text());
+    if (toolset.version > best && !compiler_fault(toolset, request, cuda)) best = toolset.version;
+  }
+  if (best.empty()) return "no known MSVC toolset fits both this CUDA and this torch; choose another backend";
+  const Value& component = toolchain_facts()["msvc-components"][best.to_string()];
+  return fmt::format("to add MSVC {}, {}", best.to_string(),
+                     installer_command(machine, component["id"].text(), component["studios"].strings()));
+}
+
+}  // namespace
+
+std::string compiler_advice(const Machine& machine, const Request& request,
+                            const std::optional<CudaToolkit>& cuda) {
+  return machine.os == Os::windows ? msvc_advice(machine, request, cuda) : gcc_advice(cuda);
+}
+
+std::string windows_sdk_advice(const Machine& machine) {
+  const Value& component = toolchain_facts()["windows"]["sdk-component"];
+  return installer_command(machine, component["id"].text(), component["studios"].strings());
+}
+
+std::string rocm_advice(const Machine& machine, const Backend& backend, const Strings& packages) {
+  const Value& facts = toolchain_facts()["rocm"];
+  const std::string pip_sdk =
+      fmt::format("pip install --index-url {} \"rocm[libraries,devel]\"", facts["index"].text());
+  if (can_install_rocm(backend, machine.os))
+    return fmt::format(
+        "run `gpuwheel toolkit install {}`, which installs AMD's pip SDK with no administrator",
+        backend.to_string());
+  if (machine.os == Os::windows)
+    return fmt::format(
+        "{}use AMD's pip SDK, with a torch from the same index:\n{}\nrocm-sdk init",
+        packages.empty() ? "" : "the HIP SDK installer does not have them, so no setting helps; ", pip_sdk);
+  Strings names = {"rocm-hip-sdk"};
+  if (!packages.empty()) names.emplace_back("rocm-ml-sdk");
+  return fmt::format(
+      "install ROCm {} from AMD's repository (`sudo apt install {}`), or name its root in ROCM_PATH",
+      backend.version.to_string(), join(names, " "));
 }
 
 }  // namespace gpuwheel::toolchain

@@ -82,6 +82,25 @@ void override_compiler_limits(const Machine& machine, const Request& request, Ch
   if (choice.compiler) choice.findings.push_back(warning);
 }
 
+void choose_windows_sdk(const Machine& machine, Choice& choice) {
+  Strings reasons;
+  for (const WindowsSdk& sdk : machine.windows_sdks) {
+    if (sdk.missing.empty()) {
+      choice.windows_sdk = sdk;
+      break;
+    }
+    reasons.push_back(
+        fmt::format("Windows SDK {} lacks {}", sdk.version.to_string(), join_words(sdk.missing, "and")));
+  }
+  if (!choice.windows_sdk)
+    choice.findings.push_back({"windows-sdk-missing", Severity::error,
+                               reasons.empty() ? "no Windows SDK is installed" : join(reasons, "; "),
+                               windows_sdk_advice(machine)});
+  else if (!reasons.empty())
+    choice.findings.push_back(
+        {"windows-sdk-missing", Severity::note, "passed over what is broken: " + join(reasons, "; ")});
+}
+
 }  // namespace
 
 std::optional<Finding> compiler_fault(const HostCompiler& compiler, const Request& request,
@@ -113,8 +132,19 @@ void choose_compiler(const Machine& machine, const Request& request, Choice& cho
 Choice choose(const Machine& machine, const Request& request) {
   Choice choice{.findings = machine.notes};
   if (request.backend.is_cuda()) choose_cuda(machine, request, choice);
+  if (request.backend.is_rocm()) choose_rocm(machine, request, choice);
   choose_compiler(machine, request, choice);
+  if (machine.os == Os::windows && !machine.compilers.empty()) choose_windows_sdk(machine, choice);
   return choice;
+}
+
+int minor_distance(const Version& toolkit, const Version& wanted) {
+  const int newer_by = toolkit.minor() - wanted.minor();
+  return newer_by <= 0 ? -newer_by : 100 + newer_by;
+}
+
+bool may_install(const Request& request) {
+  return request.may_install && trim(request.variables.get("GPUWHEEL_INSTALL_TOOLKITS")) != "0";
 }
 
 std::string summarise(const Choice& choice) {

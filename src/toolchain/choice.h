@@ -21,6 +21,7 @@ Choice choose(const Machine& machine, const Request& request);
 
 // The parts of choose(). Each fills in its members of `choice`, or adds an error.
 void choose_cuda(const Machine& machine, const Request& request, Choice& choice);
+void choose_rocm(const Machine& machine, const Request& request, Choice& choice);
 // One that `choice.cuda` accepts, if there is such a toolkit.
 void choose_compiler(const Machine& machine, const Request& request, Choice& choice);
 
@@ -30,6 +31,16 @@ std::optional<Finding> compiler_fault(const HostCompiler& compiler, const Reques
 // The command that installs a compiler which fits.
 std::string compiler_advice(const Machine& machine, const Request& request,
                             const std::optional<CudaToolkit>& cuda);
+
+std::string windows_sdk_advice(const Machine& machine);
+// How to get a ROCm that has `packages`, or any ROCm when there are none.
+std::string rocm_advice(const Machine& machine, const Backend& backend, const Strings& packages = {});
+// Those of `packages` that CMake would not find in `sdk`.
+Strings packages_missing_in(const RocmSdk& sdk, const Strings& packages);
+// Lower is better. An older minor version beats a newer one, whose code could ask too much of torch's
+// runtime.
+int minor_distance(const Version& toolkit, const Version& wanted);
+bool may_install(const Request& request);
 
 // "CUDA 13.0.88 and GCC 12.2.0"
 std::string summarise(const Choice& choice);

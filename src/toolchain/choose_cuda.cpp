@@ -37,13 +37,6 @@ std::optional<Finding> toolkit_fault(const CudaToolkit& toolkit, const Request& 
   return std::nullopt;
 }
 
-// Lower is better. An older minor beats a newer one, whose code could ask torch's runtime for more than it
-// has.
-int minor_distance(const CudaToolkit& toolkit, const Request& request) {
-  const int newer_by = toolkit.version.minor() - request.backend.version.minor();
-  return newer_by <= 0 ? -newer_by : 100 + newer_by;
-}
-
 std::string toolkit_label(const CudaToolkit& toolkit) {
   const bool named = toolkit.origin.starts_with("CUDA_");
   return fmt::format("CUDA {} ({}{})", toolkit.version.to_string(), named ? toolkit.origin + "=" : "",
@@ -58,7 +51,7 @@ std::optional<CudaToolkit> best_toolkit(const Machine& machine, const Request& r
     const bool lacks_compiler = std::ranges::all_of(machine.compilers, [&](const HostCompiler& compiler) {
       return compiler_fault(compiler, request, toolkit).has_value();
     });
-    return std::pair(lacks_compiler, minor_distance(toolkit, request));
+    return std::pair(lacks_compiler, minor_distance(toolkit.version, request.backend.version));
   });
   return best == fitting.end() ? std::nullopt : std::optional(*best);
 }
@@ -86,9 +79,11 @@ void note_other_toolkits(const Machine& machine, const Request& request, Choice&
 
 // What is wrong with the toolkit that came nearest.
 Finding no_toolkit_fits(const Machine& machine, const Request& request) {
-  Finding finding{"cuda-not-found", Severity::error, "no CUDA toolkit is installed",
-                  fmt::format("run `gpuwheel toolkit install {}`; it needs no administrator",
-                              request.backend.to_string())};
+  Strings arguments = {request.backend.to_string()};
+  for (const std::string& library : request.cuda_libraries) arguments.push_back("--with " + library);
+  Finding finding{
+      "cuda-not-found", Severity::error, "no CUDA toolkit is installed",
+      fmt::format("run `gpuwheel toolkit install {}`; it needs no administrator", join(arguments, " "))};
   Strings reasons;
   for (const CudaToolkit& toolkit : machine.cuda) {
     const Finding fault = *toolkit_fault(toolkit, request);
@@ -114,9 +109,9 @@ void choose_cuda(const Machine& machine, const Request& request, Choice& choice)
   if (const std::optional<Finding> fault = toolkit_fault(*choice.cuda, request)) {
     finding = {fault->id, Severity::error, fmt::format("CUDA {} {}", version.to_string(), fault->message),
                "ask for other architectures with --arch, or for another backend"};
-  } else if (version < Version::leading(toolchain_facts()["cuda"]["archives"]["since"].text())) {
+  } else if (!is_since(version, toolchain_facts()["cuda"]["archives"]["since"])) {
     finding.hint = fmt::format("install CUDA {} with NVIDIA's installer", version.to_string());
-  } else if (request.may_install) {
+  } else if (may_install(request)) {
     choice.must_install = true;
     finding.severity = Severity::warning;
     finding.hint = fmt::format("`gpuwheel build` installs CUDA {} by itself; to do it now, {}",

@@ -1,5 +1,6 @@
 #include "toolchain/facts.h"
 
+#include "base/error.h"
 #include "io/knowledge.h"
 #include "platform/system.h"
 
@@ -24,6 +25,37 @@ Value entry_since(const Value& table, const Version& version) {
     found = entry;
   }
   return found;
+}
+
+bool is_since(const Version& version, const Value& since) {
+  return version >= Version::leading(since.text());
+}
+
+Strings cuda_library_headers(const Strings& libraries) {
+  const Value& known = toolchain_facts()["cuda"]["libraries"];
+  Strings headers;
+  for (const std::string& library : libraries) {
+    if (known[library].is_null()) {
+      Strings names;
+      for (const Value::Member& member : known.members()) names.push_back(member.key);
+      throw Error::usage(fmt::format("unknown CUDA library `{}`", library), "",
+                         "choose " + join_words(names, "or"));
+    }
+    headers.push_back(known[library]["header"].text());
+  }
+  return headers;
+}
+
+RocmSource rocm_source(const Backend& backend, Os os) {
+  for (const AmdWindowsFacts& release : compatibility().amd_windows)
+    if (os == Os::windows && release.backend == backend) return {release.index, release.links};
+  const Value& facts = toolchain_facts()["rocm"];
+  return {is_since(backend.version, facts["pip-since"]) ? facts["index"].text() : "", ""};
+}
+
+bool can_install_rocm(const Backend& backend, Os os) {
+  const RocmSource source = rocm_source(backend, os);
+  return !source.index.empty() || !source.links.empty();
 }
 
 Path own_toolkits_folder() {

@@ -130,6 +130,9 @@ void find_cuda(const Request& request, Machine& machine) {
 
     if (std::optional<CudaToolkit> toolkit = read_cuda_toolkit(root, request.variables)) {
       toolkit->origin = origin;
+      for (const std::string& header :
+           files_missing_in(toolkit->include, cuda_library_headers(request.cuda_libraries)))
+        toolkit->missing_torch_headers.push_back(header);
       machine.cuda.push_back(std::move(*toolkit));
     } else if (named && request.backend.is_cuda()) {
       machine.notes.push_back({"cuda-not-found", Severity::note,

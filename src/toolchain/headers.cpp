@@ -50,13 +50,10 @@ HostLimits parse_host_config(std::string_view text, HostLimits fallback) {
 }
 
 Version parse_stl_cuda_floor(std::string_view text) {
-  // Releases of 2019 continue the test over several lines.
-  for (const std::string& line : compact_lines(replace_all(replace_all(text, "\r", ""), "\\\n", ""))) {
-    if (!line.starts_with("#if")) continue;
-    if (const int major = number_after(line, "__CUDACC_VER_MAJOR__<"))
-      return {major, number_after(line, "__CUDACC_VER_MINOR__<")};
-  }
-  return {};
+  // "STL1002: Unexpected compiler version, expected CUDA 12.4 or newer." Its condition has had many forms.
+  constexpr std::string_view marker = "expected CUDA ";
+  const std::size_t at = text.find(marker);
+  return at == std::string_view::npos ? Version{} : Version::leading(text.substr(at + marker.size(), 16));
 }
 
 }  // namespace gpuwheel::toolchain

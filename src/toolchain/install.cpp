@@ -2,9 +2,7 @@
 
 #include "base/error.h"
 #include "io/lock.h"
-#include "io/report.h"
 #include "io/staged.h"
-#include "io/uv.h"
 #include "toolchain/facts.h"
 #include "toolchain/search.h"
 #include "toolchain/wheel_layout.h"
@@ -12,66 +10,115 @@
 namespace gpuwheel::toolchain {
 namespace {
 
-bool is_whole(const Path& root, const InstallRequest& request) {
-  const std::optional<CudaToolkit> toolkit = read_cuda_toolkit(root, Variables::inherited());
-  return toolkit && toolkit->missing_headers.empty() &&
-         (!request.with_libraries || toolkit->missing_torch_headers.empty());
+// What keeps `root` from being the toolkit that was asked for; empty when nothing does.
+std::string shortcoming(const Path& root, const InstallRequest& request) {
+  Strings missing;
+  if (request.backend.is_rocm()) {
+    const std::optional<RocmSdk> sdk = read_rocm_sdk(pip_rocm_root(root));
+    if (!sdk) return "it holds no hipcc";
+    if (request.with_libraries) missing = sdk->missing_torch_headers;
+  } else {
+    const std::optional<CudaToolkit> toolkit = read_cuda_toolkit(root, Variables::inherited());
+    if (!toolkit) return "it holds no nvcc that runs on this machine";
+    if (toolkit->version.series() != request.backend.version)
+      return "its nvcc is that of CUDA " + toolkit->version.to_string();
+    missing = toolkit->missing_headers;
+    if (missing.empty() && request.with_libraries) missing = toolkit->missing_torch_headers;
+    if (missing.empty())
+      missing = files_missing_in(toolkit->include, cuda_library_headers(request.cuda_libraries));
+  }
+  return missing.empty() ? "" : "it lacks " + join_words(missing, "and");
 }
 
-// The release that the environment's torch brought along, if any: uv has its large wheels already.
-std::string cuda_wheel_version(const InstallRequest& request) {
-  const std::string series = request.backend.version.to_string();
-  constexpr std::string_view prefix = "cuda_toolkit-";
-  for (const Path& folder : request.import_path)
-    for (const Path& entry : versioned_entries(folder, fmt::format("{}{}.", prefix, series)))
-      if (entry.extension() == ".dist-info") return entry.stem().string().substr(prefix.size());
-  return series + ".*";
+void check_installable(const InstallRequest& request) {
+  const std::string subject = "cannot install " + request.backend.to_string();
+  const Value& facts = toolchain_facts();
+  if (request.backend.is_cpu()) throw Error::usage(subject, "a CPU build needs no toolkit");
+  const Value& since =
+      request.backend.is_cuda() ? facts["cuda"]["archives"]["since"] : facts["rocm"]["pip-since"];
+  const bool served = request.backend.is_cuda() ? is_since(request.backend.version, since)
+                                                : can_install_rocm(request.backend, host_os());
+  if (!served && request.mirror.empty())
+    throw Error::usage(subject, fmt::format("gpuwheel installs version {} and later", since.text()),
+                       "use the vendor's installer, and gpuwheel will find the result");
+  cuda_library_headers(request.cuda_libraries);
 }
 
-void run_uv(const Strings& arguments, const std::string& subject) {
-  std::string log;
-  const int status =
-      run(uv_command(arguments), Output::merged, [&](Stream, std::string_view text) { log += text; });
-  if (status != 0)
-    throw Error(subject, std::string(trim(log)), "check the connection and the package index, and try again");
+FileLock lock_toolkit(const Backend& backend) {
+  return {own_toolkits_folder() / fmt::format(".{}.lock", backend.to_string()),
+          "the toolkit " + backend.to_string()};
+}
+
+// Named by the backend, so that the next holder of the lock clears what a killed one left.
+Path work_folder(std::string_view purpose, const Backend& backend) {
+  return own_toolkits_folder() / fmt::format(".{}-{}", purpose, backend.to_string());
+}
+
+// A toolkit is replaced whole, and must not lose what an earlier install asked for.
+InstallRequest with_what_it_has(InstallRequest request, const Path& folder) {
+  const Value& facts = toolchain_facts()["cuda"];
+  const Path include = folder / "include";
+  request.with_libraries =
+      request.with_libraries || files_missing_in(include, words_of(facts["torch-headers"])).empty();
+  for (const auto& [name, library] : facts["libraries"].members())
+    if (is_file(include / library["header"].text()) && !includes(request.cuda_libraries, name))
+      request.cuda_libraries.push_back(name);
+  return request;
+}
+
+void fetch_toolkit(const InstallRequest& request, const Path& root) {
+  if (request.backend.is_rocm()) {
+    install_rocm_wheels(request, root);
+    return;
+  }
+  if (request.mirror.empty() &&
+      is_since(request.backend.version, toolchain_facts()["cuda"]["wheels"]["since"]))
+    install_cuda_wheels(request, root);
+  else
+    install_cuda_archives(request, work_folder("downloads", request.backend), root);
+  if (host_os() == Os::linux) add_linker_names(root);
 }
 
 }  // namespace
 
-void install_cuda_wheels(const InstallRequest& request, const Path& root) {
-  const Value& facts = toolchain_facts()["cuda"]["wheels"];
-  std::string extras = join(words_of(facts["compiler"]), ",");
-  if (request.with_libraries) extras += "," + join(words_of(facts["libraries"]), ",");
-  const std::string requirement = fmt::format("cuda-toolkit[{}]=={}", extras, cuda_wheel_version(request));
-  report::step(fmt::format("Installing NVIDIA's wheels {} (up to {})", requirement,
-                           request.with_libraries ? "1.2 GiB" : "150 MiB"));
-
-  const Path packages = root.parent_path() / "packages";
-  Strings arguments = {
-      "pip", "install", "--only-binary", ":all:", "--target", packages.string(), requirement};
-  if (!request.python_prefix.empty())
-    arguments.insert(arguments.end(), {"--python", request.python_prefix.string()});
-  run_uv(arguments, fmt::format("cannot install `{}`", requirement));
-  replace_file(packages / "nvidia" / fmt::format("cu{}", request.backend.version.major()), root);
+std::string mirror_from(const Variables& variables, const Backend& backend) {
+  return std::string(
+      trim(variables.get(backend.is_rocm() ? "GPUWHEEL_ROCM_MIRROR" : "GPUWHEEL_CUDA_MIRROR")));
 }
 
 Path install_toolkit(const InstallRequest& request) {
-  const std::string name = request.backend.to_string();
-  const Path folder = own_toolkit_folder(request.backend);
-  const FileLock lock(own_toolkits_folder() / fmt::format(".{}.lock", name), "another install of " + name);
-  if (is_whole(folder, request)) return folder;
+  check_installable(request);
+  Path folder = own_toolkit_folder(request.backend);
+  const FileLock lock = lock_toolkit(request.backend);
+  if (is_folder(folder) && shortcoming(folder, request).empty()) return folder;
 
-  if (request.backend.version < Version::leading(toolchain_facts()["cuda"]["wheels"]["since"].text()))
-    throw Error(fmt::format("cannot install {}", name), "NVIDIA's wheels hold a compiler from CUDA 13 on");
-  const TemporaryFolder work(own_toolkits_folder() / "staging");
-  const Path root = work.path() / "new";
-  install_cuda_wheels(request, root);
-  if (host_os() == Os::linux) add_linker_names(root);
-  if (!is_whole(root, request))
-    throw Error(fmt::format("cannot install {}", name), "what arrived is not a toolkit that runs here");
-  if (is_folder(folder)) replace_file(folder, work.path() / "old");
-  replace_file(root, folder);
+  const Path staging = work_folder("staging", request.backend);
+  remove_tree(staging);
+  {
+    const TemporaryFolder work(staging);
+    const Path root = work.path() / "new";
+    fetch_toolkit(with_what_it_has(request, folder), root);
+    if (const std::string fault = shortcoming(root, request); !fault.empty())
+      throw Error(fmt::format("what arrived for {} is not a whole toolkit", request.backend.to_string()),
+                  fault);
+    if (is_folder(folder)) replace_file(folder, work.path() / "old");
+    replace_file(root, folder);
+  }
+  remove_quietly(staging);
+  remove_quietly(work_folder("downloads", request.backend));
   return folder;
+}
+
+bool remove_toolkit(const Backend& backend) {
+  const FileLock lock = lock_toolkit(backend);
+  const Path staging = work_folder("staging", backend);
+  remove_tree(staging);
+  remove_tree(work_folder("downloads", backend));
+  if (!is_folder(own_toolkit_folder(backend))) return false;
+  // Renamed first, so that half a toolkit is never found.
+  replace_file(own_toolkit_folder(backend), staging);
+  remove_tree(staging);
+  return true;
 }
 
 }  // namespace gpuwheel::toolchain

@@ -8,16 +8,34 @@ namespace gpuwheel::toolchain {
 struct InstallRequest {
   Backend backend;
   bool with_libraries = true;  // those whose headers torch includes
-  Archs archs{};               // ROCm: the GPUs to fetch kernels for; none for all
-  std::string mirror{};        // in place of the vendor's server
+  Archs archs{};               // ROCm: the GPUs to fetch kernels for
+  std::string mirror{};        // in place of NVIDIA's archives or AMD's index
   Path python_prefix{};        // lends uv an interpreter
   std::vector<Path> import_path{};
+  Strings cuda_libraries{};  // more than torch's, such as `cufft`
 };
+
+// GPUWHEEL_CUDA_MIRROR or GPUWHEEL_ROCM_MIRROR.
+std::string mirror_from(const Variables& variables, const Backend& backend);
 
 // Returns the toolkit's folder, which appears only when it is whole. Does nothing when it is there already.
 Path install_toolkit(const InstallRequest& request);
+// Returns whether it was there.
+bool remove_toolkit(const Backend& backend);
 
-// The steps of install_toolkit(). Each fills `root`, which does not exist yet.
+// The ways to get one. Each fills `root`, which does not exist yet, and may use the folder above it.
 void install_cuda_wheels(const InstallRequest& request, const Path& root);
+void install_rocm_wheels(const InstallRequest& request, const Path& root);
+// `downloads` outlives a failure, so that the next try goes on from there.
+void install_cuda_archives(const InstallRequest& request, const Path& downloads, const Path& root);
+
+struct ArchiveToFetch {
+  std::string component;
+  std::string relative_path;
+  std::string sha256;
+  std::uint64_t size = 0;
+};
+// The archives of `request` in one of NVIDIA's manifests, largest first. Throws when one cannot be trusted.
+std::vector<ArchiveToFetch> archives_in(const Value& manifest, const InstallRequest& request, Os os);
 
 }  // namespace gpuwheel::toolchain

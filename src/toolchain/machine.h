@@ -48,7 +48,7 @@ struct HostCompiler {
   std::string origin{};  // `CXX`, `CC`, `conda`, `PATH`, or the name of a Visual Studio
 
   // MSVC only.
-  Path vcvarsall{};    // empty for a toolset that only the current shell knows
+  Path studio{};       // its Visual Studio; empty for a toolset that only the current shell knows
   Version min_cuda{};  // what its standard library asks for
 
   bool is_msvc() const { return kind == Kind::msvc; }
@@ -72,8 +72,9 @@ struct RocmSdk {
   Path clang_folder{};  // empty when hipcc finds the system's own
   Path bitcode{};
   std::string origin{};
-  Strings packages{};  // for CMake's find_package
-  Strings targets{};   // what its rocBLAS has kernels for; empty when unknown
+  Strings packages{};      // for CMake's find_package
+  Strings targets{};       // the GPUs that its compiler has device libraries for; empty when unknown
+  Strings blas_targets{};  // those that its rocBLAS has kernels for; empty when unknown
   Strings missing_torch_headers{};
 
   std::string name() const {
@@ -90,7 +91,6 @@ struct Machine {
   std::vector<VisualStudio> studios{};
   std::vector<WindowsSdk> windows_sdks{};
   Path studio_installer{};  // setup.exe
-  Version cxx_runtime{};    // of the oldest msvcp140.dll that this Python may load
   Findings notes{};         // what a variable names, and is not there
 };
 

@@ -10,10 +10,17 @@ namespace gpuwheel::toolchain {
 
 // Each adds what it finds to `machine`.
 void find_cuda(const Request& request, Machine& machine);
+void find_rocm(const Request& request, Machine& machine);
 void find_unix_compilers(const Request& request, Machine& machine);
+// Every Visual Studio, every toolset in each, and the Windows SDKs.
+void find_msvc(const Variables& variables, Machine& machine);
 
 // Nothing when `root` holds no nvcc that runs.
 std::optional<CudaToolkit> read_cuda_toolkit(const Path& root, const Variables& variables);
+// Nothing when `root` holds no hipcc or no HIP headers.
+std::optional<RocmSdk> read_rocm_sdk(const Path& root);
+// The root of the pip SDK in a folder of packages; empty when there is none.
+Path pip_rocm_root(const Path& packages);
 // The limits of the table, for a toolkit whose header is not at hand.
 HostLimits tabled_limits(const Version& cuda);
 // GCC or Clang, by its own word. Nothing when it does not run.

@@ -9,7 +9,11 @@ namespace gpuwheel::toolchain {
 
 Machine survey(const Request& request, Scope scope) {
   Machine machine;
-  find_unix_compilers(request, machine);
+  if (machine.os == Os::windows)
+    find_msvc(request.variables, machine);
+  else
+    find_unix_compilers(request, machine);
+  if (scope == Scope::everything || request.backend.is_rocm()) find_rocm(request, machine);
   if (scope == Scope::everything || request.backend.is_cuda()) find_cuda(request, machine);
   return machine;
 }

@@ -25,8 +25,10 @@ void install_for(const Request& request, const Choice& choice) {
     install_toolkit({.backend = request.backend,
                      .with_libraries = !request.torch_version.empty(),
                      .archs = request.archs,
+                     .mirror = mirror_from(request.variables, request.backend),
                      .python_prefix = request.python_prefix,
-                     .import_path = request.import_path});
+                     .import_path = request.import_path,
+                     .cuda_libraries = request.cuda_libraries});
   } catch (const Error& error) {
     throw error.with_id(request.backend.is_cuda() ? "cuda-not-found" : "rocm-not-found");
   }
@@ -52,7 +54,7 @@ Toolchain prepare_toolchain(const Request& request) {
     choice = choose_or_throw(machine, installed);
   }
   if (machine.os == Os::linux) finish_unix_choice(choice, request.variables);
-  return activate(machine, choice, request.variables);
+  return activate(machine.os, choice, request.variables);
 }
 
 }  // namespace gpuwheel::toolchain

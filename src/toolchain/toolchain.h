@@ -22,6 +22,7 @@ struct Request {
   Variables variables = Variables::inherited();
   bool may_install = true;
   bool allow_unsupported_compiler = false;
+  Strings cuda_libraries{};  // needed beyond torch's own, such as `cufft`
 };
 
 struct Toolchain {

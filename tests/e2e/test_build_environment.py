@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.index import pure_wheel, serve, stand_in_torch
+from support.layouts import linux_cuda
 from support.projects import finding_ids, member, plain_project, tree_state, write
 
 from tools.dev.build import use_build_tools
@@ -45,6 +46,7 @@ def test_a_torch_of_the_wrong_backend_fails_the_cell(gpuwheel, tmp_path):
     with serve(tmp_path / "mirror") as url:
         options = ("--python", "3.11", "--torch", "2.7.1", "--backend", "cu128", "--json")
         guard = {"GPUWHEEL_TORCH_INDEX": url, "GPUWHEEL_INSTALL_TOOLKITS": "0"}
+        guard["GPUWHEEL_CUDA_ROOTS"] = write(tmp_path / "cuda", linux_cuda("12.8.93"))
         result = gpuwheel("build", plain_project(tmp_path / "p"), *options, env=guard, status=1)
     assert finding_ids(result.json["cells"][0]) == ["torch-cpu-only"]
 

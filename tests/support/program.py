@@ -42,6 +42,7 @@ class Program:
     folder: Path
     home: Path
     variables: dict = field(default_factory=dict)
+    shell: Path | None = None  # a Windows program that starts it
 
     def native(self, value):
         return windows_path(value) if self.system == "windows" and isinstance(value, Path) else str(value)
@@ -51,7 +52,7 @@ class Program:
         argv = [executable(self.system), *map(self.native, arguments)]
         if self.system == "windows":
             changes = {**wine.start(), **changes}
-            argv.insert(0, "wine")
+            argv[:1] = ["wine", self.shell, windows_path(argv[0])] if self.shell else ["wine", argv[0]]
         merged = {
             name: self.native(value) for name, value in {**os.environ, **changes}.items() if value is not None
         }

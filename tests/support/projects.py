@@ -19,6 +19,8 @@ def write(folder, files):
         path = Path(folder) / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else dedent(text).lstrip("\n").encode())
+        if path.read_bytes().startswith(b"#!"):
+            path.chmod(0o755)
     return folder
 
 

@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "cli/cell_options.h"
+#include "cli/commands.h"
+#include "doctor/target.h"
+#include "io/report.h"
+#include "platform/process.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+// Cells that differ only in Python or torch get the same tools.
+doctor::Target only_target(const plan::Options& options) {
+  const doctor::Targets targets = doctor::find_targets(".", options);
+  if (targets.list.empty())
+    throw Error::usage("no cell is for this system", "", "`gpuwheel plan` lists the cells");
+  Strings backends;
+  for (const doctor::Target& target : targets.list)
+    if (const std::string name = target.cell.backend.to_string(); !includes(backends, name))
+      backends.push_back(name);
+  if (backends.size() > 1)
+    throw Error::usage("a command runs in one toolchain", "the cells have " + join_words(backends, "and"),
+                       fmt::format("choose one, as in `--backend {}`", backends.front()));
+  return targets.list.front();
+}
+
+Outcome run_in_toolchain(const Arguments& arguments) {
+  const Strings argv = arguments.list("--");
+  if (argv.empty())
+    throw Error::usage("a command is needed", "",
+                       "put it after `--`, as in `gpuwheel run -- nvcc --version`");
+  const std::optional<std::int64_t> jobs = parse_integer(arguments.text("--jobs", "1"));
+  if (!jobs || *jobs < 1)
+    throw Error::usage(fmt::format("--jobs: `{}` is not a positive number", arguments.text("--jobs")));
+
+  const doctor::Target target = only_target(read_cell_options(arguments));
+  toolchain::Toolchain tools = toolchain::prepare_toolchain(target.request);
+  for (const Finding& note : tools.notes) report::finding(note);
+  report::step("Using " + tools.summary);
+  if (target.python)
+    for (const Path& folder : {target.python->scripts, target.python->executable.parent_path()})
+      if (arguments.has("--python")) tools.variables.prepend_folder("PATH", folder);
+  if (arguments.has("--jobs"))
+    for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"})
+      tools.variables.set(name, std::to_string(*jobs));
+  const StayAwake awake;
+  return {.status = run({.argv = argv, .variables = tools.variables}, Output::inherit)};
+}
+
+}  // namespace
+
+CommandSpec run_in_toolchain_command() {
+  std::vector<Option> options = cell_options({{"--env", "NAME=VALUE", "Set a variable for the command", true},
+                                              {"--jobs", "N", "The most compiles at once"}});
+  return {.name = "run",
+          .summary = "Run a command in the activated toolchain",
+          .example = "gpuwheel run --backend cu128 -- python setup.py develop",
+          .options = options,
+          .run = run_in_toolchain,
+          .takes_command = true};
+}
+
+}  // namespace gpuwheel::cli

@@ -1,0 +1,149 @@
+#include <set>
+
+#include "io/text_file.h"
+#include "platform/files.h"
+#include "toolchain/facts.h"
+#include "toolchain/headers.h"
+#include "toolchain/search.h"
+
+namespace gpuwheel::toolchain {
+namespace {
+
+// `rocm-sdk` starts Python, so it is asked only when the folders of the cell's own Python show no SDK.
+void add_pip_rocm(const Request& request, Candidates& candidates) {
+  const std::size_t known = candidates.size();
+  for (const Path& folder : request.import_path)
+    if (const Path root = pip_rocm_root(folder); !root.empty()) candidates.push_back({root, "pip"});
+  if (candidates.size() > known) return;
+  if (const std::optional<Path> tool = find_program("rocm-sdk", request.variables)) {
+    const Strings lines = split(ask_tool({tool->string(), "path", "--root"}, request.variables), "\r\n");
+    if (!lines.empty()) candidates.push_back({decode_text(lines.back()), "rocm-sdk"});
+  }
+}
+
+void add_system_rocm(const Variables& variables, Candidates& candidates) {
+  if (const std::optional<Path> hipcc = find_program("hipcc", variables))
+    candidates.push_back({real_path(*hipcc).parent_path().parent_path(), "PATH"});
+  const bool windows = host_os() == Os::windows;
+  for (const Path& root :
+       windows ? versioned_entries(folder_variable(variables, "ProgramFiles") / "AMD" / "ROCm", "")
+               : versioned_entries("/opt", "rocm-"))
+    candidates.push_back({root, "system"});
+  if (!windows) candidates.insert(candidates.end(), {{"/opt/rocm", "system"}, {"/usr", "system"}});
+  for (const auto& [name, value] : variables.entries())
+    if (upper(name).starts_with("HIP_PATH_"))
+      candidates.push_back({folder_variable(variables, name), "system"});
+}
+
+Candidates rocm_candidates(const Request& request) {
+  const Variables& variables = request.variables;
+  Candidates candidates;
+  if (variables.find("GPUWHEEL_ROCM_ROOTS")) {
+    for (const Path& root : variables.folders("GPUWHEEL_ROCM_ROOTS"))
+      candidates.push_back({std::filesystem::absolute(root), "GPUWHEEL_ROCM_ROOTS"});
+  } else {
+    const auto add_named = [&](const char* name) {
+      if (const Path root = folder_variable(variables, name); !root.empty())
+        candidates.push_back({root, name});
+    };
+    add_named("ROCM_HOME");
+    add_named("ROCM_PATH");
+    add_pip_rocm(request, candidates);
+    // The installer sets this one for the whole machine, so it is nobody's choice.
+    add_named("HIP_PATH");
+    add_system_rocm(variables, candidates);
+  }
+  for (const Path& folder : versioned_entries(own_toolkits_folder(), "rocm"))
+    if (const Path root = pip_rocm_root(folder); !root.empty()) candidates.push_back({root, "gpuwheel"});
+  return candidates;
+}
+
+bool is_pip_root(const Path& root) {
+  return root.filename().string().starts_with("_rocm_sdk");
+}
+
+Version rocm_version(const Path& root, const Path& hip_header) {
+  constexpr std::string_view core = "rocm_sdk_core-";
+  for (const Path& record :
+       is_pip_root(root) ? versioned_entries(root.parent_path(), core) : std::vector<Path>{})
+    if (Version release = Version::leading(record.filename().string().substr(core.size()));
+        release.major() > 0)
+      return release;
+  if (const Path file = root / ".info" / "version"; is_file(file))
+    if (Version release = Version::leading(read_text(file)); !release.empty()) return release;
+  const std::string header = read_text(hip_header);
+  return {number_after(header, "define HIP_VERSION_MAJOR"), number_after(header, "define HIP_VERSION_MINOR")};
+}
+
+Strings cmake_packages(const Path& root) {
+  Strings packages;
+  for (const char* folder : {"lib/cmake", "lib64/cmake", "lib/x86_64-linux-gnu/cmake", "share/cmake"})
+    for (const Path& package : list_folder(root / folder)) {
+      const std::string name = package.filename().string();
+      if (is_file(package / (lower(name) + "-config.cmake")) || is_file(package / (name + "Config.cmake")))
+        packages.push_back(name);
+    }
+  return packages;
+}
+
+// gfx90a of `oclc_isa_version_90a.bc`, where `marker` is `oclc_isa_version_`.
+Strings targets_named_in(const Path& folder, std::string_view marker) {
+  std::set<std::string> targets;
+  for (const Path& file : list_folder(folder)) {
+    const std::string name = file.filename().string();
+    const std::size_t at = name.find(marker);
+    if (at == std::string::npos) continue;
+    const std::string rest = name.substr(at + marker.size());
+    targets.insert("gfx" + rest.substr(0, rest.find_first_of("._-")));
+  }
+  return {targets.begin(), targets.end()};
+}
+
+}  // namespace
+
+Path pip_rocm_root(const Path& packages) {
+  // The first has the libraries' headers too, and appears with `rocm-sdk init`.
+  return first_existing({packages / "_rocm_sdk_devel", packages / "_rocm_sdk_core"});
+}
+
+std::optional<RocmSdk> read_rocm_sdk(const Path& root) {
+  const Path bin = root / "bin";
+  const Path hipcc = first_existing({bin / program_name("hipcc"), bin / "hipcc.bat"});
+  const Path header = root / "include" / "hip" / "hip_version.h";
+  if (hipcc.empty() || !is_file(header)) return std::nullopt;
+  RocmSdk sdk{.version = rocm_version(root, header), .root = root, .hipcc = hipcc};
+  const std::string clang = program_name("clang++");
+  sdk.clang_folder =
+      first_existing({root / "lib" / "llvm" / "bin" / clang, root / "llvm" / "bin" / clang, bin / clang})
+          .parent_path();
+  if (is_pip_root(root))
+    sdk.kind = RocmSdk::Kind::pip;
+  else if (host_os() == Os::windows && sdk.clang_folder != root / "lib" / "llvm" / "bin")
+    sdk.kind = RocmSdk::Kind::hip_sdk;
+  sdk.bitcode = first_existing({root / "lib" / "llvm" / "amdgcn" / "bitcode", root / "amdgcn" / "bitcode",
+                                root / "lib" / "x86_64-linux-gnu" / "amdgcn" / "bitcode"});
+  sdk.packages = cmake_packages(root);
+  sdk.targets = targets_named_in(sdk.bitcode, "oclc_isa_version_");
+  sdk.blas_targets = targets_named_in(
+      first_existing({bin / "rocblas" / "library", root / "lib" / "rocblas" / "library"}), "gfx");
+  sdk.missing_torch_headers =
+      files_missing_in(root / "include", words_of(toolchain_facts()["rocm"]["torch-headers"]));
+  return sdk;
+}
+
+void find_rocm(const Request& request, Machine& machine) {
+  std::set<Path> seen;
+  for (const auto& [root, origin] : rocm_candidates(request)) {
+    if (!seen.insert(real_path(root)).second) continue;
+    if (std::optional<RocmSdk> sdk = read_rocm_sdk(root)) {
+      sdk->origin = origin;
+      machine.rocm.push_back(std::move(*sdk));
+    } else if (contains(origin, "_") && request.backend.is_rocm()) {
+      machine.notes.push_back(
+          {"rocm-not-found", Severity::note,
+           fmt::format("passed over {} ({}): it holds no hipcc with HIP's headers", origin, root)});
+    }
+  }
+}
+
+}  // namespace gpuwheel::toolchain

@@ -1,0 +1,20 @@
+// The developer prompt, without the prompt: what vcvarsall.bat sets for one toolset and one SDK.
+#pragma once
+
+#include "toolchain/machine.h"
+
+namespace gpuwheel::toolchain {
+
+Path vcvarsall_of(const Path& studio);
+
+// Undoes any earlier activation, then adds that of `toolset`. The script takes seconds, so its result is
+// kept.
+void enter_developer_shell(const HostCompiler& toolset, const WindowsSdk& sdk, Variables& variables);
+
+// Removes what a developer prompt has set, and keeps the user's own entries of PATH, INCLUDE and LIB.
+void leave_developer_shell(Variables& variables);
+// What `after` has beyond `before`: a table of values, in which a list of folders has its new ones only.
+Value added_variables(const Variables& before, const Variables& after);
+void add_variables(const Value& added, Variables& variables);
+
+}  // namespace gpuwheel::toolchain

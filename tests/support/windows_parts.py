@@ -1,0 +1,100 @@
+"""The programs of a Windows machine under Wine: the real ones where they can be had, else stand-ins.
+
+Real: Python, ninja, uv, torch (the CPU build, with its own cpp_extension) and the whole CUDA 13.0 compiler.
+Stand-ins: Microsoft's tools, over Clang and LLD from Zig's wheel, and what makes that torch a CUDA build.
+"""
+
+import shutil
+from functools import cache
+from pathlib import Path
+
+from support import cuda
+from tools.dev import install, wine
+from tools.dev.build import WINDOWS_PACKAGES, use_build_tools
+from tools.dev.shell import ROOT, run
+
+SOURCES = ROOT / "tests/stand_ins/windows"
+MINGW_LIBRARIES = Path("/usr/x86_64-w64-mingw32/lib")
+EMPTY_LIBRARY = b"!<arch>\n"
+PYTHON = "3.11"
+TORCH = "2.11.0"
+
+
+def _install_wheels(folder, *requirements):
+    platform = ("--python-platform=windows", f"--python-version={PYTHON}", "--python=/usr/bin/python3")
+    options = ("-q", "--only-binary=:all:", "--target", folder)
+    run(use_build_tools() / "uv", "pip", "install", *platform, *options, *requirements)
+
+
+def _wheels(name, requirement):
+    return install.once(
+        name, requirement, f"{requirement} for Windows", lambda folder: _install_wheels(folder, requirement)
+    )
+
+
+def _rewrite(file, change):
+    text = change(file.read_text(encoding="utf-8"))
+    file.unlink()  # it is a hard link into uv's cache
+    file.write_text(text, encoding="utf-8")
+
+
+@cache
+def stand_ins():
+    """A folder with tool.exe, MSVCRT.lib, and the real uv.exe with the library that Wine lacks for it."""
+    zig = _wheels("windows-zig", "ziglang==0.14.1") / "ziglang/zig.exe"
+
+    def make(folder):
+        install.debian(*WINDOWS_PACKAGES)
+        folder.mkdir()
+        gcc = "x86_64-w64-mingw32-gcc-posix"
+        options = ("-municode", "-s", "-D__USE_MINGW_ANSI_STDIO=1", f'-DZIG="Z:{zig}"')
+        run(gcc, *options, SOURCES / "tool.c", "-o", "tool.exe", cwd=folder)
+        run(gcc, "-shared", SOURCES / "bcryptprimitives.c", "-o", "bcryptprimitives.dll", cwd=folder)
+        shutil.copy(_wheels("windows-uv", "uv==0.13.15") / "bin/uv.exe", folder)
+        shutil.copy(SOURCES / "startup.c", folder)
+        compile_startup = ("clang", "--driver-mode=cl", "/c", "/GS-", "/Zl", "-w", "startup.c")
+        run("wine", zig, *compile_startup, cwd=folder, env=wine.start())
+        run("x86_64-w64-mingw32-ar", "rcs", "MSVCRT.lib", "startup.obj", cwd=folder)
+
+    recipe = (zig, [file.read_bytes() for file in sorted(SOURCES.glob("*.c"))])
+    return install.once("windows-stand-ins", recipe, "the stand-ins for Microsoft's tools", make)
+
+
+@cache
+def cuda_toolkit():
+    """NVIDIA's own nvcc.exe, with its headers and runtime."""
+    root = _wheels("windows-cuda", cuda.REQUIREMENT) / "nvidia/cu13"
+    # The real libraries are 750 MB, and no test's source includes them.
+    for header in ("cublas_v2.h", "cusparse.h", "cusolverDn.h"):
+        (root / "include" / header).touch()
+    return root
+
+
+@cache
+def bare_python():
+    return install.conda("windows-python", f"python={PYTHON}", platform="win-64")
+
+
+def _pose_as_cuda_build(torch):
+    _rewrite(
+        torch / "version.py",
+        lambda text: text.replace("+cpu", "+cu130").replace("cuda: Optional[str] = None", "cuda = '13.0'"),
+    )
+    _rewrite(torch / "__init__.py", lambda text: text + "\n_C._cuda_getDeviceCount = lambda: 0\n")
+    for name in ("c10_cuda.lib", "torch_cuda.lib"):
+        (torch / "lib" / name).write_bytes(EMPTY_LIBRARY)
+
+
+@cache
+def python_with_torch():
+    """The prefix of a Python that has torch and the build tools."""
+    requirements = (f"torch=={TORCH}", "ninja", "packaging", "setuptools", "wheel")
+
+    def make(folder):
+        run("cp", "-al", bare_python(), folder)
+        packages = folder / "Lib/site-packages"
+        _install_wheels(packages, *requirements)
+        shutil.copy(packages / "bin/ninja.exe", folder / "Scripts")
+        _pose_as_cuda_build(packages / "torch")
+
+    return install.once("windows-torch", (PYTHON, requirements), f"torch {TORCH} for Windows", make)
