@@ -44,10 +44,11 @@ class Walker {
                     {"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"}, false);
   }
 
-  void walk(const Path& folder, bool ignored) {
+  // `ignored` by git, and `stale` by its name, hold for all that lies in a folder.
+  void walk(const Path& folder, bool ignored, bool stale) {
     check_interrupt();
     const std::vector<Path> entries = list_folder(snapshot_->root / folder);
-    if (entries.empty()) snapshot_->files.push_back(folder);
+    if (entries.empty() && !stale) snapshot_->files.push_back(folder);
     if (std::ranges::count(entries, snapshot_->root / folder / ".git") > 0 &&
         ask_git(snapshot_->root / folder, {"rev-parse", "--show-prefix", "--verify", "HEAD"}))
       snapshot_->repositories.push_back(folder);
@@ -55,9 +56,11 @@ class Walker {
       const Path name = folder / entry.filename();
       const FileStatus status = status_of(entry, false);
       const bool is_ignored = ignored || ignored_.contains(name.generic_string());
-      if (status.kind == FileStatus::Kind::other || !keeps(name, status, is_ignored)) continue;
+      if (status.kind == FileStatus::Kind::other || entry.filename() == ".git") continue;
+      const bool is_stale = !pristine_ && (stale || looks_stale(name, status, is_ignored));
+      if (is_stale && !tracked_.contains(name.generic_string())) continue;
       if (status.kind == FileStatus::Kind::folder)
-        walk(name, is_ignored);
+        walk(name, is_ignored, is_stale);
       else
         snapshot_->files.push_back(name);
     }
@@ -67,13 +70,12 @@ class Walker {
   }
 
  private:
-  bool keeps(const Path& name, const FileStatus& status, bool ignored) const {
-    if (name.filename() == ".git") return false;
-    if (pristine_ || tracked_.contains(name.generic_string())) return true;
+  bool looks_stale(const Path& name, const FileStatus& status, bool ignored) const {
+    if (snapshot_->project.empty() || name.lexically_relative(snapshot_->project).begin()->string() != "..")
+      return status.kind == FileStatus::Kind::folder ? is_stale_folder(name)
+                                                     : is_stale_file(name, status, ignored);
     // Outside the project's own folder, only what git tracks can matter.
-    if (name.lexically_relative(snapshot_->project).begin()->string() == "..") return false;
-    return status.kind == FileStatus::Kind::folder ? !is_stale_folder(name)
-                                                   : !is_stale_file(name, status, ignored);
+    return snapshot_->project.lexically_relative(name).begin()->string() == "..";
   }
 
   bool is_stale_folder(const Path& name) const {
@@ -164,7 +166,7 @@ void add_linked_folders(Snapshot& snapshot) {
 Snapshot take_snapshot(const Source& source, const std::vector<Path>& outputs) {
   Snapshot snapshot;
   locate_root(snapshot, source);
-  Walker(snapshot, source, outputs).walk({}, false);
+  Walker(snapshot, source, outputs).walk({}, false, false);
   add_linked_folders(snapshot);
   snapshot.digest = digest_of(snapshot);
   return snapshot;
