@@ -8,12 +8,14 @@ import json
 import sys
 from pathlib import Path
 
-from . import gpu_emulation
+from . import gpu_emulation, trim_archs
 
 
 def main(arguments: list[str]) -> None:
     request = json.loads(Path(arguments[0]).read_text(encoding="utf-8"))
     asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
+    if request["trim_to"]:
+        trim_archs.install(request["trim_to"])
     sys.path[:0] = [str(Path(folder).resolve()) for folder in request["backend_path"]]
     module, _, attributes = request["backend"].partition(":")
     backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))

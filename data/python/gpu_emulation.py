@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import importlib.abc
-import importlib.util
 import sys
-from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 from typing import Any, Callable
+
+from .import_hook import after_import
 
 
 def _device(arch: str) -> SimpleNamespace:
@@ -66,32 +65,6 @@ def _replace(cuda: Any, name: str, answer: Callable[..., Any], asked: set[str]) 
     setattr(cuda, name, emulated)
 
 
-class _AfterImport(importlib.abc.MetaPathFinder):
-    """Waits for the project to import torch, since it may set variables first, or never need it."""
-
-    def __init__(self, action: Callable[[Any], None]) -> None:
-        self._action = action
-        self._searching = False
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name != "torch" or self._searching:
-            return None
-        self._searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._searching = False
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_then_act(module: Any) -> None:
-                execute(module)
-                self._action(module)
-
-            spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
-        return spec
-
-
 def install(archs: list[str]) -> set[str]:
     """Returns a set that fills with the names of the functions that the project calls."""
     asked: set[str] = set()
@@ -100,5 +73,5 @@ def install(archs: list[str]) -> set[str]:
         for name, answer in _answers(archs).items():
             _replace(torch.cuda, name, answer, asked)
 
-    sys.meta_path.insert(0, _AfterImport(emulate))
+    after_import("torch", emulate)
     return asked

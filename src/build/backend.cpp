@@ -8,9 +8,9 @@
 namespace gpuwheel::build {
 namespace {
 
-Strings emulated_gpus(const Job& job) {
+Strings arch_names(const Job& job, bool wanted) {
   Strings names;
-  if (job.settings().emulate_gpu)
+  if (wanted)
     for (const Arch& arch : job.cell().archs) names.push_back(arch.code_name());
   return names;
 }
@@ -27,7 +27,9 @@ Value call_hook(Job& job, const environment::Session& session, const Path& proje
                                             {"backend", system.backend},
                                             {"backend_path", system.backend_path},
                                             {"config_settings", config_settings},
-                                            {"gpus", emulated_gpus(job)},
+                                            {"gpus", arch_names(job, job.settings().emulate_gpu)},
+                                            {"trim_to", arch_names(job, job.settings().trim_archs &&
+                                                                            job.cell().backend.is_cuda())},
                                             {"wheel_folder", job.work() / "raw"},
                                             {"answer", answer}})));
   job.require(activity, session.script("backend", {request.string()}, project), "the project's build failed");

@@ -36,7 +36,8 @@ Value settings_value(const plan::Settings& settings) {
   for (const Path& patch : settings.patches) value.push(sha256_file(patch));
   for (const Strings& command : settings.before) value.push(command);
   value.push(settings.label).push(settings.requirements).push(settings.test).push(settings.test_requirements);
-  value.push(settings.emulate_gpu)
+  value.push(settings.trim_archs)
+      .push(settings.emulate_gpu)
       .push(settings.require_device_code)
       .push(static_cast<int>(settings.pin_torch));
   return value.push(settings.repair).push(settings.repair_exclude).push(settings.allow_unsupported_compiler);

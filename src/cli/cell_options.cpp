@@ -17,7 +17,8 @@ std::vector<Option> cell_options(const std::vector<Option>& more) {
 
 std::vector<Option> setting_options() {
   return {{"--env", "NAME=VALUE", "Set a variable for the project's build", true},
-          {"--label", "TEMPLATE", "The wheel's local version; by default {backend}torch{torch_minor}"}};
+          {"--label", "TEMPLATE", "The wheel's local version; by default {backend}torch{torch_minor}"},
+          {"--trim-archs", "", "Of the architectures that setup.py fixes, compile only those asked for"}};
 }
 
 plan::Options read_cell_options(const Arguments& arguments) {
@@ -29,6 +30,7 @@ plan::Options read_cell_options(const Arguments& arguments) {
                         .only = arguments.list("--only"),
                         .env = arguments.list("--env"),
                         .config = arguments.text("--config")};
+  options.trim_archs = arguments.has("--trim-archs");
   if (arguments.has("--label")) options.label = arguments.text("--label");
   return options;
 }

@@ -29,6 +29,7 @@ struct Request {
   Strings only;
   std::map<std::string, std::string> env;
   std::optional<std::string> label;
+  bool trim_archs = false;
 };
 
 struct Inputs {

@@ -148,6 +148,7 @@ const std::vector<Key>& all_keys() {
       {"build", "before", [](In in, Choices& to) { to.settings.before = commands_in(in); }},
       {"build", "test", [](In in, Choices& to) { to.settings.test = in.reader.command(in.value, in.key); }},
       {"build", "test-requirements", [](In in, Choices& to) { to.settings.test_requirements = in.texts(); }},
+      {"build", "trim-archs", [](In in, Choices& to) { to.settings.trim_archs = in.flag(); }},
       {"build", "emulate-gpu", [](In in, Choices& to) { to.settings.emulate_gpu = in.flag(); }},
       {"build", "require-device-code",
        [](In in, Choices& to) { to.settings.require_device_code = in.flag(); }},

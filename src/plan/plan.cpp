@@ -58,7 +58,7 @@ void warn_of_missing_patches(Plan& plan) {
 }  // namespace
 
 Request read_request(const Options& options) {
-  Request request{.only = options.only, .label = options.label};
+  Request request{.only = options.only, .label = options.label, .trim_archs = options.trim_archs};
   add_axis_option(Axis::os, options.os, request);
   add_axis_option(Axis::python, options.python, request);
   add_axis_option(Axis::torch, options.torch, request);

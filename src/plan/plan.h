@@ -18,6 +18,7 @@ struct Options {
   Strings os, python, torch, backend, arch, only;
   Strings env;  // NAME=VALUE
   std::optional<std::string> label;
+  bool trim_archs = false;
   Path config;  // read in place of the project's own
 };
 

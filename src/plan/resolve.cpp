@@ -46,6 +46,7 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
     request_of(choices, cell.backend) = inputs.request.arch;
   for (const auto& [name, value] : inputs.request.env) choices.settings.env[name] = value;
   take_arch_variables(variables, cell.backend, choices);
+  choices.settings.trim_archs |= inputs.request.trim_archs;
   choices.settings.label = inputs.request.label.value_or(choices.settings.label);
   return choices;
 }
@@ -106,7 +107,9 @@ Resolved resolve(const Cell& cell, const Inputs& inputs, const Version& newest_t
 
   Choices choices = gather_choices(cell, preset, inputs);
   const std::optional<ArchRequest>& request = request_of(choices, cell.backend);
-  const ArchChoice choice = choose_archs(cell, request, preset, inputs);
+  std::optional<Preset> trimmed;
+  if (preset != nullptr && choices.settings.trim_archs) trimmed.emplace(*preset).cuda.fixed = false;
+  const ArchChoice choice = choose_archs(cell, request, trimmed ? &*trimmed : preset, inputs);
   if (choice.archs.empty() && !cell.backend.is_cpu()) {
     result.problem = choice.problem;
     result.problem_id = "arch-unsupported-by-toolkit";

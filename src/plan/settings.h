@@ -22,6 +22,7 @@ struct Settings {
   Strings test;
   Strings test_requirements;
   bool emulate_gpu = true;          // answer the build's GPU queries from the cell's architectures
+  bool trim_archs = false;          // drop the -gencode flags of setup.py that the cell does not ask for
   bool require_device_code = true;  // false for a package that compiles at run time
   TorchPin pin_torch = TorchPin::none;
   bool repair = false;  // run auditwheel or delvewheel

@@ -8,7 +8,6 @@
 
 #include <array>
 #include <csignal>
-#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -63,10 +62,6 @@ bool prepare_child(const Command& command, int out, int err) {
   if (out >= 0) {
     // A session of its own marks all descendants, also those that ninja puts in new process groups.
     setsid();
-    // Desktop kernels share the processors out by session first, and only then by priority.
-    if (const int group = command.low_priority ? open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC) : -1;
-        group >= 0)
-      std::ignore = write(group, "10", 2);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     dup2(err, STDERR_FILENO);

@@ -58,10 +58,11 @@ def test_a_project_that_drops_its_kernels_is_refused(builder, tmp_path):
     assert not list(tmp_path.glob("dist/*"))
 
 
-def test_a_missing_architecture_is_refused(builder, tmp_path):
-    fixed = "extra_compile_args={'cxx': [], 'nvcc': ['-arch=sm_' + str(40 * 2)]}"
-    cell = build(builder, torch_project(tmp_path / "p", options=fixed), arch="8.0;9.0", status=1)
-    assert finding_ids(cell) == ["arch-missing"]
+def test_a_missing_architecture_is_refused_and_unwanted_ones_can_be_trimmed(builder, tmp_path):
+    flags = ["-gencode", "arch=compute_75,code=sm_75", "-gencode=arch=compute_80,code=sm_80"]
+    project = torch_project(tmp_path / "p", options=f"extra_compile_args={ {'cxx': [], 'nvcc': flags} }")
+    cell = build(builder, project, "--trim-archs", arch="8.0;9.0", status=1)
+    assert (finding_ids(cell), cell["device_code"]) == (["arch-missing"], ["sm_80"])
     assert not list(tmp_path.glob("dist/*"))
 
 

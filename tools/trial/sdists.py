@@ -7,8 +7,8 @@ from tools.dev.shell import ROOT, output, say
 
 CELL = ("--python", "3.12", "--torch", "2.11.0", "--backend", "cu130", "--arch", "9.0")
 PROJECTS = {
-    # It fixes nine architectures, and would compile four at once whatever the machine.
-    "causal-conv1d==1.7.0": ("--env", "NVCC_APPEND_FLAGS=--threads 1"),
+    # It fixes nine architectures, which together take most of an hour.
+    "causal-conv1d==1.7.0": ("--trim-archs",),
     # It builds without ninja, and its libraries have no Python entry point.
     "torch-scatter==2.1.2": (),
     # No preset knows it.
