@@ -21,6 +21,7 @@ struct HttpRequest {
   // Fills `buffer` with the body from `offset` on, and returns how much it wrote.
   std::function<std::size_t(std::uint64_t offset, std::span<char> buffer)> body{};
   std::chrono::seconds patience{120};  // the longest silence
+  std::string ca_bundle{};             // Linux only: a file of trusted roots in place of the usual ones
 };
 
 struct HttpResponse {

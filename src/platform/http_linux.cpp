@@ -91,6 +91,7 @@ void set_transport_options(CURL* curl, const HttpRequest& request) {
   for (const char* name : {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"})
     if (const std::string bundle = variable(name); !bundle.empty())
       curl_easy_setopt(curl, CURLOPT_CAINFO, bundle.c_str());
+  if (!request.ca_bundle.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, request.ca_bundle.c_str());
   if (request.method == "HEAD") {
     curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
   } else if (request.method != "GET") {

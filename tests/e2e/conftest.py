@@ -1,6 +1,8 @@
 import pytest
+from support.minio import Bucket
 from support.program import Program
 
+from tools.dev import minio
 from tools.dev.shell import CACHE
 
 
@@ -29,3 +31,15 @@ def builder(tmp_path):
     hidden = {"GPUWHEEL_CUDA_ROOTS": "", "CUDA_HOME": None, "LIBRARY_PATH": None}
     variables = {**hidden, "GPUWHEEL_CACHE_DIR": tmp_path / "gpuwheel-cache"}
     return Program("linux", folder=tmp_path, home=CACHE / "test-home", variables=variables)
+
+
+@pytest.fixture(scope="session")
+def minio_endpoint():
+    with minio.serve() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def bucket(minio_endpoint):
+    """Pass `env=bucket.variables` to whatever talks to `bucket.address`."""
+    return Bucket(minio_endpoint)

@@ -1,0 +1,87 @@
+#include "store/credentials.h"
+
+#include "base/url.h"
+#include "io/text_file.h"
+#include "io/web.h"
+#include "store/exchange.h"
+#include "store/xml.h"
+
+namespace gpuwheel::store {
+namespace {
+
+// Asked for anew each time: it lasts only minutes.
+std::string identity_token(const WebIdentity& identity) {
+  if (!identity.token_file.empty()) return std::string(trim(read_text(identity.token_file, mib)));
+  const std::string url = fmt::format("{}{}audience=sts.amazonaws.com", identity.request_url,
+                                      contains(identity.request_url, "?") ? '&' : '?');
+  const Page page = fetch_page(url, {{"authorization", "Bearer " + identity.request_token}}, mib);
+  if (!page.response.ok())
+    throw Error("cannot get an OIDC token from GitHub Actions",
+                fmt::format("it answered {}", page.response.status),
+                "give the job `permissions: id-token: write`")
+        .with_id(std::string(access_denied));
+  return parse_json(page.body, "the reply with the OIDC token")["value"].text();
+}
+
+Error role_refused(const WebIdentity& identity, const Reply& reply, const std::string& token) {
+  const Value fault = parse_xml(reply.body)["ErrorResponse"]["Error"];
+  const std::string& code = fault["Code"].text();
+  std::string cause = code.empty() ? fmt::format("the server answered {}", reply.status)
+                                   : fmt::format("{} ({})", fault["Message"].text(), code);
+  if (!token.empty()) cause = replace_all(cause, token, "***");
+  const Error error(fmt::format("cannot assume the role {}", printable(identity.role)), printable(cause),
+                    "check that the role's trust policy admits this repository and branch, and the audience "
+                    "sts.amazonaws.com");
+  const bool passes =
+      is_passing_status(reply.status) || code == "IDPCommunicationError" || code == "Throttling";
+  return passes ? passing(error) : error.with_id(std::string(access_denied));
+}
+
+}  // namespace
+
+void Credentials::assume_role() {
+  const WebIdentity& identity = *settings_.identity;
+  const std::string token = identity_token(identity);
+  HttpRequest request{.method = "POST",
+                      .url = settings_.sts_endpoint + "/",
+                      .headers = {{"content-type", "application/x-www-form-urlencoded"}},
+                      .patience = options_.patience,
+                      .ca_bundle = settings_.ca_bundle};
+  set_body(request, encode_query({{"Action", "AssumeRoleWithWebIdentity"},
+                                  {"Version", "2011-06-15"},
+                                  {"RoleArn", identity.role},
+                                  {"RoleSessionName", identity.session},
+                                  {"WebIdentityToken", token}}));
+  const Reply granted = with_retries(options_.tries, [&](int /*attempt*/) {
+    Reply reply = send_once(request);
+    if (!reply.ok()) throw role_refused(identity, reply, token);
+    return reply;
+  });
+  const Value keys = parse_xml(
+      granted.body)["AssumeRoleWithWebIdentityResponse"]["AssumeRoleWithWebIdentityResult"]["Credentials"];
+  if (keys["AccessKeyId"].text().empty()) throw role_refused(identity, granted, token);
+  keys_ = Keys{keys["AccessKeyId"].text(), keys["SecretAccessKey"].text(), keys["SessionToken"].text()};
+  // At half of their life, so that no part of an upload starts with keys that are about to expire.
+  const Clock::time_point now = Clock::now();
+  const Clock::time_point expiry = parse_utc_time(keys["Expiration"].text()).value_or(now);
+  renew_at_ = expiry > now ? now + (expiry - now) / 2 : Clock::time_point::max();
+}
+
+std::optional<Keys> Credentials::current() {
+  const std::scoped_lock lock(mutex_);
+  if (settings_.identity && (!keys_ || Clock::now() >= renew_at_)) assume_role();
+  return keys_;
+}
+
+bool Credentials::renew(const Keys& refused) {
+  const std::scoped_lock lock(mutex_);
+  const auto changed = [&] { return keys_->id != refused.id || keys_->token != refused.token; };
+  if (changed()) return true;
+  if (settings_.identity) assume_role();
+  // Another program may have written newer keys into the profile.
+  else if (std::optional<Keys> keys = read_aws_settings(Variables::inherited(), options_.role).keys)
+    keys_ = std::move(keys);
+  return changed();
+}
+
+}  // namespace gpuwheel::store

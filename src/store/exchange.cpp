@@ -1,0 +1,45 @@
+#include "store/exchange.h"
+
+#include "base/url.h"
+#include "io/web.h"
+
+namespace gpuwheel::store {
+
+Reply send_once(const HttpRequest& request, const ReadSink& sink) {
+  constexpr std::uint64_t limit = 256 * mib;
+  std::string body;
+  std::uint64_t offset = 0;
+  HttpResponse response = http_exchange(request, [&](const HttpResponse& head, std::string_view bytes) {
+    if (sink && head.ok())
+      sink(offset, bytes);
+    else if (body.append(bytes).size() > limit)
+      throw Error(fmt::format("the reply of {} is larger than the limit of {}", without_secrets(request.url),
+                              format_size(limit)));
+    offset += bytes.size();
+  });
+  return {std::move(response), std::move(body)};
+}
+
+void set_body(HttpRequest& request, std::string text) {
+  request.body_size = text.size();
+  request.body = [text = std::move(text)](std::uint64_t offset, std::span<char> buffer) {
+    return text.copy(buffer.data(), buffer.size(), offset);
+  };
+}
+
+Error passing(const Error& error) {
+  return error.with_id(std::string(network_failure));
+}
+
+Reply with_retries(int tries, const std::function<Reply(int attempt)>& attempt) {
+  for (int number = 1;; ++number) {
+    try {
+      return attempt(number);
+    } catch (const Error& error) {
+      if (error.id() != network_failure || number >= tries) throw;
+    }
+    back_off(number);
+  }
+}
+
+}  // namespace gpuwheel::store

@@ -1,0 +1,25 @@
+// What the S3, STS and GitHub clients share: a reply held in memory, and trying again.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "platform/http.h"
+#include "store/store.h"
+
+namespace gpuwheel::store {
+
+struct Reply : HttpResponse {
+  std::string body{};
+};
+
+// With a `sink`, the body of a successful reply goes there instead. It follows no redirect.
+Reply send_once(const HttpRequest& request, const ReadSink& sink = {});
+void set_body(HttpRequest& request, std::string text);
+
+// Marks an error as one that with_retries() tries again.
+Error passing(const Error& error);
+// Calls `attempt` with 1, 2, ... until it returns, with a longer wait after each passing error.
+Reply with_retries(int tries, const std::function<Reply(int attempt)>& attempt);
+
+}  // namespace gpuwheel::store

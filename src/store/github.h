@@ -1,0 +1,15 @@
+// The assets of GitHub releases. A write creates the release when there is none.
+#pragma once
+
+#include "store/store.h"
+
+namespace gpuwheel::store {
+
+// With `one_release` a key is an asset's name. With `all_releases` it is `<encoded tag>/<name>`, and the
+// store is only read; of the drafts it sees the destination's alone.
+enum class ReleaseScope { one_release, all_releases };
+
+std::unique_ptr<Store> open_release(const Destination& destination, const StoreOptions& options,
+                                    ReleaseScope scope);
+
+}  // namespace gpuwheel::store

@@ -1,0 +1,36 @@
+// GitHub's REST API for one repository: the token, paging, rate limits and redirects.
+#pragma once
+
+#include "base/value.h"
+#include "store/exchange.h"
+
+namespace gpuwheel::store {
+
+class GitHubApi {
+ public:
+  // The address is GITHUB_API_URL, and the token GITHUB_TOKEN or GH_TOKEN.
+  GitHubApi(std::string repository, StoreOptions options);
+
+  bool has_token() const { return !token_.empty(); }
+  // `path` is below the repository, as `/releases`.
+  HttpRequest request(std::string method, std::string_view path) const;
+  // One try, which waits out rate limits. A status that may pass throws as passing().
+  Reply send(HttpRequest request, const ReadSink& sink = {}) const;
+  // With retries.
+  Reply call(const HttpRequest& request, const ReadSink& sink = {}) const;
+  // The items of every page.
+  std::vector<Value> list(std::string_view path) const;
+  // Throws, with GitHub's own words, unless the reply is a success.
+  void require_success(const Reply& reply, std::string_view action) const;
+
+ private:
+  std::string repository_;
+  StoreOptions options_;
+  std::string base_;
+  std::string token_;
+};
+
+// How long a reply says to wait; nothing when it is not about a rate limit.
+std::optional<std::chrono::seconds> rate_limit_wait(const Reply& reply, std::int64_t now);
+
+}  // namespace gpuwheel::store

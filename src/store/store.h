@@ -1,0 +1,91 @@
+// Named objects in a folder, a bucket or a GitHub release. Keys use `/`, and are relative to the destination.
+// A store is safe from several threads. Failures throw Error, after retries where those can help.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "store/content.h"
+#include "store/destination.h"
+
+namespace gpuwheel::store {
+
+struct Object {
+  std::string key;
+  std::uint64_t size = 0;
+  std::string version{};  // changes whenever the bytes do
+  std::string sha256{};   // in hexadecimal; empty when the store does not tell
+};
+
+struct WriteOptions {
+  bool only_if_absent = false;
+  std::string only_if_version{};
+  std::string content_type = "application/octet-stream";
+  std::string cache_control{};
+  std::function<void(std::uint64_t bytes)> progress{};  // what went up since the last call, from any thread
+};
+
+// Whether the conditions hold, given what the store has under the key.
+bool allows_write(const WriteOptions& options, const std::optional<Object>& present);
+
+// Gets the bytes in order. After a cut connection it gets them again from offset 0.
+using ReadSink = std::function<void(std::uint64_t offset, std::string_view bytes)>;
+
+// The id of an error that other credentials would mend.
+constexpr std::string_view access_denied = "access-denied";
+
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  // With its SHA-256 wherever that takes no download.
+  virtual std::optional<Object> find(const std::string& key) = 0;
+  // All whose keys start with `prefix`, sorted.
+  virtual std::vector<Object> list(const std::string& prefix) = 0;
+  // False when there is no such object.
+  virtual bool stream(const std::string& key, const ReadSink& sink) = 0;
+  // The object appears whole or not at all. False, with nothing changed, when a condition does not hold.
+  virtual bool write(const std::string& key, const Content& content, const WriteOptions& options) = 0;
+  // A missing object is no error.
+  virtual void remove(const std::string& key) = 0;
+
+  // Where a reader gets the object. It is percent-encoded, `+` included.
+  virtual std::string url(const std::string& key) = 0;
+  // Says why there are no credentials, and how to give some; nothing when there are. It sends no request.
+  virtual std::optional<Error> missing_credentials() const { return std::nullopt; }
+  // Throws when the store cannot hold such an object. It sends no request.
+  virtual void check_fits(const std::string& /*key*/, std::uint64_t /*size*/) const {}
+  // Whether a listed object has exactly these bytes.
+  virtual bool holds(const Object& object, std::string_view bytes);
+
+  std::optional<std::string> read(const std::string& key, std::uint64_t limit = 256 * mib);
+  // The file appears only when it is whole. False when there is no such object.
+  bool download(const std::string& key, const Path& to);
+  // Of an object from find(). It reads the object when the store did not tell.
+  std::string sha256_of(const Object& object);
+};
+
+struct StoreOptions {
+  std::string role{};  // S3: assumed with a web identity, in place of any other credentials
+  bool public_read = false;
+  int tries = 6;                       // of each request
+  std::chrono::seconds patience{120};  // the longest silence of a server
+};
+
+// Sends no request and creates nothing.
+std::unique_ptr<Store> open_store(const Destination& destination, const StoreOptions& options = {});
+
+// The file names, without their folders, of all that a destination holds.
+Strings published_names(std::string_view destination);
+
+}  // namespace gpuwheel::store
