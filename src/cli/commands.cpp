@@ -13,6 +13,7 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(inspect_command());
   commands.push_back(verify_command());
   commands.push_back(retag_command());
+  commands.push_back(publish_command());
   return commands;
 }
 

@@ -14,5 +14,6 @@ CommandSpec toolkit_command();
 CommandSpec inspect_command();
 CommandSpec verify_command();
 CommandSpec retag_command();
+CommandSpec publish_command();
 
 }  // namespace gpuwheel::cli

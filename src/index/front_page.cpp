@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <set>
+
+#include "base/embedded.h"
+#include "environment/managed.h"
+#include "index/pages.h"
+#include "io/knowledge.h"
+#include "wheel/package_version.h"
+#include "wheel/tags.h"
+
+namespace gpuwheel::index {
+namespace {
+
+// As a person calls them, each with its system where that is one of ours.
+std::map<std::string, std::optional<Os>> systems_of(const wheel::WheelName& name) {
+  if (name.platform == "any") return {{"Linux", Os::linux}, {"Windows", Os::windows}};
+  std::map<std::string, std::optional<Os>> systems;
+  for (const std::string& tag : split(name.platform, ".")) {
+    const std::optional<wheel::Platform> platform = wheel::Platform::parse(tag);
+    if (!platform || platform->musl || platform->machine != "x86_64")
+      systems[tag] = std::nullopt;
+    else
+      systems[platform->os == Os::windows ? "Windows" : "Linux"] = platform->os;
+  }
+  return systems;
+}
+
+// An abi3 wheel fits many, and of those its torch exists for some.
+Strings pythons_of(const Entry& entry, Os os) {
+  if (const auto exact = PythonVersion::parse(entry.name.abi)) return {exact->to_string()};
+  const TorchFacts* own = compatibility().find_torch(Version::leading(entry.variant.torch));
+  std::set<PythonVersion> fitting;
+  for (const TorchFacts& facts : compatibility().torch)
+    for (const PythonVersion& python : facts.pythons_on(os))
+      if ((own == nullptr || own == &facts) && wheel::fits_python(entry.name, python)) fitting.insert(python);
+  return fitting.empty() ? Strings{entry.name.python} : to_strings(fitting);
+}
+
+// Empty for the default index. Null when torch's makers are not known to offer that build.
+Value torch_index_of(const Variant& variant, std::optional<Os> os) {
+  const TorchFacts* facts = compatibility().find_torch(Version::leading(variant.torch));
+  const std::optional<Backend> backend = Backend::parse(variant.backend);
+  if (!os || facts == nullptr || !backend || std::ranges::count(facts->backends_on(*os), *backend) == 0)
+    return {};
+  return environment::locate_torch({.os = *os, .torch = variant.torch, .backend = *backend}, {}).place;
+}
+
+// Releases before pre-releases, and the newest first.
+bool is_offered_before(const Entry* a, const Entry* b) {
+  const wheel::PackageVersion first = *wheel::PackageVersion::parse(a->name.version);
+  const wheel::PackageVersion second = *wheel::PackageVersion::parse(b->name.version);
+  if (first.is_prerelease() != second.is_prerelease()) return second.is_prerelease();
+  return std::is_gt(first.compare_public(second));
+}
+
+Value choices_of(const Entries& entries) {
+  std::vector<const Entry*> offered;
+  for (const Entry& entry : entries)
+    if (!entry.yanked) offered.push_back(&entry);
+  std::ranges::stable_sort(offered, is_offered_before);
+  Value choices = Value::array();
+  for (const Entry* entry : offered)
+    for (const auto& [system, os] : systems_of(entry->name))
+      choices.push(Value::table({{"project", entry->project()},
+                                 {"system", system},
+                                 {"python", pythons_of(*entry, os.value_or(Os::linux))},
+                                 {"torch", entry->variant.torch},
+                                 {"backend", entry->variant.backend},
+                                 {"version", entry->name.version},
+                                 {"file", entry->name.to_string()},
+                                 {"link", entry->link},
+                                 {"size", entry->size},
+                                 {"folder", entry->variant.folder()},
+                                 {"torchIndex", torch_index_of(entry->variant, os)}}));
+  return choices;
+}
+
+}  // namespace
+
+std::string render_front_page(const Entries& entries) {
+  std::set<std::string> folders;
+  for (const Entry& entry : entries) folders.insert(entry.variant.folder());
+  std::string list;
+  for (const std::string& folder : folders)
+    list += fmt::format("<li><a href=\"{0}index.html\">{0}</a></li>\n", escape_html(folder));
+  // Inside a script element only `<` can end the data early.
+  const std::string choices = replace_all(to_compact_json(choices_of(entries)), "<", "\\u003c");
+  return replace_all(replace_all(embedded_file("index/front.html.in"), "@INDEXES@", list), "@CHOICES@",
+                     choices);
+}
+
+}  // namespace gpuwheel::index

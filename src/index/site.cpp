@@ -1,0 +1,142 @@
+#include "index/site.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/url.h"
+#include "io/digest.h"
+#include "io/parallel.h"
+#include "io/web.h"
+
+namespace gpuwheel::index {
+namespace {
+
+constexpr std::size_t reads_at_once = 8;
+
+std::map<std::string, store::Object> objects_in(store::Store& store) {
+  std::map<std::string, store::Object> objects;
+  for (const store::Object& object : store.list("")) objects.emplace(object.key, object);
+  return objects;
+}
+
+std::string stamp_of(const std::string& key, const std::map<std::string, store::Object>& objects) {
+  std::string versions;
+  for (const std::string& part : {key, key + metadata_suffix, key + yank_suffix})
+    versions += (objects.contains(part) ? objects.at(part).version : "") + "\n";
+  return sha256_hex(versions).substr(0, 16);
+}
+
+}  // namespace
+
+void Site::load_catalog() {
+  known_.emplace();
+  for (const Entry& entry : read_catalog(pages_.read(catalog_key).value_or("")))
+    known_->emplace(entry.key, entry);
+}
+
+// The wheels of one index often have the same METADATA, and reading it once spares GitHub's rate limit.
+std::optional<std::string> Site::read_metadata(const store::Object& sidecar) {
+  if (sidecar.sha256.empty()) return wheels_.read(sidecar.key);
+  const std::scoped_lock lock(mutex_);
+  std::optional<std::string>& text = metadata_[sidecar.sha256];
+  if (!text) text = wheels_.read(sidecar.key);
+  return text;
+}
+
+Entry Site::read_entry(const store::Object& wheel, const Objects& objects) {
+  Entry entry{.key = wheel.key,
+              .name = *wheel::WheelName::parse(store::last_part(wheel.key)),
+              .size = wheel.size,
+              .sha256 = wheel.sha256,
+              .stamp = stamp_of(wheel.key, objects)};
+  if (entry.sha256.empty()) entry.sha256 = wheels_.find(wheel.key).value_or(wheel).sha256;
+  if (entry.sha256.empty() && hashes_.contains(wheel.key)) entry.sha256 = hashes_.at(wheel.key);
+
+  const auto sidecar = objects.find(wheel.key + metadata_suffix);
+  const std::optional<std::string> metadata =
+      sidecar == objects.end() ? std::nullopt : read_metadata(sidecar->second);
+  if (metadata) entry.set_metadata(*metadata);
+  if (objects.contains(wheel.key + yank_suffix))
+    entry.yanked = read_yank(wheels_.read(wheel.key + yank_suffix).value_or(""));
+  entry.variant = layout_.flat ? Variant::of(entry.name, metadata.value_or("")) : *Variant::of_key(wheel.key);
+  return entry;
+}
+
+Entries Site::survey() {
+  if (!known_) load_catalog();
+  const Objects objects = objects_in(wheels_);
+  std::vector<const store::Object*> listed;
+  for (const auto& [key, object] : objects)
+    if (layout_.flat ? wheel::WheelName::parse(store::last_part(key)).has_value()
+                     : Variant::of_key(key).has_value())
+      listed.push_back(&object);
+
+  Entries entries(listed.size());
+  for_each_parallel(listed.size(), reads_at_once, [&](std::size_t i) {
+    const std::string& key = listed[i]->key;
+    const auto old = known_->find(key);
+    const bool current = old != known_->end() && old->second.stamp == stamp_of(key, objects) &&
+                         !(old->second.sha256.empty() && hashes_.contains(key));
+    entries[i] = current ? old->second : read_entry(*listed[i], objects);
+    entries[i].link = layout_.flat ? wheels_.url(key) : percent_encode(store::last_part(key));
+  });
+  for (const Entry& entry : entries) known_->insert_or_assign(entry.key, entry);
+  return entries;
+}
+
+std::vector<IndexPage> Site::outdated_pages(const Entries& entries, const Objects& present) {
+  Entries former;
+  for (const auto& [key, entry] : *known_) former.push_back(entry);
+  std::vector<IndexPage> pages;
+  if (entries.empty() && former.empty()) return pages;
+  for (IndexPage& page : render_pages(entries, former)) {
+    if (layout_.folder_keys && contains(page.key, "/"))
+      pages.push_back({page.key.substr(0, page.key.rfind('/') + 1), page.text});
+    pages.push_back(std::move(page));
+  }
+  pages.push_back({catalog_key, write_catalog(entries)});
+  std::erase_if(pages, [&](const IndexPage& page) {
+    return present.contains(page.key) && pages_.holds(present.at(page.key), page.text);
+  });
+  return pages;
+}
+
+std::vector<PageChange> Site::preview(const Entries& entries) {
+  const Objects present = objects_in(pages_);
+  std::vector<PageChange> changes;
+  for (const IndexPage& page : outdated_pages(entries, present)) {
+    const bool occupied =
+        page.key != catalog_key && present.contains(page.key) && present.at(page.key).size > 0;
+    changes.push_back({page.key, occupied && !is_own_page(pages_.read(page.key).value_or(""))});
+  }
+  return changes;
+}
+
+// The pages' versions are noted before the wheels are listed, and a page is replaced only while it has that
+// version. So no page replaces one that was made from a later listing. The last round, which finds nothing
+// to write, mends what a store that ignores conditions let through.
+Strings Site::update() {
+  constexpr int most_rounds = 100;
+  std::set<std::string> written;
+  for (int round = 1; round <= most_rounds; ++round) {
+    const Objects present = objects_in(pages_);
+    const std::vector<IndexPage> pages = outdated_pages(survey(), present);
+    if (pages.empty()) return {written.begin(), written.end()};
+    for (const IndexPage& page : pages) {
+      const store::WriteOptions options{
+          .only_if_absent = !present.contains(page.key),
+          .only_if_version = present.contains(page.key) ? present.at(page.key).version : "",
+          .content_type = page.key == catalog_key ? "application/json" : "text/html; charset=utf-8",
+          .cache_control = "no-cache"};
+      if (!pages_.write(page.key, store::Content::of_bytes(page.text), options)) {
+        back_off(std::min(round, 3));
+        break;
+      }
+      written.insert(page.key);
+    }
+  }
+  throw Error("cannot bring the index up to date", "other publishers keep changing it",
+              "the files are published; run `gpuwheel publish --reindex --upload` when the others are done");
+}
+
+}  // namespace gpuwheel::index

@@ -1,0 +1,61 @@
+// Keeps the pages of a destination true to the wheels that it holds.
+//
+// Pages are a function of the store's listing, and no list of entries is ever edited. So publishers need no
+// lock, and whichever runs next completes what a killed one began.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "index/entry.h"
+#include "index/pages.h"
+#include "store/store.h"
+
+namespace gpuwheel::index {
+
+struct Layout {
+  // The wheels lie elsewhere, without folders, so that links are absolute: GitHub's releases.
+  bool flat = false;
+  // The server does not answer `folder/` with its index.html, so the page is stored under that key too: S3.
+  bool folder_keys = false;
+};
+
+struct PageChange {
+  std::string key;
+  bool foreign = false;  // another program wrote what is there now
+};
+
+class Site {
+ public:
+  Site(store::Store& wheels, store::Store& pages, Layout layout)
+      : wheels_(wheels), pages_(pages), layout_(layout) {}
+
+  // What the store holds now.
+  Entries survey();
+  // The pages that would change if it held `entries`.
+  std::vector<PageChange> preview(const Entries& entries);
+  // Writes pages until they match the store, and returns the keys of those that it wrote.
+  Strings update();
+
+  // For a wheel whose store cannot tell its hash.
+  void learn_hash(const std::string& key, const std::string& sha256) { hashes_[key] = sha256; }
+
+ private:
+  using Objects = std::map<std::string, store::Object>;
+
+  void load_catalog();
+  std::optional<std::string> read_metadata(const store::Object& sidecar);
+  Entry read_entry(const store::Object& wheel, const Objects& objects);
+  std::vector<IndexPage> outdated_pages(const Entries& entries, const Objects& present);
+
+  store::Store& wheels_;
+  store::Store& pages_;
+  Layout layout_;
+  std::optional<std::map<std::string, Entry>> known_;  // from the catalog and from earlier surveys
+  std::map<std::string, std::string> hashes_;
+  std::mutex mutex_;
+  std::map<std::string, std::optional<std::string>> metadata_;  // by hash
+};
+
+}  // namespace gpuwheel::index

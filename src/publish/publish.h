@@ -1,0 +1,17 @@
+// A dry run takes every step of a real one up to the first write.
+#pragma once
+
+#include <optional>
+
+#include "publish/request.h"
+#include "publish/result.h"
+
+namespace gpuwheel::publish {
+
+// A faulty wheel or a conflict stops the run before it writes anything. With no files it mends the index.
+Result publish_files(const Request& request);
+
+// `patterns` match the file names of published wheels. Without a reason, they are no longer yanked.
+Result set_yanked(const Request& request, const Strings& patterns, const std::optional<std::string>& reason);
+
+}  // namespace gpuwheel::publish

@@ -1,0 +1,92 @@
+#include "publish/request.h"
+
+#include <algorithm>
+
+#include "io/report.h"
+#include "platform/files.h"
+
+namespace gpuwheel::publish {
+namespace {
+
+bool is_package_name(const std::string& name) {
+  return std::ranges::any_of(Strings{".whl", ".7z", ".zip", ".tar.zst", ".tar.gz", ".tar.xz", ".tar.bz2"},
+                             [&](const std::string& suffix) { return name.ends_with(suffix); });
+}
+
+// Each with its path below `folder` as its key. Hidden names are passed over.
+std::vector<LocalFile> files_below(const Path& folder, const std::string& prefix = "") {
+  std::vector<LocalFile> files;
+  for (const Path& path : list_folder(folder)) {
+    const std::string name = path.filename().string();
+    if (name.starts_with('.')) continue;
+    if (is_file(path)) files.push_back({path, prefix + name});
+    if (status_of(path, false).kind == FileStatus::Kind::folder)
+      std::ranges::move(files_below(path, prefix + name + "/"), std::back_inserter(files));
+  }
+  return files;
+}
+
+std::vector<Path> expand_pattern(const Path& pattern) {
+  if (status_of(pattern).kind != FileStatus::Kind::missing) return {pattern};
+  if (pattern.string().find_first_of("*?") == std::string::npos || !pattern.has_relative_path()) return {};
+  const Path parent = pattern.parent_path();
+  std::vector<Path> matches;
+  for (const Path& folder : parent.empty() ? std::vector<Path>{"."} : expand_pattern(parent))
+    for (const Path& path : list_folder(folder))
+      if (const std::string name = path.filename().string();
+          !name.starts_with('.') && glob_match(pattern.filename().string(), name))
+        matches.push_back(path.lexically_normal());
+  return matches;
+}
+
+std::vector<LocalFile> files_included(const Path& folder, const std::string& pattern) {
+  std::vector<LocalFile> files;
+  std::string hint = "set PKG_DIR to the folder, and PKG_INCLUDE to a pattern such as `*.7z`";
+  for (const LocalFile& file : files_below(folder)) {
+    if (glob_match(pattern, file.key))
+      files.push_back(file);
+    else if (glob_match(pattern, store::last_part(file.key)))
+      hint = printable(fmt::format("the pattern is for the whole path below PKG_DIR: `*/{}` would match `{}`",
+                                   pattern, file.key));
+  }
+  if (files.empty())
+    throw Error::usage(fmt::format("no file in `{}` matches `{}`", folder, printable(pattern)),
+                       is_folder(folder) ? "" : "there is no such folder", hint);
+  return files;
+}
+
+}  // namespace
+
+std::vector<LocalFile> find_files(const Strings& names) {
+  std::vector<LocalFile> files;
+  for (const std::string& name : names) {
+    const std::size_t before = files.size();
+    for (const Path& match : expand_pattern(name)) {
+      if (is_file(match)) files.push_back({match, match.filename().string()});
+      for (const LocalFile& file : files_below(match))
+        if (is_package_name(file.key)) files.push_back({file.path, store::last_part(file.key)});
+    }
+    if (files.size() == before)
+      throw Error::usage(fmt::format("there is nothing to publish at `{}`", printable(name)),
+                         is_folder(name) ? "the folder holds no wheel and no archive" : "no file matches");
+  }
+  return files;
+}
+
+Request request_from_variables(const Variables& variables) {
+  const auto setting = [&](std::string_view name, const std::string& fallback) {
+    return variables.get(name).empty() ? fallback : variables.get(name);
+  };
+  const std::string bucket = setting("UPLOAD_BUCKET", "s3://ossci-" + setting("TARGET_OS", "linux"));
+  const std::string subfolder = variables.get("UPLOAD_SUBFOLDER");
+  const std::string dry_run = setting("DRY_RUN", "enabled");
+  if (dry_run != "enabled" && dry_run != "disabled")
+    report::warning(fmt::format("DRY_RUN is `{}`, and only the word `disabled` uploads", printable(dry_run)));
+  return {.files = files_included(setting("PKG_DIR", "/tmp/workspace/artifacts"),
+                                  setting("PKG_INCLUDE", "*.tar.bz2")),
+          .destination = store::Destination::parse(subfolder.empty() ? bucket : bucket + "/" + subfolder),
+          .upload = dry_run == "disabled",
+          .index = false};
+}
+
+}  // namespace gpuwheel::publish

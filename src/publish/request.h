@@ -1,0 +1,35 @@
+// What to publish where, from the command line or from the variables of PyTorch's upload script.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "platform/variables.h"
+#include "store/store.h"
+
+namespace gpuwheel::publish {
+
+struct LocalFile {
+  Path path;
+  std::string key;  // unless it is a wheel that goes into an index
+};
+
+struct Request {
+  std::vector<LocalFile> files;
+  store::Destination destination;
+  store::StoreOptions store{};
+  bool upload = false;
+  bool overwrite = false;
+  bool index = true;
+  Path pages{};  // where the index of GitHub releases goes
+  bool require_device_code = true;
+};
+
+// Each name is a file, a folder that holds wheels or archives at any depth, or a pattern, which Windows
+// shells leave to the program. Throws a usage error when one matches nothing.
+std::vector<LocalFile> find_files(const Strings& names);
+
+// Files keep their paths below PKG_DIR and there is no index, as with that script.
+Request request_from_variables(const Variables& variables);
+
+}  // namespace gpuwheel::publish

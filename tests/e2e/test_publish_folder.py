@@ -1,0 +1,166 @@
+"""What publishing does at any destination, shown on a folder."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.packing import pack
+from support.publishing import LENIENT, actions, checked_links, install, labelled_wheel, links
+
+PAGE = "cu130/torch2.11/demo/index.html"
+
+
+@pytest.fixture
+def site(tmp_path):
+    return tmp_path / "the site ü"
+
+
+@pytest.fixture
+def publish(gpuwheel, site):
+    return lambda *words, **options: gpuwheel("publish", *words, "--to", site, LENIENT, "--json", **options)
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {str(path.relative_to(folder)): (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+
+def test_a_dry_run_lists_exactly_what_the_upload_then_changes(publish, site, tmp_path):
+    for version in ("1.0+cu130torch2.11", "1.1+cu130torch2.11", "1.1+rocm7.2torch2.10"):
+        labelled_wheel(tmp_path / "dist/deep", version)
+        (tmp_path / "dist/magma_2.5.4_cuda126_release.7z").write_bytes(b"an archive")
+        (tmp_path / "dist/build.log").write_text("not a package")
+        before = snapshot(site)
+        plan = publish("dist").json
+        assert plan["dry_run"] and snapshot(site) == before
+        done = publish("dist", "--upload").json
+        changed = {key for key, state in snapshot(site).items() if before.get(key) != state}
+        for report in (plan, done):
+            assert {
+                one["key"] for one in report["files"] + report["index"] if one["action"] == "upload"
+            } == changed
+    assert {"magma_2.5.4_cuda126_release.7z", "rocm7.2/torch2.10/demo/index.html"} <= snapshot(site).keys()
+    assert "build.log" not in snapshot(site)
+
+
+def test_the_same_bytes_are_unchanged_and_other_bytes_conflict(publish, site, tmp_path):
+    wheel = labelled_wheel(tmp_path / "one")
+    publish(wheel, "--upload")
+    before = snapshot(site)
+    assert actions(publish(wheel, wheel, "--upload")) == ["unchanged"]
+    rival = labelled_wheel(tmp_path / "two", text="# other bytes")
+    new = labelled_wheel(tmp_path / "two", "2.0+cu130torch2.11")
+    for flags in ([], ["--upload"]):
+        assert actions(publish(rival, new, *flags, status=1)) == ["conflict", "upload"]
+    assert "two different files" in publish(wheel, rival, "--upload", status=2).err
+    assert snapshot(site) == before
+
+    (file,) = publish(rival, "--upload", "--overwrite").json["files"]
+    assert file["replaces"] and (site / file["key"]).read_bytes() == rival.read_bytes()
+    assert len(checked_links((site / PAGE).as_uri())) == 1
+
+
+def test_a_faulty_wheel_stops_everything(gpuwheel, site, tmp_path):
+    good = labelled_wheel(tmp_path, "1.0+cputorch2.11")
+    altered = pack(tmp_path, {"a.py": b"1"}, name="altered", unrecorded={"a.py": b"2"})
+    renamed = labelled_wheel(tmp_path, "3.0").rename(tmp_path / "demo-3.0+cpu-py3-none-any.whl")
+    faults = {
+        labelled_wheel(tmp_path): "no-device-code",
+        altered: "record-mismatch",
+        renamed: "label-mismatch",
+    }
+    for wheel, fault in faults.items():
+        result = gpuwheel("publish", good, wheel, "--to", site, "--upload", "--json", status=1)
+        assert fault in [finding["id"] for finding in result.json["findings"]]
+        assert not site.exists()
+
+
+def test_bad_usage_is_exit_2(gpuwheel, tmp_path):
+    wheel = labelled_wheel(tmp_path / "dist")
+    (tmp_path / "empty").mkdir()
+    for words in (
+        ["dist/*.7z", "--to", "out"],
+        ["empty", "--to", "out"],
+        [wheel, "missing.whl", "--to", "out"],
+        [wheel],
+        ["--to", "out"],
+        [wheel, "--to", "ftp://127.0.0.1/wheels"],
+        [wheel, "--to", wheel],
+        [wheel, "--to", "out", "--pages", "site"],
+        ["demo-9*", "--to", "out", "--yank", "why"],
+        ["--from-env", "--upload"],
+    ):
+        assert gpuwheel("publish", *words, "--json", status=2).json["files"] == [], words
+    assert not (tmp_path / "out").exists()
+
+
+def test_each_index_gives_its_own_build(either_gpuwheel, site, tmp_path):
+    for label in ("cu128torch2.9", "cu130torch2.11"):
+        labelled_wheel(tmp_path / "dist", f"1.0+{label}", name="My_Kernels")
+    urls = either_gpuwheel("publish", "di*/*.whl", "--to", site, "--upload", LENIENT, "--json").json[
+        "index_urls"
+    ]
+    index = (site / "cu128/torch2.9").as_uri() + "/"
+    assert urls[0].replace("/Z:", "") == index
+    assert install("uv", "my.kernels", index, tmp_path / "uv") == ["1.0+cu128torch2.9"]
+    (link,) = checked_links(index + "my-kernels/index.html")
+    assert "1.0%2Bcu128" in link["href"] and link["data-requires-python"] == ">=3.8,<4"
+    assert link["data-dist-info-metadata"] == link["data-core-metadata"]
+
+
+def test_a_wheel_without_a_label_is_placed_by_its_record(publish, tmp_path):
+    record = {"demo-1.0.dist-info/gpuwheel.json": b'{"backend": "cu126", "torch": "2.7.1+cu126"}'}
+    wheel = pack(tmp_path, {"a.py": b"", **record}, tag="py3-none-any")
+    assert publish(wheel).json["files"][0]["key"] == f"cu126/torch2.7/demo/{wheel.name}"
+    assert publish(wheel, "--no-index").json["files"][0]["key"] == wheel.name
+
+
+def test_installers_pass_over_a_yanked_wheel(publish, site, tmp_path):
+    for version in ("1.0", "2.0"):
+        labelled_wheel(tmp_path / "dist", f"{version}+cu130torch2.11")
+    publish("dist", "--upload")
+    reason = 'wrong "results" <b>&amp; ü'
+    before = snapshot(site)
+    assert actions(publish("demo-2.0+*", "--yank", reason)) == ["yank"] and snapshot(site) == before
+    publish("demo-2.0+*", "--yank", reason, "--upload")
+    publish("dist", "--upload")
+    assert [link.get("data-yanked") for link in links((site / PAGE).read_bytes())] == [None, reason]
+    index = (site / "cu130/torch2.11").as_uri()
+    for installer in ("pip", "uv"):
+        assert install(installer, "demo", index, tmp_path / installer) == ["1.0+cu130torch2.11"]
+    assert actions(publish("demo-*", "--unyank", "--upload")) == ["unchanged", "unyank"]
+    assert install("uv", "demo", index, tmp_path / "again") == ["2.0+cu130torch2.11"]
+
+
+def test_the_index_follows_the_files_that_are_there(publish, site, tmp_path):
+    wheels = [labelled_wheel(tmp_path, name=name) for name in ("demo", "gone")]
+    publish(*wheels, "--upload")
+    (site / "cu130/torch2.11/gone" / wheels[1].name).unlink()
+    publish("--reindex", "--upload")
+    assert links((site / "cu130/torch2.11/gone/index.html").read_bytes()) == []
+    assert [file["file"] for file in publish("--list").json["published"]] == [wheels[0].name]
+
+    (site / PAGE).unlink()
+    (site / "gpuwheel-index.json").write_text('{"format": 1, "fi')
+    publish("--reindex", "--upload")
+    assert len(checked_links((site / PAGE).as_uri())) == 1
+    (site / "gpuwheel-index.json").write_text(json.dumps({"format": 2}))
+    assert "upgrade gpuwheel" in publish("--reindex", "--upload", status=1).err
+
+
+def test_a_page_of_the_user_s_own_is_not_overwritten(publish, site, tmp_path):
+    site.mkdir()
+    (site / "index.html").write_text("my home page")
+    wheel = labelled_wheel(tmp_path)
+    assert "another program" in publish(wheel, "--upload", status=1).err
+    assert list(snapshot(site)) == ["index.html"]
+    publish(wheel, "--upload", "--overwrite")
+    assert "my home page" not in (site / "index.html").read_text()
+
+
+def test_twenty_publishers_lose_no_entry(publish, site, tmp_path):
+    wheels = [labelled_wheel(tmp_path, f"1.{number}+cu130torch2.11") for number in range(20)]
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda wheel: publish(wheel, "--upload"), wheels))
+    assert len(checked_links((site / PAGE).as_uri())) == 20
+    assert publish("--reindex").json["index"] == []
