@@ -67,7 +67,7 @@ def test_a_faulty_wheel_stops_everything(gpuwheel, site, tmp_path):
     faults = {
         labelled_wheel(tmp_path): "no-device-code",
         altered: "record-mismatch",
-        renamed: "label-mismatch",
+        renamed: "wheel-version-mismatch",
     }
     for wheel, fault in faults.items():
         result = gpuwheel("publish", good, wheel, "--to", site, "--upload", "--json", status=1)
