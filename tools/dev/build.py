@@ -24,6 +24,11 @@ LIBRARIES = {
     "zstd": ("libzstd-dev", "libzstd"),
 }
 LINUX_PACKAGES = ("ca-certificates", "g++", "git", "libcurl4-openssl-dev", "libssl-dev", "python3-dev")
+# So that work trees share their unoptimised objects, where ccache is installed.
+CCACHE = {
+    "CCACHE_BASEDIR": str(ROOT),
+    "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
+}
 WINDOWS_PACKAGES = ("g++-mingw-w64-x86-64-posix", "nasm")
 
 
@@ -60,6 +65,8 @@ def build(system: str, *targets: str, quick: bool = False) -> Path:
     install_libraries()
     use_build_tools()
     options = ["-DGPUWHEEL_WERROR=" + ("ON" if os.environ.get("CI") or quick else "OFF")]
+    if quick and shutil.which("ccache"):
+        options += ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", "-DCMAKE_CXX_FLAGS=-fpch-preprocess"]
     if system == "windows":
         install.debian(*WINDOWS_PACKAGES)
         if shutil.which("ccache"):
@@ -73,5 +80,6 @@ def build(system: str, *targets: str, quick: bool = False) -> Path:
     if not stamp.exists() or stamp.read_text() != repr(options):
         output("cmake", "--preset", preset, *options)
         stamp.write_text(repr(options))
-    run("ninja", "-C", folder, f"-j{len(os.sched_getaffinity(0))}", *targets)
+    run("ninja", "-C", folder, f"-j{len(os.sched_getaffinity(0))}", *targets, env=CCACHE)
+
     return folder
