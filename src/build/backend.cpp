@@ -1,5 +1,6 @@
 #include "build/backend.h"
 
+#include "build/variables.h"
 #include "io/staged.h"
 #include "io/text_file.h"
 #include "source/build_system.h"
@@ -57,6 +58,17 @@ Path prepare_source(Job& job) {
     source::apply_patch(patch, project);
   }
   return project;
+}
+
+void set_compile_variables(Job& job, Variables& variables) {
+  variables.set("NINJA_STATUS", "[%f/%t] ");
+  // A compiler that is killed leaves large files behind; here they go with the job's folder.
+  create_folder(job.work() / "t");
+  for (const char* name : {"TMPDIR", "TEMP", "TMP"}) variables.set(name, (job.work() / "t").string());
+  if (const unsigned jobs = job.run().options.jobs; jobs > 0)
+    for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"})
+      variables.set(name, std::to_string(jobs));
+  job.log(join(changed_variables(Variables::inherited(), variables), "\n"));
 }
 
 Path run_backend(Job& job, environment::Session& session, const Path& project, int earlier_files,

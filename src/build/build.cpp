@@ -5,6 +5,7 @@
 
 #include "build/install.h"
 #include "build/job.h"
+#include "build/library_cell.h"
 #include "build/wheel_cell.h"
 #include "io/report.h"
 
@@ -27,7 +28,7 @@ CellResult run_cell(Run& run, const plan::PlannedCell& planned, const std::strin
   };
   try {
     job.emplace(run, planned, position, result);
-    build_wheel_cell(*job);
+    (planned.library ? build_library_cell : build_wheel_cell)(*job);
   } catch (const Error& error) {
     fail(error);
   } catch (const std::filesystem::filesystem_error& error) {
@@ -63,7 +64,8 @@ Results build_all(const Options& options) {
   const auto local_cells = std::ranges::count_if(plan.cells, is_local);
   const std::optional<InstallTarget> target =
       options.install ? std::optional(find_install_target(plan)) : std::nullopt;
-  Run run(options, source);
+  const bool is_library = local_cells > 0 && plan.cells.front().library;
+  Run run(options, is_library ? library_source(*plan.cells.front().library, source) : source);
   const StayAwake awake;
   int number = 0;
   for (const plan::PlannedCell& planned : plan.cells)

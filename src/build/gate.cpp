@@ -7,7 +7,6 @@
 #include "io/staged.h"
 #include "io/text_file.h"
 #include "io/uv.h"
-#include "verify/verify.h"
 
 namespace gpuwheel::build {
 namespace {
@@ -119,6 +118,20 @@ void run_test(Job& job, environment::Session session) {
 
 }  // namespace
 
+verify::Options gate_options(const Job& job) {
+  verify::Options options;
+  options.archs = job.cell().archs;
+  options.backend = job.cell().backend.kind;
+  options.require_device_code = job.settings().require_device_code && !job.cell().backend.is_cpu();
+  options.debug = job.cell().config == "Debug";
+  return options;
+}
+
+void add_report(Job& job, const verify::Report& report) {
+  job.result().device_code = report.device_code;
+  for (const Finding& finding : report.findings) job.add_finding(finding);
+}
+
 Strings driver_libraries(const Cell& cell) {
   if (!cell.backend.is_cuda()) return {};
   return cell.os == Os::windows ? Strings{"nvcuda.dll", "nvml.dll"}
@@ -128,13 +141,8 @@ Strings driver_libraries(const Cell& cell) {
 bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,
                const toolchain::Toolchain& toolchain) {
   job.progress().begin("reading the device code");
-  verify::Options options;
-  options.archs = job.cell().archs;
-  options.backend = job.cell().backend.kind;
-  options.require_device_code = job.settings().require_device_code && !job.cell().backend.is_cpu();
-  const verify::Report report = verify::verify_wheel(wheel, options);
-  job.result().device_code = report.device_code;
-  for (const Finding& finding : report.findings) job.add_finding(finding);
+  const verify::Report report = verify::verify_wheel(wheel, gate_options(job));
+  add_report(job, report);
   if (has_error(report.findings)) return false;
 
   const Path folder = job.work() / "gate";

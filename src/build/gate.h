@@ -4,6 +4,7 @@
 #include "build/job.h"
 #include "environment/python.h"
 #include "toolchain/toolchain.h"
+#include "verify/verify.h"
 
 namespace gpuwheel::build {
 
@@ -11,6 +12,10 @@ namespace gpuwheel::build {
 // sees the toolchain or an emulated GPU. Adds its findings to the job, and returns whether none is an error.
 bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,
                const toolchain::Toolchain& toolchain);
+
+// What the cell asks of its artefact's files.
+verify::Options gate_options(const Job& job);
+void add_report(Job& job, const verify::Report& report);
 
 // Those that come with the GPU driver, and so are absent from a machine without a GPU.
 Strings driver_libraries(const Cell& cell);

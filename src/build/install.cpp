@@ -9,6 +9,8 @@
 namespace gpuwheel::build {
 
 InstallTarget find_install_target(const plan::Plan& plan) {
+  if (!plan.cells.empty() && plan.cells.front().library)
+    throw Error::usage("--install is for wheels, and this is a native library");
   const Path named = plan.cells.empty() ? Path() : plan.cells.front().cell.interpreter;
   const std::optional<environment::Python> python =
       named.empty() ? environment::active_python() : environment::probe_python(named);

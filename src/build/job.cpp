@@ -1,5 +1,7 @@
 #include "build/job.h"
 
+#include <algorithm>
+
 #include "base/about.h"
 #include "build/failure.h"
 #include "build/variables.h"
@@ -65,6 +67,7 @@ void Job::log(std::string_view line) {
 }
 
 void Job::add_finding(const Finding& finding) {
+  if (std::ranges::count(result_->findings, finding) > 0) return;
   result_->findings.push_back(finding);
   if (finding.severity == Severity::error || run_->said.insert(finding.message).second)
     report::finding(finding);

@@ -34,6 +34,7 @@ class Job {
   ~Job();
 
   Run& run() const { return *run_; }
+  const plan::PlannedCell& planned() const { return *planned_; }
   const Cell& cell() const { return planned_->cell; }
   const plan::Settings& settings() const { return planned_->settings; }
   CellResult& result() const { return *result_; }

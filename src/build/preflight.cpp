@@ -10,7 +10,7 @@ bool pass_preflight(Job& job) {
   std::optional<environment::Python> python;
   if (!job.cell().interpreter.empty()) python = environment::probe_python(job.cell().interpreter);
   const Findings findings = doctor::check_before_build(
-      job.run().source.folder, doctor::make_target({job.cell(), job.settings()}, python, build_variables()));
+      job.run().source.folder, doctor::make_target(job.planned(), python, build_variables()));
   for (const Finding& finding : findings) job.add_finding(finding);
   if (has_error(findings)) job.result().status = Status::failed;
   return !has_error(findings);

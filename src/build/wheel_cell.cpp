@@ -1,14 +1,15 @@
 #include "build/wheel_cell.h"
 
+#include "build/artifact.h"
 #include "build/backend.h"
 #include "build/gate.h"
 #include "build/label.h"
 #include "build/preflight.h"
-#include "build/record.h"
+
 #include "build/repair.h"
 #include "build/variables.h"
 #include "doctor/target.h"
-#include "io/staged.h"
+
 #include "source/build_system.h"
 #include "wheel/tags.h"
 
@@ -30,7 +31,7 @@ Tools prepare_tools(Job& job) {
   Tools tools;
   tools.python = environment::prepare_python(job.cell(), torch_source(job.settings()), job.runner());
   tools.toolchain = toolchain::prepare_toolchain(
-      doctor::make_target({job.cell(), job.settings()}, tools.python, build_variables()).request);
+      doctor::make_target(job.planned(), tools.python, build_variables()).request);
   for (const Finding& note : tools.toolchain.notes) job.add_finding(note);
   job.log(fmt::format("Python {} at {}, torch {}, {}", tools.python.full_version, tools.python.executable,
                       tools.python.torch->full_version, tools.toolchain.summary));
@@ -41,14 +42,7 @@ environment::Session build_session(Job& job, const Tools& tools) {
   environment::Session session(tools.python, tools.toolchain.variables, job.runner());
   Variables& variables = session.variables();
   environment::borrow_development_files(tools.python, variables, job.runner());
-  variables.set("NINJA_STATUS", "[%f/%t] ");
-  // A compiler that is killed leaves large files behind; here they go with the job's folder.
-  create_folder(job.work() / "t");
-  for (const char* name : {"TMPDIR", "TEMP", "TMP"}) variables.set(name, (job.work() / "t").string());
-  if (const unsigned jobs = job.run().options.jobs; jobs > 0)
-    for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"})
-      variables.set(name, std::to_string(jobs));
-  job.log(join(changed_variables(Variables::inherited(), variables), "\n"));
+  set_compile_variables(job, variables);
   return session;
 }
 
@@ -70,22 +64,10 @@ bool serves_too(const Path& wheel, const PythonVersion& python) {
   return !wheel.empty() && wheel::fits_python(wheel::WheelName::of(wheel), python);
 }
 
-// Copies the wheel to the output folder, unless it is there already.
-Path deliver(Job& job, const Path& wheel) {
-  const Path artifact = job.run().options.out / wheel.filename();
-  if (wheel == artifact) return artifact;
-  if (const auto earlier = job.run().written.find(artifact); earlier != job.run().written.end())
-    throw Error(fmt::format("{} made a wheel named {} too", earlier->second, wheel.filename()), "",
-                "put what tells the two cells apart into `label`");
-  copy_whole_file(wheel, artifact);
-  return artifact;
-}
-
 }  // namespace
 
 void build_wheel_cell(Job& job) {
   Run& run = job.run();
-  CellResult& result = job.result();
   source::read_build_system(run.source.folder);
   // A cell that was built before may be up to date, and is checked only once that is ruled out.
   const bool built_before = is_file(job.record_file());
@@ -99,32 +81,16 @@ void build_wheel_cell(Job& job) {
       fmt::format("{} {} {}", shared_inputs, tools.python.full_version, tools.python.prefix);
 
   Record record = Record::load(job.record_file());
-  if (!run.options.force && record.is_current(inputs, run.options.out)) {
-    result.status = Status::up_to_date;
-    result.artifact = run.options.out / record.artifact;
-    result.device_code = record.device_code;
-    for (const Finding& finding : record.findings)
-      if (finding.severity == Severity::warning) job.add_finding(finding);
-  } else {
+  if (!keep_artifact(job, record, inputs)) {
     if (built_before && !pass_preflight(job)) return;
-    const auto earlier_findings = std::ssize(result.findings);
     const Path& shared = run.wheels_for_any_python[shared_inputs];
     const Path wheel = serves_too(shared, job.cell().python) ? shared : make_wheel(job, tools, record);
-    if (!pass_gate(job, wheel, tools.python, tools.toolchain)) {
-      result.status = Status::failed;
-      job.add_finding({"wheel-refused", Severity::note, fmt::format("the refused wheel is {}", wheel), ""});
-      return;
-    }
-    result.status = Status::built;
-    result.artifact = deliver(job, wheel);
-    record.inputs = inputs;
-    record.device_code = result.device_code;
-    record.findings.assign(result.findings.begin() + earlier_findings, result.findings.end());
-    record.describe(result.artifact);
-    record.save(job.record_file());
+    if (pass_gate(job, wheel, tools.python, tools.toolchain))
+      deliver_artifact(job, wheel, record, inputs);
+    else
+      refuse_artifact(job, wheel);
   }
-  run.written.emplace(result.artifact, result.id);
-  run.wheels_for_any_python[shared_inputs] = result.artifact;
+  run.wheels_for_any_python[shared_inputs] = job.result().artifact;
 }
 
 }  // namespace gpuwheel::build

@@ -83,7 +83,7 @@ CommandSpec build_command() {
                   {"--jobs", "N", "Compile at most this many files at once"}});
   return {
       .name = "build",
-      .summary = "Build, label and check a wheel for each cell",
+      .summary = "Build, label and check a wheel or a library for each cell",
       .example =
           "gpuwheel build\ngpuwheel build causal-conv1d==1.7.0 --python 3.12 --torch 2.11.0 --backend cu130",
       .options = cell_options(options),

@@ -3,11 +3,17 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/gpu_option.h"
+#include "io/archive.h"
 #include "io/report.h"
 #include "platform/files.h"
 
 namespace gpuwheel::cli {
 namespace {
+
+// An sdist beside the wheels is none.
+bool is_library_archive(const Path& path) {
+  return includes({".7z", ".zip", ".zst"}, path.extension().string());
+}
 
 // Windows shells leave `dist\*.whl` to the program, so a folder stands for the wheels in it.
 std::vector<Path> wheels_to_verify(const Strings& names) {
@@ -16,7 +22,7 @@ std::vector<Path> wheels_to_verify(const Strings& names) {
     const std::size_t before = wheels.size();
     if (is_file(name)) wheels.emplace_back(name);
     for (const Path& path : is_folder(name) ? list_folder(name) : std::vector<Path>{})
-      if (path.extension() == ".whl") wheels.push_back(path);
+      if (path.extension() == ".whl" || is_library_archive(path)) wheels.push_back(path);
     if (wheels.size() == before) throw Error::usage(fmt::format("there is no wheel at `{}`", name));
   }
   return wheels;
@@ -32,7 +38,8 @@ Outcome run_verify(const Arguments& arguments) {
   Outcome outcome;
   Value findings = Value::array();
   for (const Path& wheel : wheels_to_verify(arguments.list("FILE"))) {
-    const verify::Report result = verify::verify_wheel(wheel, options);
+    const verify::Report result =
+        (is_archive_name(wheel) ? verify::verify_library : verify::verify_wheel)(wheel, options);
     const bool failed = has_error(result.findings);
     if (failed) outcome.status = 1;
     for (const Finding& finding : result.findings) {

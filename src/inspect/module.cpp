@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/error.h"
+#include "io/archive.h"
+#include "io/staged.h"
 #include "io/zip_reader.h"
 
 namespace gpuwheel::inspect {
@@ -104,6 +106,12 @@ Modules read_path(const Path& path) {
   if (!is_file(path)) throw Error::usage("there is no such file or folder");
   FileSource source(path);
   if (path.extension() == ".whl" || source.read_up_to(0, 2) == "PK") return read_archive(path);
+  if (is_archive_name(path)) {
+    const TemporaryFolder unpacked;
+    extract_archive(path, unpacked.path(), {.links = false});
+    read_folder(unpacked.path(), "", modules);
+    return modules;
+  }
   auto module = read_module(source, path.filename().string(), {});
   if (!module) throw Error::usage("it is not a wheel, an ELF, PE or COFF file, a static library or a fatbin");
   modules.push_back(std::move(*module));

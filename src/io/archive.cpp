@@ -73,6 +73,7 @@ class Extractor {
     if (name.empty()) return;
     if (entry.kind == ArchiveEntry::Kind::folder) create_folder(folder_ / name);
     if (entry.kind == ArchiveEntry::Kind::file) write(entry, folder_ / name, read);
+    if (!options_.links) return;
     if (entry.kind == ArchiveEntry::Kind::hard_link)
       links_.push_back({name, inside(entry.target, entry), entry});
     if (entry.kind != ArchiveEntry::Kind::symbolic_link) return;
@@ -193,6 +194,12 @@ void read_archive(const Path& path,
   };
   for (archive_entry* header = nullptr; checked(archive_read_next_header(reader, &header)) != ARCHIVE_EOF;)
     visit(describe_entry(header), read);
+}
+
+bool is_archive_name(const Path& path) {
+  const std::string name = lower(path.filename().string());
+  return includes({".7z", ".zip", ".tar", ".tgz"}, Path(name).extension().string()) ||
+         Path(name).stem().extension() == ".tar";
 }
 
 void extract_archive(const Path& path, const Path& folder, const Extraction& options) {

@@ -26,8 +26,12 @@ using EntryReader = std::function<std::size_t(std::span<char>)>;
 void read_archive(const Path& path,
                   const std::function<void(const ArchiveEntry&, const EntryReader&)>& visit);
 
+// By its name: .7z, .zip or .tar with any compression.
+bool is_archive_name(const Path& path);
+
 struct Extraction {
-  int strip = 0;  // leading folders to drop from each name
+  int strip = 0;      // leading folders to drop from each name
+  bool links = true;  // false leaves them out
   std::uint64_t size_limit = 64 * gib;
   std::uint64_t entry_limit = 2'000'000;
 };

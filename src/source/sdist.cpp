@@ -62,8 +62,7 @@ std::string with_index_password(const std::string& url) {
 }  // namespace
 
 bool looks_like_archive(std::string_view name) {
-  return std::ranges::any_of(Strings{".tar.gz", ".tgz", ".zip", ".tar", ".tar.xz", ".tar.zst", ".whl"},
-                             [&](const std::string& suffix) { return lower(name).ends_with(suffix); });
+  return is_archive_name(name) || lower(name).ends_with(".whl");
 }
 
 std::string requirement_name(std::string_view text) {

@@ -29,6 +29,8 @@ Findings check_metadata(const Contents& contents);
 Findings check_device_code(const Contents& contents, const Options& options);
 Findings check_label(const Contents& contents);
 Findings check_portability(const Contents& contents, const Options& options);
+// The part of that which needs no tags.
+Findings check_loading(const Contents& contents, const Options& options);
 
 // Whether Python imports it as a module, by its name.
 bool is_extension_module(const inspect::Module& module);

@@ -148,6 +148,12 @@ Findings check_portability(const Contents& contents, const Options& options) {
   check_system(contents, findings);
   check_python(contents, findings);
   check_manylinux(contents, findings);
+  append(findings, check_loading(contents, options));
+  return findings;
+}
+
+Findings check_loading(const Contents& contents, const Options& options) {
+  Findings findings;
   check_run_paths(contents, findings);
   check_windows_runtime(contents, options, findings);
   return findings;

@@ -28,5 +28,7 @@ struct Report {
 
 // A damaged wheel is a finding, not an exception.
 Report verify_wheel(const Path& wheel, const Options& options);
+// The same for the archive of a native library, which has neither tags nor metadata.
+Report verify_library(const Path& archive, const Options& options);
 
 }  // namespace gpuwheel::verify

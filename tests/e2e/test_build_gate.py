@@ -73,7 +73,7 @@ def test_a_binary_that_does_not_load_is_refused(builder, tmp_path):
     assert not list(tmp_path.glob("dist/*"))
 
 
-def test_a_cmake_project_that_needs_the_driver_is_kept_with_a_warning(builder, tmp_path):
+def test_a_cmake_project_that_needs_the_driver_is_tested_with_the_stub(builder, tmp_path):
     files = {
         "pyproject.toml": """
             [build-system]
@@ -83,7 +83,7 @@ def test_a_cmake_project_that_needs_the_driver_is_kept_with_a_warning(builder, t
             name = "tiny"
             version = "1.0"
             [tool.gpuwheel.build]
-            test = ["python", "-c", "raise SystemExit(1)"]
+            test = ["python", "-c", "import ctypes, tiny; ctypes.CDLL(tiny.__path__[0] + '/libkernels.so')"]
         """,
         "CMakeLists.txt": """
             cmake_minimum_required(VERSION 3.24)
@@ -99,7 +99,7 @@ def test_a_cmake_project_that_needs_the_driver_is_kept_with_a_warning(builder, t
     }
     cell = build(builder, write(tmp_path / "p", files), arch="8.6")
     assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
-    assert set(finding_ids(cell, "warning")) == {"load-not-run"}
+    assert "driver-stub" in finding_ids(cell, "note")
 
 
 def test_repair_bundles_the_projects_libraries_and_not_torchs(builder, tmp_path):
@@ -118,3 +118,22 @@ def test_repair_bundles_the_projects_libraries_and_not_torchs(builder, tmp_path)
     assert wheel.name.startswith("tiny-1.0+cu13torch2.11cxx11abiTRUE-cp311-cp311-manylinux")
     bundled = [row for row in member(wheel, "RECORD").splitlines() if row.startswith("tiny.libs/")]
     assert [row.split("-")[0] for row in bundled] == ["tiny.libs/libhelper"]
+
+
+def test_a_driver_library_without_a_stub_is_a_warning(builder, tmp_path):
+    write(tmp_path, {"nvml.c": "int nvmlInit(void) { return 0; }"})
+    soname = "-Wl,-soname,libnvidia-ml.so.1"
+    subprocess.run(["gcc", "-shared", "nvml.c", soname, "-o", "libnvml.so"], cwd=tmp_path, check=True)
+    setup = f"""
+        from setuptools import Extension, setup
+        module = Extension("tiny", ["tiny.c"], libraries=["nvml"], library_dirs=["{tmp_path}"])
+        setup(name="tiny", version="1.0", ext_modules=[module])
+    """
+    files = {
+        "setup.py": setup,
+        "tiny.c": "int nvmlInit(void);\nint start(void) { return nvmlInit(); }",
+        "gpuwheel.toml": '[build]\nrequire-device-code = false\ntest = ["false"]',
+    }
+    cell = build(builder, write(tmp_path / "p", files))
+    assert cell["status"] == "built"
+    assert "load-not-run" in finding_ids(cell, "warning")

@@ -1,0 +1,53 @@
+#include "build/cmake.h"
+
+#include "build/backend.h"
+#include "io/staged.h"
+#include "io/uv.h"
+
+namespace gpuwheel::build {
+
+void provide_cmake(Job& job, Variables& variables) {
+  // Where each wheel keeps its program, so that no Python is needed to start it.
+  for (const auto& [tool, programs] : {std::pair{"ninja", "bin"}, {"cmake", "cmake/data/bin"}}) {
+    if (find_program(tool, variables)) continue;
+    const Path folder = gpuwheel_home() / "tools" / tool;
+    const FileLock lock(folder.string() + ".lock", tool);
+    if (!is_folder(folder)) {
+      const TemporaryFolder staged(folder.parent_path());
+      job.require(fmt::format("installing {}", tool),
+                  uv_command({"pip", "install", "--target", (staged.path() / "all").string(), tool}),
+                  fmt::format("cannot install {}", tool));
+      replace_file(staged.path() / "all", folder);
+    }
+    variables.prepend_folder("PATH", (folder / programs).make_preferred());
+  }
+}
+
+void run_cmake(Job& job, const Path& project, const Path& tree, Variables variables, Record& record) {
+  set_compile_variables(job, variables);
+  // The same layout on every distribution.
+  std::map<std::string, std::string> cache{{"CMAKE_BUILD_TYPE", job.cell().config},
+                                           {"CMAKE_INSTALL_PREFIX", tree.generic_string()},
+                                           {"CMAKE_INSTALL_LIBDIR", "lib"}};
+  for (const auto& [name, value] : job.planned().library->cmake) cache[name] = value;
+  const std::string folder = (job.work() / "b").string();
+  Strings configure{"cmake", "-G", "Ninja", "--no-warn-unused-cli", "-S", project.string(), "-B", folder};
+  for (const auto& [name, value] : cache) configure.push_back(fmt::format("-D{}={}", name, value));
+  job.require("configuring", {configure, job.work(), variables, true},
+              "CMake could not configure the project");
+
+  const auto started = std::chrono::steady_clock::now();
+  job.progress().count_files(record.files, record.compile_time);
+  job.require("compiling", {{"cmake", "--build", folder}, job.work(), variables, true},
+              "the project's build failed");
+  job.result().compiled = job.progress().stop_counting();
+  record.files = job.result().compiled + job.result().reused;
+  record.compile_time = std::chrono::steady_clock::now() - started;
+
+  variables.unset("DESTDIR");
+  job.require("installing",
+              {{"cmake", "--install", folder, "--prefix", tree.string()}, job.work(), variables, true},
+              "CMake could not install the project");
+}
+
+}  // namespace gpuwheel::build
