@@ -31,8 +31,14 @@ std::optional<Path> interpreter_in(const Path& prefix) {
 
 std::optional<Torch> read_torch(const Path& folder) {
   if (!is_file(folder / "version.py")) return std::nullopt;
-  const Strings lines = split_lines(read_text(folder / "version.py"));
-  Torch torch{.folder = folder, .full_version = assigned_text(lines, "__version__")};
+  std::optional<Torch> torch = parse_torch_version(read_text(folder / "version.py"));
+  if (torch) torch->folder = folder;
+  return torch;
+}
+
+std::optional<Torch> parse_torch_version(std::string_view version_py) {
+  const Strings lines = split_lines(version_py);
+  Torch torch{.full_version = assigned_text(lines, "__version__")};
   if (torch.full_version.empty()) return std::nullopt;
   torch.version = torch.full_version.substr(0, torch.full_version.find('+'));
   if (const std::string hip = assigned_text(lines, "hip"); !hip.empty()) {

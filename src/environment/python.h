@@ -38,5 +38,7 @@ std::optional<Python> active_python();
 bool has_development_files(const Python& python);
 // From the files of a `torch` folder of either system; nothing when it is not one.
 std::optional<Torch> read_torch(const Path& folder);
+// From the text of its version.py. The folder stays empty.
+std::optional<Torch> parse_torch_version(std::string_view version_py);
 
 }  // namespace gpuwheel::environment

@@ -9,11 +9,6 @@
 namespace gpuwheel::inspect {
 namespace {
 
-std::string without_digits(std::string text) {
-  std::erase_if(text, is_digit);
-  return text;
-}
-
 Arch oldest_chip(const Unit& unit) {
   const Arch& arch = std::ranges::min_element(unit.codes, {}, &DeviceCode::arch)->arch;
   return {.sm = arch.sm, .gfx = arch.gfx.substr(0, arch.gfx.find(':'))};
@@ -39,7 +34,7 @@ Severity judge(const Module& module, const Unit& unit, bool whole_module, const 
       std::ranges::all_of(unit.codes, [](const DeviceCode& code) { return code.arch.suffix != '\0'; });
   if (specific || (one_chip && (unit.singled_out || binary::names_architecture(module.path))))
     return Severity::note;
-  if (whole_module && running.variants.contains(without_digits(module.path))) return Severity::note;
+  if (whole_module && running.variants.contains(variant_key(module))) return Severity::note;
   // Code that runs here and not where this does shows that the program chooses by architecture.
   const Arch oldest = oldest_chip(unit);
   const bool counterpart = std::ranges::any_of(
@@ -87,8 +82,10 @@ Version driver_of_module(const Module& module, Cover through) {
 
 }  // namespace
 
-bool are_variants(const Module& one, const Module& other) {
-  return one.path != other.path && without_digits(one.path) == without_digits(other.path);
+std::string variant_key(const Module& module) {
+  std::string key = module.path;
+  std::erase_if(key, is_digit);
+  return key;
 }
 
 Cover Reach::overall() const {
@@ -116,12 +113,12 @@ Reach reach_of(const Modules& modules, const Arch& gpu) {
     }
     if (best == Cover::none) continue;
     reach.best = std::max(reach.best, best);
-    running.variants.insert(without_digits(module.path));
-    if (worst == Cover::native) native_variants.insert(without_digits(module.path));
+    running.variants.insert(variant_key(module));
+    if (worst == Cover::native) native_variants.insert(variant_key(module));
     if (worst == Cover::ptx) reach.needs_ptx.push_back(&module);
   }
   std::erase_if(reach.needs_ptx,
-                [&](const Module* module) { return native_variants.contains(without_digits(module->path)); });
+                [&](const Module* module) { return native_variants.contains(variant_key(*module)); });
   if (reach.best == Cover::none) return reach;
   for (const Module& module : modules)
     if (const Shortfall shortfall = shortfall_of(module, gpu, running); shortfall.example != nullptr)
@@ -135,7 +132,7 @@ Version driver_needed(const Modules& modules, Cover through) {
   for (const Module& module : modules) {
     const Version driver = module.units.empty() ? Version{} : driver_of_module(module, through);
     if (driver.empty()) continue;
-    Version& least = needed.try_emplace(without_digits(module.path), driver).first->second;
+    Version& least = needed.try_emplace(variant_key(module), driver).first->second;
     least = std::min(least, driver);
   }
   Version driver;

@@ -34,7 +34,7 @@ Reach reach_of(const Modules& modules, const Arch& gpu);
 // The oldest NVIDIA driver that runs their machine code, or that compiles their PTX. Empty when unknown.
 Version driver_needed(const Modules& modules, Cover through);
 
-// Whether two binaries are builds of one thing, as `libnf4_cuda126.so` and `libnf4_cuda130.so` are.
-bool are_variants(const Module& one, const Module& other);
+// The same for builds of one thing, such as `libnf4_cuda126.so` and `libnf4_cuda130.so`.
+std::string variant_key(const Module& module);
 
 }  // namespace gpuwheel::inspect

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "inspect/module.h"
+#include "verify/target.h"
 #include "verify/verify.h"
 #include "wheel/label.h"
 #include "wheel/metadata.h"
@@ -19,6 +20,7 @@ struct Contents {
   wheel::Metadata wheel_file{""};
   inspect::Modules modules;
   bool loads_libraries = false;  // its Python code loads libraries by path, or adds folders to search
+  bool loads_operators = false;  // it calls torch.ops.load_library
   Findings faults;               // of RECORD and of single members
 };
 
@@ -31,6 +33,7 @@ Findings check_label(const Contents& contents);
 Findings check_portability(const Contents& contents, const Options& options);
 // The part of that which needs no tags.
 Findings check_loading(const Contents& contents, const Options& options);
+Findings check_against(const Contents& contents, Target& target);
 
 // Whether Python imports it as a module, by its name.
 bool is_extension_module(const inspect::Module& module);

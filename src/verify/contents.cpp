@@ -51,9 +51,10 @@ std::vector<std::optional<wheel::RecordRow>> read_rows(ZipReader& zip, MemberFau
   return rows;
 }
 
-bool loads_libraries_itself(ByteSource& python_file) {
+void note_loading_calls(ByteSource& python_file, Contents& contents) {
   const std::string text = python_file.read_up_to(0, mib);
-  return std::ranges::any_of(
+  contents.loads_operators |= contains(text, "load_library");
+  contents.loads_libraries |= std::ranges::any_of(
       Strings{"add_dll_directory", "CDLL", "WinDLL", "LoadLibrary", "load_nvidia_dynamic_lib"},
       [&](const std::string& call) { return contains(text, call); });
 }
@@ -78,8 +79,8 @@ std::string read_wheel_member(ZipReader& zip, const ZipEntry& entry, Hasher hash
     contents.modules.push_back(std::move(*module));
   else if (entry.name.ends_with(".pyd"))
     throw Error::usage("it is not a Windows library");
-  else if (entry.name.ends_with(".py") && !contents.loads_libraries)
-    contents.loads_libraries = loads_libraries_itself(member);
+  else if (entry.name.ends_with(".py") && options.keep_symbols)
+    note_loading_calls(member, contents);
   member.finish();
   return hasher.finish();
 }

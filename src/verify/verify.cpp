@@ -22,9 +22,11 @@ std::string some_of(const Strings& names, std::uint64_t total) {
 }
 
 Report verify_wheel(const Path& wheel, const Options& options) {
+  std::optional<Target> target;
+  if (!options.against.empty()) target.emplace(options.against);
   Contents contents;
   try {
-    contents = read_contents(wheel, !options.against.empty());
+    contents = read_contents(wheel, target.has_value());
   } catch (const Error& error) {
     return {
         .findings = {
@@ -35,6 +37,7 @@ Report verify_wheel(const Path& wheel, const Options& options) {
   append(report.findings, check_label(contents));
   append(report.findings, check_device_code(contents, options));
   append(report.findings, check_portability(contents, options));
+  if (target) append(report.findings, check_against(contents, *target));
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
   for (const inspect::Module& module : contents.modules)
     if (module.linkage.role == binary::Linkage::Role::library) report.binaries.push_back(module.path);

@@ -26,7 +26,7 @@ struct Report {
   Strings device_code;  // `sm_80`, `sm_90 PTX`
 };
 
-// A damaged wheel is a finding, not an exception.
+// A damaged wheel is a finding, not an exception. An `against` that cannot be used throws a usage error.
 Report verify_wheel(const Path& wheel, const Options& options);
 // The same for the archive of a native library, which has neither tags nor metadata.
 Report verify_library(const Path& archive, const Options& options);

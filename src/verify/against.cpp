@@ -1,0 +1,225 @@
+// Turns what would not load into findings, each with its likely reason.
+#include <algorithm>
+
+#include "binary/demangle.h"
+#include "inspect/reach.h"
+#include "verify/loader.h"
+#include "wheel/tags.h"
+
+namespace gpuwheel::verify {
+namespace {
+
+constexpr std::size_t most_symbols_named = 100;
+
+struct Reason {
+  std::string id;
+  Severity severity = Severity::error;
+  std::string hint;
+
+  auto operator<=>(const Reason&) const = default;
+};
+
+class Explainer {
+ public:
+  Explainer(const Contents& contents, Target& target) : contents_(contents), target_(target) {}
+
+  // `optional`: the package shows signs of getting on without this module.
+  Findings explain(const inspect::Module& module, const LoadResult& result, bool optional) {
+    Findings findings;
+    const std::string path = printable(module.path);
+    std::map<Reason, Strings> libraries;
+    for (const std::string& library : result.missing_libraries)
+      libraries[library_reason(module, library, optional)].push_back(fmt::format("`{}`", printable(library)));
+    for (const auto& [reason, names] : libraries)
+      findings.push_back({reason.id, reason.severity,
+                          fmt::format("`{}` needs {}, which the loader will not find beside {}", path,
+                                      join_words(names, "and"), target_.torch_name()),
+                          reason.hint});
+    if (!result.unreachable_libraries.empty())
+      findings.push_back(unreachable(module, result.unreachable_libraries));
+    for (const binary::VersionNeed& need : result.missing_versions)
+      findings.push_back(missing_version(path, need));
+
+    std::map<Reason, Strings> symbols;
+    for (const binary::Import& symbol : result.missing_symbols)
+      symbols[symbol_reason(symbol, optional)].push_back(symbol.name);
+    for (const auto& [reason, names] : symbols) {
+      std::string message = fmt::format("`{}` imports {} that cannot be found with {}:", path,
+                                        counted(names.size(), "symbol"), target_.torch_name());
+      for (std::size_t i = 0; i < std::min(names.size(), most_symbols_named); ++i)
+        message += "\n    " + binary::demangle(names[i]);
+      if (names.size() > most_symbols_named) message += "\n    ...";
+      findings.push_back({reason.id, reason.severity, message, reason.hint});
+    }
+    return findings;
+  }
+
+ private:
+  std::string rebuild_hint() const {
+    return fmt::format("take the wheel made for {} (`gpuwheel pick` finds it), or build one",
+                       target_.torch_name());
+  }
+
+  // The package of its requirements that is named after the library, as nvidia-cufft is after libcufft.
+  std::string supplier_of(const std::string& library) const {
+    std::string stem = lower(library).substr(library.starts_with("lib") ? 3 : 0);
+    stem = replace_all(stem.substr(0, stem.find_first_of("._-0123456789")), "cudart", "cuda-runtime");
+    for (const std::string& requirement : contents_.metadata.values("Requires-Dist"))
+      if (const std::string project = wheel::required_project(requirement);
+          stem.size() > 2 && !contains(requirement, "extra") &&
+          (contains(project, stem) || (project == "cuda-toolkit" && contains(requirement, stem))))
+        return project;
+    return {};
+  }
+
+  Reason library_reason(const inspect::Module& module, const std::string& library, bool optional) const {
+    const bool of_torch = inspect::is_torch_library(library);
+    if (const std::string supplier = of_torch ? "" : supplier_of(library); !supplier.empty())
+      return {"dll-not-found", Severity::warning,
+              fmt::format("it should come with the wheel's requirement `{}`", printable(supplier))};
+    const auto runtime = inspect::runtime_of_library(library);
+    const bool with_torch = module.needs.torch != inspect::TorchUse::none;
+    const Severity severity =
+        optional && !of_torch && !(runtime && with_torch) ? Severity::warning : Severity::error;
+    const bool for_gpu = runtime || (of_torch && (contains(library, "_cuda") || contains(library, "_hip")));
+    const Backend& backend = target_.torch().backend;
+    if (for_gpu && target_.backend_kind() == Backend::Kind::cpu)
+      return {"torch-cpu-only", severity,
+              "this torch is a CPU-only build; install torch from the index of its CUDA or ROCm version"};
+    if (for_gpu &&
+        !(runtime && runtime->kind == backend.kind && runtime->version.major() == backend.version.major()))
+      return {"cuda-torch-mismatch", severity,
+              fmt::format("it was built for {}, and this torch for {}; {}",
+                          runtime ? wheel::describe(*runtime) : "another backend",
+                          backend.is_cpu() ? "another" : wheel::describe(backend), rebuild_hint())};
+    if (of_torch)
+      return {"torch-abi-mismatch", severity, "it was built against another torch; " + rebuild_hint()};
+    return {
+        "dll-not-found", severity,
+        target_.os() == Os::windows
+            ? "Python does not search PATH for DLLs: bundle it with delvewheel, or call os.add_dll_directory"
+            : "install the package that has it, or bundle it with auditwheel"};
+  }
+
+  Reason symbol_reason(const binary::Import& symbol, bool optional) {
+    if (inspect::runtime_of_library(symbol.library))
+      return {"cuda-torch-mismatch", Severity::error,
+              fmt::format("it was built with a newer `{}` than torch brings", printable(symbol.library))};
+    if (!inspect::is_torch_symbol(symbol.name) && !inspect::is_torch_library(symbol.library))
+      return {"unresolved-symbol-at-link", optional ? Severity::warning : Severity::error,
+              "no library that it names has them: a source file or a library was left out of the link, or is "
+              "of another version"};
+    const auto ours = inspect::string_abi_of(symbol.name);
+    if (const auto theirs = ours ? target_.cxx11abi() : std::nullopt; theirs && ours != theirs)
+      return {"cxx11-abi-mismatch", Severity::error,
+              fmt::format("it uses the other std::string of libstdc++; take the wheel labelled cxx11abi{}",
+                          *theirs ? "TRUE" : "FALSE")};
+    const Version& claimed = contents_.label.torch;
+    const bool other_version = !contents_.label.fits_torch(Version::leading(target_.torch().version));
+    return {"torch-abi-mismatch", Severity::error,
+            fmt::format("it was built against {}; {}",
+                        other_version ? "torch " + claimed.to_string() : "another version of torch",
+                        rebuild_hint())};
+  }
+
+  Finding unreachable(const inspect::Module& module, const Strings& libraries) const {
+    // On Linux, a module that was imported earlier has often loaded it already.
+    const bool windows = target_.os() == Os::windows;
+    return {"dll-not-found", windows && !contents_.loads_operators ? Severity::error : Severity::warning,
+            fmt::format("`{}` needs {} from a folder that the loader does not search", printable(module.path),
+                        some_of(libraries)),
+            windows ? "move it beside the module, or call os.add_dll_directory before the import"
+                    : "add that folder to the run path, or load the library first"};
+  }
+
+  static Finding missing_version(const std::string& path, const binary::VersionNeed& need) {
+    const std::string message = fmt::format("`{}` needs {}, which the `{}` here lacks", path,
+                                            printable(need.version), printable(need.library));
+    if (need.version.starts_with("GLIBC_"))
+      return {"glibc-too-old", Severity::error, message,
+              "take a wheel built on an older Linux, or build one here"};
+    if (need.library.starts_with("libstdc++"))
+      return {"libstdcxx-too-old", Severity::error, message,
+              "update libstdc++; under conda that is the package libstdcxx"};
+    return {"dll-not-found", Severity::error, message, "update that library"};
+  }
+
+  const Contents& contents_;
+  Target& target_;
+};
+
+std::optional<Finding> wrong_platform(const Contents& contents, const Target& target) {
+  const auto wrong = [&](const std::string& fact) {
+    return Finding{"wheel-wrong-platform", Severity::error,
+                   fmt::format("the wheel is for {}, but {} is {}", some_of(contents.name.tags()),
+                               target.torch_name(), fact),
+                   "pick the wheel with the right tags"};
+  };
+  const auto platform =
+      wheel::Platform::parse(contents.name.platform.substr(0, contents.name.platform.find('.')));
+  if (platform && platform->os != target.os()) return wrong(fmt::format("for {}", to_string(target.os())));
+  if (!target.python() || fits_python(contents.name, *target.python())) return std::nullopt;
+  Finding finding = wrong("for Python " + target.python()->to_string());
+  // torch's exports are the same for every Python, so its wheel can stand in for another's.
+  if (!target.is_environment()) finding.severity = Severity::warning;
+  return finding;
+}
+
+// Symbols can all resolve, and the layout of torch's classes still differ.
+void check_claims(const Contents& contents, Target& target, Findings& findings) {
+  const Version version = Version::leading(target.torch().version);
+  const auto uses_classes = [](const inspect::Module& module) {
+    return module.needs.torch == inspect::TorchUse::full;
+  };
+  if (!version.empty() && !contents.label.fits_torch(version) && !has_error(findings) &&
+      std::ranges::any_of(contents.modules, uses_classes))
+    findings.push_back({"torch-abi-mismatch", Severity::warning,
+                        fmt::format("the label says torch {}, and this is {}",
+                                    contents.label.torch.to_string(), target.torch_name()),
+                        "it will load, but may crash: torch's C++ classes change between minor versions"});
+  const Target::Library* runtime = target.os() == Os::windows ? target.find("msvcp140.dll") : nullptr;
+  if (runtime == nullptr || runtime->place == Target::Place::package) return;
+  for (const inspect::Module& module : contents.modules)
+    if (module.needs.visual_cpp > runtime->linkage->linker_version)
+      findings.push_back(
+          {"msvc-runtime-too-old", Severity::warning,
+           fmt::format("`{}` was built with Visual C++ {}, but `{}` is {}", printable(module.path),
+                       module.needs.visual_cpp.to_string(), runtime->path,
+                       runtime->linkage->linker_version.to_string()),
+           "it can load and then crash; update that copy, which is found before the system's"});
+}
+
+}  // namespace
+
+Findings check_against(const Contents& contents, Target& target) {
+  Findings findings;
+  if (const auto finding = wrong_platform(contents, target)) findings.push_back(*finding);
+  Loader loader(contents, target);
+  std::vector<std::pair<const inspect::Module*, LoadResult>> results;
+  std::map<std::string, std::vector<bool>> variants;  // whether each loads
+  bool any_loads = false;
+  for (const inspect::Module& module : contents.modules) {
+    if (module.linkage.role == binary::Linkage::Role::unread && module.linkage.machine == "x86_64")
+      findings.push_back({"check-not-run", Severity::warning,
+                          fmt::format("the imports of `{}` were not checked", printable(module.path)),
+                          "it has no section headers"});
+    if (module.linkage.role != binary::Linkage::Role::library || module.os() != target.os()) continue;
+    const LoadResult& result = results.emplace_back(&module, loader.load(module)).second;
+    variants[inspect::variant_key(module)].push_back(result.loads());
+    any_loads |= result.loads() && module.needs.torch != inspect::TorchUse::none;
+  }
+  Explainer explainer(contents, target);
+  for (const auto& [module, result] : results) {
+    // Of builds for several runtimes, the package takes the one that loads.
+    const std::vector<bool>& loads = variants[inspect::variant_key(*module)];
+    if (!result.loads() && std::ranges::count(loads, true) > 0) continue;
+    const bool plug_in = module->needs.torch == inspect::TorchUse::none
+                             ? contents.loads_libraries
+                             : contents.loads_operators && any_loads;
+    append(findings, explainer.explain(*module, result, plug_in || loads.size() > 1));
+  }
+  check_claims(contents, target, findings);
+  return findings;
+}
+
+}  // namespace gpuwheel::verify

@@ -1,0 +1,48 @@
+// Does on paper what the loader of each system does when Python imports a binary after torch.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "verify/checks.h"
+#include "verify/target.h"
+
+namespace gpuwheel::verify {
+
+struct LoadResult {
+  Strings missing_libraries;
+  Strings unreachable_libraries;  // they exist, in a folder that is not searched
+  std::vector<binary::VersionNeed> missing_versions;
+  std::vector<binary::Import> missing_symbols;
+
+  bool loads() const {
+    return missing_libraries.empty() && missing_versions.empty() && missing_symbols.empty();
+  }
+};
+
+class Loader {
+ public:
+  // `contents` must have its symbols.
+  Loader(const Contents& contents, Target& target);
+  LoadResult load(const inspect::Module& module);
+
+ private:
+  struct Found {
+    const binary::Linkage* linkage = nullptr;  // null when it is known to be there, but cannot be read
+    bool reachable = true;
+  };
+
+  std::optional<Found> locate(const std::string& library, const inspect::Module& importer);
+  void resolve_free_symbols(const inspect::Module& module, std::vector<binary::Import> symbols,
+                            LoadResult& result);
+  bool in_core_libraries(const std::string& symbol);
+
+  const Contents& contents_;
+  Target& target_;
+  std::multimap<std::string, const inspect::Module*> bundled_;  // by file name and by soname
+  std::optional<std::vector<binary::Linkage>> core_;
+};
+
+}  // namespace gpuwheel::verify
