@@ -14,6 +14,7 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(verify_command());
   commands.push_back(retag_command());
   commands.push_back(publish_command());
+  commands.push_back(pick_command());
   return commands;
 }
 

@@ -15,5 +15,6 @@ CommandSpec inspect_command();
 CommandSpec verify_command();
 CommandSpec retag_command();
 CommandSpec publish_command();
+CommandSpec pick_command();
 
 }  // namespace gpuwheel::cli

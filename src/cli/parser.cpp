@@ -17,7 +17,8 @@ void declare_option(CLI::App& app, const Option& spec) {
   }
   CLI::Option* option = app.add_option(spec.name, CLI::callback_t{}, spec.help);
   option->type_name(spec.value)->required(spec.required);
-  if (spec.repeats && positional) option->expected(1, -1)->allow_extra_args();
+  if (spec.repeats && (positional || spec.value.ends_with("...")))
+    option->expected(1, -1)->allow_extra_args();
   if (spec.repeats) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 

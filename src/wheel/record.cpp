@@ -1,22 +1,13 @@
 #include "wheel/record.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/url.h"
 
 namespace gpuwheel::wheel {
 namespace {
 
-std::string url_safe_base64(std::string_view bytes) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-  std::string text;
-  unsigned bits = 0;
-  int count = 0;
-  for (const char byte : bytes) {
-    bits = bits << 8 | static_cast<unsigned char>(byte);
-    for (count += 8; count >= 6; count -= 6) text += digits[bits >> (count - 6) & 63];
-  }
-  if (count > 0) text += digits[bits << (6 - count) & 63];
-  return text;
+std::string url_safe(std::string_view base64) {
+  return replace_all(replace_all(base64.substr(0, base64.find('=')), "+", "-"), "/", "_");
 }
 
 std::string take_csv_field(std::string_view& text) {
@@ -41,7 +32,7 @@ std::string csv_field(const std::string& text) {
 }  // namespace
 
 RecordRow RecordRow::of(std::string_view path, std::string_view bytes) {
-  return {std::string(path), "sha256=" + url_safe_base64(Hasher().update(bytes).finish()),
+  return {std::string(path), "sha256=" + url_safe(to_base64(Hasher().update(bytes).finish())),
           std::to_string(bytes.size())};
 }
 
@@ -54,10 +45,8 @@ std::optional<Hasher::Algorithm> RecordRow::algorithm() const {
 
 bool RecordRow::has_digest(std::string_view raw_digest) const {
   // Published wheels also have padding, the other base64 alphabet, and hexadecimal.
-  std::string_view digest = std::string_view(hash).substr(hash.find('=') + 1);
-  digest = digest.substr(0, digest.find('='));
-  return replace_all(replace_all(digest, "+", "-"), "/", "_") == url_safe_base64(raw_digest) ||
-         digest == to_hex(raw_digest);
+  const std::string digest = hash.substr(hash.find('=') + 1);
+  return url_safe(digest) == url_safe(to_base64(raw_digest)) || digest == to_hex(raw_digest);
 }
 
 std::string RecordRow::to_string() const {

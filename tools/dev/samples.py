@@ -50,3 +50,8 @@ def flash_attn_wheel() -> Path:
         run(install.pypi("wheel-peers", "wheel", "auditwheel") / "wheel", "pack", site, "-d", folder)
 
     return next(install.once("flash-attn-wheel", FLASH_ATTN, "flash-attn as a wheel", make).glob("*.whl"))
+
+
+def cuobjdump() -> Path:
+    """That of CUDA 12.9, since 13 fails on older files."""
+    return install.conda("cuobjdump", "cuda-cuobjdump=12.9") / "bin/cuobjdump"

@@ -1,0 +1,91 @@
+#include "pick/pick.h"
+
+#include "base/error.h"
+#include "base/url.h"
+#include "cli/commands.h"
+#include "cli/gpu_option.h"
+#include "io/report.h"
+#include "wheel/label.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+// Those that miss by one thing, or by the fewest when none does.
+void report_near_misses(const std::vector<pick::Rejection>& rejected) {
+  constexpr std::size_t most_shown = 12;
+  std::size_t shown = 0;
+  for (const pick::Rejection& one : rejected)
+    if (one.misfits <= std::max<std::size_t>(1, rejected.front().misfits) && shown < most_shown) {
+      report::note(fmt::format("not {}: {}", one.file, one.reason));
+      ++shown;
+    }
+  if (shown < rejected.size())
+    report::note(fmt::format("--json gives the reasons for {} more", rejected.size() - shown));
+}
+
+// A password in the index's URL stays out of the output. A query may be a signature that the link needs.
+std::string public_link(const std::string& link) {
+  const Url url = Url::parse(link);
+  return is_web_url(link) && !url.user.empty() ? url.origin() + url.path + url.query : link;
+}
+
+Outcome run_pick(const Arguments& arguments) {
+  const pick::Environment environment = pick::read_environment({.requirement = arguments.text("NAME"),
+                                                                .python = arguments.text("--python"),
+                                                                .torch = arguments.text("--torch"),
+                                                                .backend = arguments.text("--backend"),
+                                                                .platform = arguments.text("--platform"),
+                                                                .cxx11abi = arguments.text("--cxx11abi"),
+                                                                .gpus = read_gpus(arguments, "--gpu"),
+                                                                .install = arguments.has("--install")});
+  const pick::Wanted& wanted = environment.wanted;
+  report::step(fmt::format("looking for {} for {}", wanted.project, pick::describe(wanted)));
+  const pick::Choice choice = pick::pick_wheel(arguments.list("--from"), wanted);
+  Value rejected = Value::array();
+  for (const pick::Rejection& one : choice.rejected)
+    rejected.push(Value::table({{"file", one.file}, {"reason", one.reason}}));
+  Outcome outcome{.json = Value::table({{"chosen", Value()}, {"url", Value()}, {"rejected", rejected}})};
+  if (!arguments.has("--json")) report_near_misses(choice.rejected);
+  if (!choice.chosen) {
+    report::error(Error(fmt::format("no wheel of {} fits", wanted.project),
+                        choice.rejected.empty() ? "there is none of that name" : "",
+                        "build one: " + pick::build_command(wanted)));
+    outcome.json.set("build", pick::build_command(wanted));
+    outcome.status = 1;
+    return outcome;
+  }
+  const IndexFile& file = *choice.chosen;
+  if (arguments.has("--install"))
+    pick::install(file, environment);
+  else if (wheel::Label::parse(wheel::WheelName::of(file.name).local()).torch.empty())
+    report::warning("its name does not say which torch it is for; `gpuwheel verify --against` can tell");
+  outcome.text = printable(file.url.empty() ? file.name : public_link(file.url)) + "\n";
+  outcome.json.set("chosen", file.name).set("url", file.url.empty() ? Value() : Value(public_link(file.url)));
+  return outcome;
+}
+
+}  // namespace
+
+CommandSpec pick_command() {
+  return {
+      .name = "pick",
+      .summary = "Find the wheel that fits an environment",
+      .example =
+          "gpuwheel pick flash-attn --from github:Dao-AILab/flash-attention --install\n"
+          "gpuwheel pick saxpy --from dist --python 3.12 --torch 2.11.0 --backend cu130",
+      .options = {{.name = "NAME", .help = "The package, with ==VERSION if not the newest", .required = true},
+                  {"--from", "SOURCE...",
+                   "A folder, an index URL, github:owner/repo, or a text file of names or URLs", true, true},
+                  {"--python", "V", "A version, or an interpreter's path (default: the active Python)"},
+                  {"--torch", "V", "The version of torch (default: that Python's)"},
+                  {"--backend", "B", "Such as cu128, rocm7.2 or cpu (default: that torch's)"},
+                  {"--platform", "TAG", "Such as win_amd64 (default: this machine's)"},
+                  {"--cxx11abi", "BOOL", "torch's C++ string ABI on Linux (default: that torch's)"},
+                  {"--gpu", "NAME", "A GPU that it must run on, or `native`", true},
+                  {"--install", "",
+                   "Verify it against the environment and install it, leaving torch as it is"}},
+      .failure_json = Value::table({{"chosen", Value()}, {"url", Value()}, {"rejected", Value::array()}}),
+      .run = run_pick};
+}
+
+}  // namespace gpuwheel::cli

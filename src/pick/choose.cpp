@@ -1,0 +1,154 @@
+#include "pick/choose.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <tuple>
+
+#include "model/gpus.h"
+#include "wheel/label.h"
+
+namespace gpuwheel::pick {
+namespace {
+
+struct Candidate {
+  const IndexFile* file = nullptr;
+  wheel::WheelName name;
+  wheel::PackageVersion version;
+  wheel::Label label;
+  Strings misfits{};
+};
+
+bool backend_fits(const Backend& built, const Backend& wanted) {
+  return built.kind == wanted.kind &&
+         (built.version.empty() || built.version.major() == wanted.version.major());
+}
+
+// The name does not list the architectures, but a toolkit cannot have built for a GPU that it does not know.
+bool toolkit_knows(const Backend& built, const Arch& gpu, const Compatibility& facts) {
+  if (built.is_cpu() || built.is_rocm() != gpu.is_amd()) return false;
+  const CudaFacts* toolkit =
+      built.is_cuda() && built.version.size() > 1 ? facts.find_cuda(built.version) : nullptr;
+  return toolkit == nullptr || std::ranges::any_of(toolkit->targets, [&](const Arch& target) {
+           return machine_code_runs_on(target, gpu);
+         });
+}
+
+Strings misfits_of(const Candidate& candidate, const Wanted& wanted, const Compatibility& facts) {
+  const auto& [file, name, version, label, none] = candidate;
+  Strings misfits;
+  const auto differs = [&](const std::string& built, const std::string& ours) {
+    misfits.push_back(fmt::format("for {}, not {}", built, ours));
+  };
+  if (!fits_platform(name, wanted.platform))
+    differs("the platform " + name.platform, wanted.platform.to_string());
+  if (!fits_python(name, wanted.python))
+    differs(fmt::format("Python {}-{}", name.python, name.abi), wanted.python.to_string());
+  if (!label.fits_torch(Version::leading(wanted.torch)))
+    differs(fmt::format("torch {}{}", label.torch.to_string(), label.torch_or_newer ? " or newer" : ""),
+            wanted.torch);
+  if (label.backend && !backend_fits(*label.backend, wanted.backend))
+    differs(wheel::describe(*label.backend), wheel::describe(wanted.backend));
+  // Visual C++ has one std::string, whatever the label says.
+  if (wanted.platform.os == Os::linux && label.cxx11abi && label.cxx11abi != wanted.cxx11abi)
+    misfits.push_back(fmt::format("for the other C++ string ABI: this torch has cxx11abi{}",
+                                  wanted.cxx11abi ? "TRUE" : "FALSE"));
+  for (const Arch& gpu : wanted.gpus)
+    if (label.backend && !toolkit_knows(*label.backend, gpu, facts))
+      misfits.push_back(fmt::format("{} has no machine code for the GPU {}", wheel::describe(*label.backend),
+                                    gpu.to_string()));
+  const auto pinned = wheel::PackageVersion::parse(wanted.version);
+  if (pinned && !std::is_eq(pinned->compare_public(version)))
+    misfits.push_back("not version " + wanted.version);
+  if (file->yanked && !pinned) misfits.emplace_back("its publisher has yanked it");
+  return misfits;
+}
+
+// Of two that are as far, the older is safer: it asks nothing new of the runtime that torch brings.
+int backend_distance(const wheel::Label& label, const Backend& wanted) {
+  if (!label.backend) return 1000;
+  if (label.backend->version.size() < 2) return label.backend->version.empty() ? 999 : 1;
+  const int difference = label.backend->version.minor() - wanted.version.minor();
+  return 2 * std::abs(difference) + (difference > 0 ? 1 : 0);
+}
+
+std::tuple<bool, int, int> torch_distance(const wheel::Label& label, const std::string& wanted) {
+  const Version version = Version::leading(wanted);
+  return {label.torch_nightly != contains(wanted, "dev"), std::abs(version.minor() - label.torch.minor()),
+          label.torch.size() < 3 ? 1 : 2 * std::abs(version.part(2) - label.torch.part(2))};
+}
+
+// So that `post10` comes after `post9`, and a later date after an earlier.
+std::string natural_key(std::string_view text) {
+  std::string key;
+  while (!text.empty()) {
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    key += digits == 0 ? std::string(1, text[0]) : fmt::format("{:0>20}", text.substr(0, digits));
+    text.remove_prefix(std::max<std::size_t>(digits, 1));
+  }
+  return key;
+}
+
+// Less is better. With the order comes why the worse one is worse.
+std::pair<std::strong_ordering, std::string_view> rank(const Candidate& one, const Candidate& other,
+                                                       const Wanted& wanted) {
+  const auto by = [&](const auto& key) -> std::strong_ordering { return key(one) <=> key(other); };
+  if (const auto order = by([](const Candidate& c) { return c.misfits.size(); }); std::is_neq(order))
+    return {order, ""};
+  // One that is known to fit beats one that may.
+  if (const auto order = by([](const Candidate& c) { return c.label.torch.empty(); }); std::is_neq(order))
+    return {order, "its name does not say which torch it is for"};
+  if (const auto order = other.version.compare_public(one.version); std::is_neq(order))
+    return {order, "a newer version fits too"};
+  if (const auto order = by([&](const Candidate& c) { return backend_distance(c.label, wanted.backend); });
+      std::is_neq(order))
+    return {order, "another is closer in its CUDA or ROCm version"};
+  if (const auto order = by([&](const Candidate& c) { return torch_distance(c.label, wanted.torch); });
+      std::is_neq(order))
+    return {order, "another is closer in its torch version"};
+  if (const auto order = by([&](const Candidate& c) { return c.name.abi != wanted.python.tag(); });
+      std::is_neq(order))
+    return {order, "another was built for exactly this Python"};
+  return {natural_key(other.file->name) <=> natural_key(one.file->name),
+          "another fits as well, and sorts later"};
+}
+
+}  // namespace
+
+Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const Compatibility& facts,
+              const Examine& examine) {
+  std::vector<Candidate> candidates;
+  std::set<std::string_view> seen;
+  for (const IndexFile& file : files) {
+    const auto name = wheel::WheelName::parse(file.name);
+    if (!name || normal_project_name(name->distribution) != wanted.project || !seen.insert(file.name).second)
+      continue;
+    Candidate candidate{&file, *name, *wheel::PackageVersion::parse(name->version),
+                        wheel::Label::parse(name->local())};
+    candidate.misfits = misfits_of(candidate, wanted, facts);
+    candidates.push_back(std::move(candidate));
+  }
+  std::ranges::stable_sort(candidates, [&](const Candidate& one, const Candidate& other) {
+    return std::is_lt(rank(one, other, wanted).first);
+  });
+
+  Choice choice;
+  const Candidate* best = nullptr;
+  for (Candidate& candidate : candidates) {
+    if (best == nullptr && candidate.misfits.empty()) {
+      if (std::string fault = examine(*candidate.file); !fault.empty()) {
+        candidate.misfits.push_back(std::move(fault));
+      } else {
+        best = &candidate;
+        choice.chosen = *candidate.file;
+        continue;
+      }
+    }
+    const std::string reason = candidate.misfits.empty() ? std::string(rank(candidate, *best, wanted).second)
+                                                         : join(candidate.misfits, "; ");
+    choice.rejected.push_back({candidate.file->name, reason, candidate.misfits.size()});
+  }
+  return choice;
+}
+
+}  // namespace gpuwheel::pick

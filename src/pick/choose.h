@@ -1,0 +1,44 @@
+// Chooses among wheels by their names. It does no I/O.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/simple_index.h"
+#include "model/compatibility.h"
+#include "wheel/package_version.h"
+#include "wheel/tags.h"
+
+namespace gpuwheel::pick {
+
+struct Wanted {
+  std::string project;  // in normal form
+  std::string version;  // empty for the newest
+  PythonVersion python;
+  wheel::Platform platform;
+  std::string torch;  // without a local part
+  Backend backend;
+  bool cxx11abi = true;
+  Archs gpus;
+};
+
+struct Rejection {
+  std::string file;
+  std::string reason;
+  std::size_t misfits = 0;  // 0 for one that fits, but less well than the chosen
+};
+
+struct Choice {
+  std::optional<IndexFile> chosen;
+  std::vector<Rejection> rejected;  // the project's other wheels, the nearest first
+};
+
+// Looks inside a wheel whose name fits, and says what is wrong with it; empty when nothing is.
+using Examine = std::function<std::string(const IndexFile& file)>;
+
+Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const Compatibility& facts,
+              const Examine& examine);
+
+}  // namespace gpuwheel::pick

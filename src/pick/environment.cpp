@@ -1,0 +1,120 @@
+#include "base/error.h"
+#include "binary/binary.h"
+#include "io/knowledge.h"
+#include "pick/pick.h"
+#include "platform/process.h"
+#include "verify/target.h"
+#include "wheel/label.h"
+
+namespace gpuwheel::pick {
+namespace {
+
+Error bad_option(std::string_view option, const std::string& value, std::string_view example) {
+  return Error::usage(fmt::format("`{}` is not a valid {}", printable(value), option), "",
+                      fmt::format("write it like {}", example));
+}
+
+wheel::Platform host_platform() {
+  FileSource program(own_executable());
+  const auto format = host_os() == Os::windows ? binary::Format::pe : binary::Format::elf;
+  wheel::Platform platform{host_os(),
+                           binary::read_binary(program, format, binary::Depth::linkage).linkage.machine};
+  if (const auto libc = verify::read_system_library("libc.so.6"))
+    for (std::string_view version : libc->versions)
+      if (consume(version, "GLIBC_")) platform.glibc = std::max(platform.glibc, Version::leading(version));
+  return platform;
+}
+
+wheel::Platform wanted_platform(const std::string& text) {
+  if (text.empty()) return host_platform();
+  if (lower(text) == "windows" || lower(text) == "linux")
+    return {lower(text) == "linux" ? Os::linux : Os::windows, "x86_64"};
+  if (const auto platform = wheel::Platform::parse(replace_all(text, "-", "_"))) return *platform;
+  throw bad_option("--platform", text, "win_amd64, linux_x86_64 or manylinux_2_28_x86_64");
+}
+
+void read_requirement(const std::string& text, Wanted& wanted) {
+  const std::size_t pin = text.find("==");
+  wanted.project = normal_project_name(trim(text.substr(0, pin)));
+  if (pin != std::string::npos) wanted.version = trim(text.substr(pin + 2));
+  if (wanted.project.empty() ||
+      wanted.project.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos ||
+      (pin != std::string::npos && !wheel::PackageVersion::parse(wanted.version)))
+    throw bad_option("name", text, "flash-attn or flash-attn==2.8.3");
+}
+
+// That of the installed torch if it is the one that is meant, else that of the official build.
+bool wanted_cxx11abi(const Request& request, const Wanted& wanted, const environment::Torch* torch) {
+  if (const std::string text = lower(request.cxx11abi); !text.empty()) {
+    if (!includes({"true", "false", "1", "0"}, text))
+      throw bad_option("--cxx11abi", request.cxx11abi, "true or false");
+    return text == "true" || text == "1";
+  }
+  if (torch != nullptr && torch->version == wanted.torch && torch->backend == wanted.backend &&
+      is_file(torch->folder / "lib" / "libc10.so"))
+    if (const auto abi = verify::Target(torch->folder).cxx11abi()) return *abi;
+  const Version series = Version::leading(wanted.torch).series();
+  if (const TorchFacts* facts = compatibility().find_torch(series);
+      facts != nullptr && !facts->table["old-string-abi"].is_null())
+    return !includes(split(facts->table["old-string-abi"].text(), " "), wanted.backend.to_string());
+  return series > Version{2, 6};
+}
+
+}  // namespace
+
+Environment read_environment(const Request& request) {
+  Environment result{.wanted = {.platform = wanted_platform(request.platform), .gpus = request.gpus}};
+  Wanted& wanted = result.wanted;
+  read_requirement(request.requirement, wanted);
+  wanted.torch = request.torch.substr(0, request.torch.find('+'));
+  if (!request.torch.empty() &&
+      (Version::leading(wanted.torch).size() < 2 || !wheel::PackageVersion::parse(request.torch)))
+    throw bad_option("--torch", request.torch, "2.11.0 or 2.11.0+cu130");
+  std::optional<Backend> backend = wheel::Label::parse(request.torch.substr(wanted.torch.size())).backend;
+  if (!request.backend.empty()) backend = Backend::parse(request.backend);
+  if (!request.backend.empty() && !backend)
+    throw bad_option("--backend", request.backend, "cu128, rocm7.2 or cpu");
+
+  const auto version = PythonVersion::parse(request.python);
+  if (!version && !request.python.empty())
+    result.python = environment::probe_python(request.python);
+  else if (!version || wanted.torch.empty() || !backend || request.install)
+    result.python = environment::active_python();
+  if (!result.python && (!version || request.install))
+    throw Error::usage("no Python is active", "", "activate an environment, or name one with --python");
+  const environment::Torch* torch = result.python && result.python->torch ? &*result.python->torch : nullptr;
+  if (torch == nullptr && (wanted.torch.empty() || !backend || request.install))
+    throw Error::usage(
+        result.python ? fmt::format("`{}` has no torch", result.python->executable) : "no Python is active",
+        "",
+        request.install ? "install torch first"
+                        : "install torch first, or say which one is meant with --torch and --backend")
+        .with_id("torch-missing-in-build-env");
+
+  wanted.python = version ? *version : result.python->version;
+  if (wanted.torch.empty()) wanted.torch = torch->version;
+  wanted.backend = backend ? *backend : torch->backend;
+  wanted.cxx11abi = wanted_cxx11abi(request, wanted, torch);
+  return result;
+}
+
+std::string describe(const Wanted& wanted) {
+  return fmt::format("Python {}, torch {}, {}, {}", wanted.python.to_string(), wanted.torch,
+                     wheel::describe(wanted.backend), wanted.platform.to_string());
+}
+
+std::string build_command(const Wanted& wanted) {
+  Strings argv{"gpuwheel",
+               "build",
+               wanted.project + (wanted.version.empty() ? "" : "==" + wanted.version),
+               "--python",
+               wanted.python.to_string(),
+               "--torch",
+               wanted.torch,
+               "--backend",
+               wanted.backend.to_string()};
+  if (!wanted.gpus.empty()) argv.insert(argv.end(), {"--arch", join(to_strings(wanted.gpus), " ")});
+  return display_command(argv, wanted.platform.os);
+}
+
+}  // namespace gpuwheel::pick

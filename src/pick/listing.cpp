@@ -1,0 +1,134 @@
+#include "pick/listing.h"
+
+#include "base/error.h"
+#include "base/url.h"
+#include "io/report.h"
+#include "io/text_file.h"
+#include "io/web.h"
+#include "platform/files.h"
+#include "platform/variables.h"
+
+namespace gpuwheel::pick {
+namespace {
+
+using Listing = std::vector<IndexFile>;
+
+// Deep enough for a published index, with a folder for each backend and project.
+void list_local(const Path& folder, int depth, Listing& files) {
+  for (const Path& path : list_folder(folder)) {
+    if (path.extension() == ".whl" && is_file(path))
+      files.push_back({path.filename().string(), std::filesystem::absolute(path).string()});
+    else if (depth > 0 && !path.filename().string().starts_with('.') && is_folder(path))
+      list_local(path, depth - 1, files);
+  }
+}
+
+IndexFile file_at_url(const std::string& url) {
+  const Url parts = Url::parse(url);
+  const std::size_t hash = url.find("#sha256=");
+  return {parts.file_name(), url.substr(0, url.find('#')),
+          hash == std::string::npos ? "" : lower(url.substr(hash + 8))};
+}
+
+Listing list_text_file(const Path& list) {
+  Listing files;
+  for (const std::string& raw : split_lines(read_text(list))) {
+    const std::string line(trim(raw));
+    if (line.empty() || line.starts_with('#')) continue;
+    if (is_web_url(line)) {
+      files.push_back(file_at_url(line));
+      continue;
+    }
+    const Path path = std::filesystem::absolute(list).parent_path() / line;
+    files.push_back(
+        {percent_decode(line.substr(line.find_last_of("/\\") + 1)), is_file(path) ? path.string() : ""});
+  }
+  return files;
+}
+
+Listing list_web(const std::string& url, const std::string& project) {
+  if (Url::parse(url).file_name().ends_with(".whl")) return {file_at_url(url)};
+  if (auto files = url.ends_with(".html") ? std::nullopt : read_index(url, project); files && !files->empty())
+    return *files;
+  // It may be the project's own page, or a plain page of links.
+  const Page page = fetch_page(url);
+  if (!page.response.ok())
+    throw Error(fmt::format("cannot read {}", without_secrets(url)),
+                fmt::format("the server answered {}", page.response.status));
+  return parse_index_page(page.body, page.url);
+}
+
+Value ask_github(const std::string& place, const std::string& path) {
+  HttpHeaders headers{{"accept", "application/vnd.github+json"}};
+  for (const char* name : {"GITHUB_TOKEN", "GH_TOKEN"})
+    if (const std::string token = variable(name); !token.empty())
+      headers["authorization"] = "Bearer " + token;
+  const std::string api = variable("GITHUB_API_URL");
+  const Page page = fetch_page((api.empty() ? "https://api.github.com" : api) + path, headers);
+  if (page.response.ok()) return parse_json(page.body, "GitHub's answer");
+  throw Error(fmt::format("cannot list `{}`", place), fmt::format("GitHub answered {}", page.response.status),
+              page.response.status == 404
+                  ? "check the names of the repository and the tag"
+                  : "set GH_TOKEN: without a valid one, GitHub allows few requests an hour");
+}
+
+void add_assets(const Value& release, Listing& files) {
+  if (release["draft"].boolean()) return;
+  for (const Value& asset : release["assets"].items()) {
+    std::string_view digest = asset["digest"].text();
+    if (asset["state"].is_null() || asset["state"].text() == "uploaded")
+      files.push_back({asset["name"].text(), asset["browser_download_url"].text(),
+                       consume(digest, "sha256:") ? std::string(digest) : ""});
+  }
+}
+
+Listing list_github(const std::string& place) {
+  const std::size_t at = std::min(place.find('@'), place.size());
+  const Strings names = split(place.substr(0, at).substr(place.find(':') + 1), "/");
+  if (names.size() != 2)
+    throw Error::usage(fmt::format("`{}` names no repository", place), "",
+                       "write it like github:owner/repo, or github:owner/repo@tag");
+  const std::string releases =
+      fmt::format("/repos/{}/{}/releases", percent_encode(names[0]), percent_encode(names[1]));
+  Listing files;
+  if (at < place.size()) {
+    add_assets(ask_github(place, fmt::format("{}/tags/{}", releases, percent_encode(place.substr(at + 1)))),
+               files);
+    return files;
+  }
+  // Each release comes with all its assets, so a larger page can time out.
+  constexpr std::size_t page_size = 30;
+  constexpr int most_pages = 20;
+  for (int number = 1; number <= most_pages; ++number) {
+    const Value page = ask_github(place, fmt::format("{}?per_page={}&page={}", releases, page_size, number));
+    for (const Value& release : page.items()) add_assets(release, files);
+    if (page.items().size() < page_size) return files;
+  }
+  report::warning(fmt::format("only the newest {} releases of `{}` were read; name an older one with @tag",
+                              most_pages * page_size, place));
+  return files;
+}
+
+// A page on the web must not point at this machine's files.
+Listing only_on_the_web(Listing files) {
+  std::erase_if(files, [](const IndexFile& file) { return !is_web_url(file.url); });
+  return files;
+}
+
+}  // namespace
+
+std::vector<IndexFile> list_wheels(const std::string& place, const std::string& project) {
+  if (place.starts_with("github:")) return only_on_the_web(list_github(place));
+  if (is_web_url(place)) return only_on_the_web(list_web(place, project));
+  if (is_file(place) && !place.ends_with(".whl")) return list_text_file(place);
+  if (is_file(place)) return {{Path(place).filename().string(), std::filesystem::absolute(place).string()}};
+  if (!is_folder(place))
+    throw Error::usage(
+        fmt::format("there is no file or folder `{}`", place), "",
+        "--from takes a folder, an index URL, github:owner/repo, or a text file of wheel names or URLs");
+  Listing files;
+  list_local(place, 3, files);
+  return files;
+}
+
+}  // namespace gpuwheel::pick

@@ -1,0 +1,15 @@
+// The wheels that a place offers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/simple_index.h"
+
+namespace gpuwheel::pick {
+
+// `place` is a folder, an index URL, a page of links, `github:owner/repo[@tag]`, or a text file with one
+// name, path or URL a line. The `url` of a local file is its path, and that of a bare name is empty.
+std::vector<IndexFile> list_wheels(const std::string& place, const std::string& project);
+
+}  // namespace gpuwheel::pick

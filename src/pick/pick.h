@@ -1,0 +1,40 @@
+// Finds the wheel for an environment, and installs it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "environment/python.h"
+#include "pick/choose.h"
+
+namespace gpuwheel::pick {
+
+// As the user typed them. What is empty comes from the Python that `python` names, or the active one.
+struct Request {
+  std::string requirement;  // `flash-attn`, or `flash-attn==2.8.3`
+  std::string python;       // a version, or the path of an interpreter or environment
+  std::string torch;
+  std::string backend;
+  std::string platform;
+  std::string cxx11abi;
+  Archs gpus;
+  bool install = false;
+};
+
+struct Environment {
+  Wanted wanted;
+  std::optional<environment::Python> python;  // none when the options left nothing to read from one
+};
+
+// Throws a usage error.
+Environment read_environment(const Request& request);
+// `Python 3.12, torch 2.11.0, CUDA 13.0, win_amd64`
+std::string describe(const Wanted& wanted);
+// The command that builds the wheel when none fits.
+std::string build_command(const Wanted& wanted);
+
+Choice pick_wheel(const Strings& places, const Wanted& wanted);
+// Verifies the wheel against the environment first, and leaves its torch as it is.
+void install(const IndexFile& file, const Environment& environment);
+
+}  // namespace gpuwheel::pick
