@@ -27,7 +27,8 @@ struct Container {
 
 // Memory that is used again from one cubin to the next.
 struct CubinBuffers {
-  std::uint64_t limit = 0;  // the kernels of a larger cubin are not read
+  std::uint64_t limit = 0;           // the kernels of a larger cubin are not read
+  std::uint64_t unpacking_left = 0;  // for the whole file, so that a small one cannot cost much time
   std::string packed;
   std::string cubin;
 };

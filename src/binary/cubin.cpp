@@ -13,20 +13,35 @@ constexpr std::size_t kernel_names_kept = 3;
 constexpr std::size_t longest_kept_name = 2000;
 constexpr std::uint64_t largest_comparison = 64 * mib;
 
-// An empty kernel sets the stack pointer and exits, and is padded to the size of a small real one.
-bool ends_at_once(const Bytes& code, int sm) {
-  if (sm < 50) return false;
-  if (sm < 70) {
-    // A scheduling word, then three instructions of 8 bytes.
-    for (std::uint64_t at = 8; at < 32 && code.has(at, 8); at += 8)
-      if (code.u64(at) == 0xE30000000007000F) return true;
-    return false;
-  }
-  // The low 12 bits are the operation, and 7 above them means that it is unconditional.
+constexpr std::uint64_t kernel_start_size = 64;
+
+enum class Instruction { idle, end, other };
+
+// Maxwell and Pascal have a scheduling word before every three instructions of 8 bytes.
+Instruction maxwell_instruction(const Bytes& code, std::uint64_t at) {
+  if (at % 32 == 0 || code.u64(at) == 0x50B0000000070F00) return Instruction::idle;
+  return code.u64(at) == 0xE30000000007000F ? Instruction::end : Instruction::other;
+}
+
+// From Volta on, the low 12 of 128 bits are the operation, and the next 4 its condition: 7 always, 15 never.
+Instruction volta_instruction(const Bytes& code, std::uint64_t at) {
+  constexpr std::uint16_t nop = 0x7918;
   constexpr std::uint16_t exit = 0x794D;
   constexpr std::uint16_t trap = 0x795C;
-  for (std::uint64_t at = 0; at < 32 && code.has(at, 16); at += 16)
-    if (code.u16(at) == exit || code.u16(at) == trap) return true;
+  const std::uint16_t word = code.u16(at);
+  if (word == nop || word >> 12 == 15) return Instruction::idle;
+  return word == exit || word == trap ? Instruction::end : Instruction::other;
+}
+
+// An empty kernel sets the stack pointer and exits, and is padded to the size of a small real one.
+bool ends_at_once(const Bytes& code, int sm) {
+  const std::uint64_t width = sm < 70 ? 8 : 16;
+  int others = 0;
+  for (std::uint64_t at = 0; code.has(at, width) && others < 2; at += width) {
+    const Instruction instruction = sm < 70 ? maxwell_instruction(code, at) : volta_instruction(code, at);
+    if (instruction == Instruction::end) return true;
+    if (instruction == Instruction::other) ++others;
+  }
   return false;
 }
 
@@ -41,7 +56,8 @@ Kernels read_kernels(std::string_view cubin, int sm) {
     Kernel kernel{.name = std::string(symbol.name)};
     if (symbol.section < elf.sections().size())
       kernel.empty = ends_at_once(
-          Bytes(source.read_up_to(elf.sections()[symbol.section].offset + symbol.value, 32)), sm);
+          Bytes(source.read_up_to(elf.sections()[symbol.section].offset + symbol.value, kernel_start_size)),
+          sm);
     kernels.push_back(std::move(kernel));
   });
   return kernels;
@@ -55,7 +71,8 @@ void KernelComparison::add(const Arch& arch, const std::optional<Kernels>& kerne
   std::set<const std::string*>& working_here = working_on_[arch];
   for (const Kernel& kernel : *kernels) {
     any_kernel_ = true;
-    if (kernel.empty) continue;
+    // CUB has one that is empty by design, which Kepler's code or a debug build does not show.
+    if (kernel.empty || contains(kernel.name, "11EmptyKernel")) continue;
     const auto [name, added] = working_.insert(kernel.name);
     working_here.insert(&*name);
     held_bytes_ += 48 + (added ? 80 + kernel.name.size() : 0);

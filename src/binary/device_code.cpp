@@ -84,7 +84,8 @@ DeviceScan scan_device_code(ByteSource& source, bool read_kernels) {
   DeviceScan scan;
   MagicFinder finder(source);
   // Small cubins are always read: nvcc adds a fatbin without kernels to whatever it links.
-  CubinBuffers buffers{.limit = read_kernels ? 96 * mib : 32 * kib};
+  CubinBuffers buffers{.limit = read_kernels ? 96 * mib : 32 * kib,
+                       .unpacking_left = 64 * source.size() + mib};
   std::uint64_t images = 0;
   for (std::uint64_t from = 0; const auto hit = finder.next(from);) {
     const auto [offset, index] = *hit;

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "binary/elf_file.h"
 
 namespace gpuwheel::binary {
@@ -34,7 +35,9 @@ void read_elf_dynamic(ElfFile& elf, Linkage& linkage) {
 // Calls `visit` for each entry of a list in which the field at `next` is the distance to the next one.
 void walk_elf_list(const Bytes& table, std::uint64_t at, std::uint64_t next,
                    const std::function<void(std::uint64_t at)>& visit) {
+  std::uint64_t count = 0;
   for (bool more = table.size() > 0; more; at += table.u32(at + next)) {
+    if (++count > 1000) throw Error::usage("an ELF version table has more than 1000 entries");
     visit(at);
     more = table.u32(at + next) != 0;
   }

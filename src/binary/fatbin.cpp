@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::uint64_t fatbin_header_size = 16;
 constexpr std::uint64_t shortest_entry_header = 48;
-// Cubins pack to about a tenth. The limit keeps a small file from costing much time.
-constexpr std::uint64_t greatest_cubin_expansion = 1000;
 
 constexpr std::uint64_t lz4_flag = 0x2000;
 constexpr std::uint64_t zstd_flag = 0x8000;
@@ -64,12 +62,13 @@ std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry&
   const bool packed = (entry.flags & (lz4_flag | zstd_flag)) != 0;
   if (entry.payload_size > buffers.limit) return std::nullopt;
   if (packed && (entry.packed_size > entry.payload_size ||
-                 entry.unpacked_size > std::min(buffers.limit, greatest_cubin_expansion * entry.packed_size)))
+                 entry.unpacked_size > std::min(buffers.limit, buffers.unpacking_left)))
     return std::nullopt;
   source.read_into(packed ? buffers.packed : buffers.cubin, entry.payload,
                    packed ? entry.packed_size : entry.payload_size, "cubin");
   try {
     if (packed) {
+      buffers.unpacking_left -= entry.unpacked_size;
       buffers.cubin.resize(entry.unpacked_size);
       const auto unpack = (entry.flags & zstd_flag) != 0 ? unpack_zstd : unpack_lz4_block;
       buffers.cubin.resize(unpack(buffers.packed, buffers.cubin));

@@ -130,9 +130,17 @@ void check_manylinux(const Contents& contents, Findings& findings) {
                      contents.name.platform, promised.to_string(), printable(module->path), need),
          "build on an older system, or let `auditwheel repair` choose the tag"});
   };
+  const auto keeps = [&](const inspect::Module* module) { return module->needs.glibc <= promised; };
+  // Beside libraries that keep the promise, a plain one that does not may be for other hardware.
+  const bool main_parts_keep = std::ranges::any_of(libraries, keeps) &&
+                               std::ranges::all_of(libraries, [&](const inspect::Module* module) {
+                                 return keeps(module) || (!is_extension_module(*module) &&
+                                                          module->needs.torch == inspect::TorchUse::none);
+                               });
   // For years `manylinux1` was how a GPU wheel got onto PyPI, and it stands for any Linux.
-  if (const inspect::Module* module = newest(&inspect::Needs::glibc); module->needs.glibc > promised)
-    broken("glibc-too-old", promised < Version{2, 12} ? Severity::warning : Severity::error, module,
+  const bool tolerated = main_parts_keep || promised < Version{2, 12};
+  if (const inspect::Module* module = newest(&inspect::Needs::glibc); !keeps(module))
+    broken("glibc-too-old", tolerated ? Severity::warning : Severity::error, module,
            "glibc " + module->needs.glibc.to_string());
   // A newer libstdc++ can be had without a newer system, as from conda.
   const Version allowed = Version::leading(inspect::loader_rules()["glibcxx"][promised.to_string()].text());

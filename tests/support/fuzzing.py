@@ -146,6 +146,7 @@ def start(target, folder, *options):
         "-rss_limit_mb=1500",
         "-timeout=120",
         "-print_final_stats=1",
+        "-print_funcs=0",
     )
     with (folder / "log").open("w") as log:
         return subprocess.Popen(

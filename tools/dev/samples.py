@@ -47,9 +47,13 @@ def flash_attn_wheel() -> Path:
     def make(folder: Path) -> None:
         folder.mkdir()
         site = conda_package(FLASH_ATTN) / "lib/python3.11/site-packages"
-        run(install.pypi("wheel-peers", "wheel", "auditwheel") / "wheel", "pack", site, "-d", folder)
+        run(wheel_tools() / "wheel", "pack", site, "-d", folder)
 
     return next(install.once("flash-attn-wheel", FLASH_ATTN, "flash-attn as a wheel", make).glob("*.whl"))
+
+
+def wheel_tools() -> Path:
+    return install.pypi("wheel-peers", "wheel", "auditwheel")
 
 
 def cuobjdump() -> Path:

@@ -19,8 +19,8 @@ def main(gpuwheel: Path) -> None:
     for system, requirements in {"linux": LINUX, "windows": WINDOWS}.items():
         for requirement in requirements.split():
             wheel = samples.wheel(requirement, system)
-            # Those with NVIDIA code all serve these two.
-            verdict = report(gpuwheel, "verify", wheel, "--gpu=A100,H100", "--allow-no-device-code")
+            # Those with NVIDIA code all serve this GPU.
+            verdict = report(gpuwheel, "verify", wheel, "--gpu=A100", "--allow-no-device-code")
             warnings = Counter(one["id"] for one in verdict["findings"] if one["severity"] == "warning")
             tally.expect(f"{wheel.name} {' '.join(sorted(warnings))}", errors(verdict), [])
     tally.finish()

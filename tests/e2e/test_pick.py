@@ -1,0 +1,169 @@
+import json
+import subprocess
+import sys
+from urllib.parse import quote
+
+import pytest
+from support.index import serve
+from support.packing import pack
+from support.small_torch import lay_out, linux_module, linux_torch
+
+FOR_WINDOWS = ("--platform", "win_amd64", "--python", "3.12", "--torch", "2.9.1", "--backend", "cu128")
+BEST = "attn-2.1+cu128torch2.9-cp312-cp312-win_amd64.whl"
+OTHERS = {
+    "attn-2.2+cu128torch2.10-cp312-cp312-win_amd64.whl": "torch 2.10",
+    "attn-2.2+cu130torch2.9-cp312-cp312-win_amd64.whl": "CUDA 13.0",
+    "attn-2.2+cu128torch2.9-cp313-cp313-win_amd64.whl": "cp313",
+    "attn-2.2+cu128torch2.9-cp312-cp312-linux_x86_64.whl": "linux_x86_64",
+    "attn-2.1+cu126torch2.9-cp312-cp312-win_amd64.whl": "closer",
+    "attn-2.0+cu128torch2.9-cp312-cp312-win_amd64.whl": "newer",
+}
+NAMES = [*OTHERS, BEST, "other-9+cu128torch2.9-cp312-cp312-win_amd64.whl"]
+
+
+def assert_best(result):
+    assert result.json["chosen"] == BEST
+    reasons = {one["file"]: one["reason"] for one in result.json["rejected"]}
+    assert reasons.keys() == OTHERS.keys()
+    assert all(words in reasons[name] for name, words in OTHERS.items())
+
+
+def test_a_list_as_powershell_saves_it(either_gpuwheel, tmp_path):
+    lines = ["# wheels", "", *(f"https://wheels.invalid/{quote(name)}" for name in NAMES)]
+    (tmp_path / "list.txt").write_bytes("\r\n".join(lines).encode("utf-16"))
+    result = either_gpuwheel("pick", "Attn", "--from", "list.txt", *FOR_WINDOWS, "--json")
+    assert_best(result)
+    assert result.json["url"] == f"https://wheels.invalid/{quote(BEST)}"
+
+
+def test_a_folder_an_index_and_a_page_of_links(gpuwheel, tmp_path):
+    lay_out(tmp_path / "index/attn", dict.fromkeys(NAMES, b""))
+    (tmp_path / "empty").mkdir()
+    with serve(tmp_path / "index") as url:
+        for place in ("index", url, f"{url}/attn/"):
+            assert_best(gpuwheel("pick", "attn", "--from", "empty", place, *FOR_WINDOWS, "--json"))
+
+
+def test_github_releases(gpuwheel, tmp_path):
+    def release(names, **more):
+        assets = [{"name": name, "browser_download_url": f"https://wheels.invalid/{name}"} for name in names]
+        return {"assets": assets, **more}
+
+    draft = release([BEST.replace("2.1+", "3.0+")], draft=True)
+    pages = {
+        "repos/o/r/releases": [draft, release(NAMES[:3]), release(NAMES[3:])],
+        "repos/o/one/releases/tags/v1": release(NAMES),
+    }
+    lay_out(tmp_path / "api", {path: json.dumps(page).encode() for path, page in pages.items()})
+    with serve(tmp_path / "api") as url:
+        gpuwheel.variables.update(GITHUB_API_URL=url, GH_TOKEN=None, GITHUB_TOKEN=None)
+        for place in ("github:o/r", "github:o/one@v1"):
+            assert_best(gpuwheel("pick", "attn", "--from", place, *FOR_WINDOWS, "--json"))
+        assert "404" in gpuwheel("pick", "attn", "--from", "github:o/absent", *FOR_WINDOWS, status=1).err
+
+
+def test_when_nothing_fits_it_says_why_and_how_to_build(gpuwheel, tmp_path):
+    (tmp_path / "list.txt").write_text("\n".join(list(OTHERS)[:4]))
+    result = gpuwheel("pick", "attn", "--from", "list.txt", *FOR_WINDOWS, status=1)
+    assert result.out == ""
+    assert "for torch 2.10, not 2.9.1" in result.err
+    assert "gpuwheel build attn --python 3.12 --torch 2.9.1 --backend cu128" in result.err
+
+
+@pytest.mark.parametrize("option", ["--torch=new", "--backend=cuda", "--platform=amiga", "--from=absent"])
+def test_bad_options(gpuwheel, option):
+    result = gpuwheel(
+        "pick",
+        "attn",
+        "--from",
+        ".",
+        "--python=3.12",
+        *(one for one in ("--torch=2.9.1", "--backend=cu128") if one[:5] != option[:5]),
+        option,
+        status=2,
+    )
+    assert option.split("=")[1] in result.err
+
+
+class Environment:
+    """A real virtual environment with the stand-in for torch."""
+
+    def __init__(self, gpuwheel, folder, **torch):
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        self.site = lay_out(next(folder.glob("lib/*/site-packages")), linux_torch(**torch))
+        metadata = b"Metadata-Version: 2.1\nName: torch\nVersion: 2.11.0\n"
+        lay_out(
+            self.site / "torch-2.11.0.dist-info", {"METADATA": metadata, "RECORD": b"torch/version.py,,\n"}
+        )
+        gpuwheel.variables.update(
+            VIRTUAL_ENV=folder, UV_OFFLINE="1", UV_NO_CACHE="1", UV_FIND_LINKS=folder.parent / "more"
+        )
+        # What uv would take, if it were free to.
+        pack(
+            folder.parent / "more",
+            {"torch/version.py": b"replaced"},
+            name="torch",
+            version="2.12.0",
+            tag="py3-none-any",
+        )
+        pack(folder.parent / "more", {"helper.py": b""}, name="helper", tag="py3-none-any")
+
+    def has_its_torch(self):
+        return "2.11.0" in (self.site / "torch/version.py").read_text()
+
+
+def gpu_wheel(folder, label="cu130torch2.11", metadata=""):
+    return pack(
+        folder,
+        {"demo/m.so": linux_module()},
+        version=f"1.0+{label}",
+        tag="py3-none-linux_x86_64",
+        metadata=metadata,
+    )
+
+
+@pytest.mark.parametrize("abi", [0, 1])
+def test_the_environment_is_read_from_the_active_python(gpuwheel, tmp_path, abi):
+    Environment(gpuwheel, tmp_path / "env", abi=abi)
+    wheels = [gpu_wheel(tmp_path / "dist", f"cu13torch2.11cxx11abi{word}") for word in ("FALSE", "TRUE")]
+    assert gpuwheel("pick", "demo", "--from", "dist").out == f"{wheels[abi]}\n"
+    assert (
+        "no code for the GPU 9.0" in gpuwheel("pick", "demo", "--from", "dist", "--gpu", "H100", status=1).err
+    )
+
+
+def test_install_mends_a_renamed_wheel_and_brings_its_requirements(gpuwheel, tmp_path):
+    environment = Environment(gpuwheel, tmp_path / "my env")
+    wheel = gpu_wheel(tmp_path / "links", "x", "Requires-Dist: torch\nRequires-Dist: helper\n")
+    wheel.rename(str(wheel).replace("+x", "+cu130torch2.11"))
+    with serve(tmp_path / "links") as url:
+        gpuwheel(
+            "pick", "demo", "--from", url, "--install", env={"UV_FIND_LINKS": (tmp_path / "more").as_uri()}
+        )
+    assert (environment.site / "demo-1.0+cu130torch2.11.dist-info").exists()
+    assert (environment.site / "helper.py").exists()
+    assert environment.has_its_torch()
+
+
+@pytest.mark.parametrize(
+    ("torch", "metadata", "words"),
+    [
+        ({"operator": "renamed"}, "", "c10::empty(long)"),
+        ({}, "Requires-Dist: torch>=2.12\n", "never replaces"),
+    ],
+)
+def test_install_refuses_what_does_not_fit_torch(gpuwheel, tmp_path, torch, metadata, words):
+    environment = Environment(gpuwheel, tmp_path / "env", **torch)
+    gpu_wheel(tmp_path / "dist", metadata=metadata)
+    assert words in gpuwheel("pick", "demo", "--from", "dist", "--install", status=1).err
+    assert not (environment.site / "demo").exists()
+    assert environment.has_its_torch()
+
+
+def test_install_checks_the_hash_of_the_download(gpuwheel, tmp_path):
+    environment = Environment(gpuwheel, tmp_path / "env")
+    wheel = gpu_wheel(tmp_path / "links")
+    with serve(tmp_path / "links") as url:
+        (tmp_path / "list.txt").write_text(f"{url}/{quote(wheel.name)}#sha256={'0' * 64}")
+        gpuwheel("pick", "demo", "--from", "list.txt", "--install", status=1)
+    assert not (environment.site / "demo").exists()

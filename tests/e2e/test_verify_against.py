@@ -1,0 +1,125 @@
+import pytest
+from support import binaries
+from support.packing import LINUX, WINDOWS, pack
+from support.small_torch import lay_out, linux_module, linux_torch, windows_module, windows_torch
+
+
+def problems(gpuwheel, wheel, target):
+    findings = gpuwheel("verify", wheel, "--against", target, "--json", status=None).json["findings"]
+    return {f"{one['severity']} {one['id']}": one["message"] for one in findings if one["severity"] != "note"}
+
+
+@pytest.mark.parametrize(
+    ("torch", "expected", "named"),
+    [
+        ({}, None, ""),
+        ({"version": "2.12.0", "operator": "renamed"}, "error torch-abi-mismatch", "c10::empty(long)"),
+        ({"abi": 0}, "error cxx11-abi-mismatch", "c10::fail(std::__cxx11::string const&)"),
+        ({"cuda": None}, "error torch-cpu-only", "libc10_cuda.so"),
+        ({"cuda": "12.8"}, "error cuda-torch-mismatch", "libcudart.so.13"),
+        ({"version": "2.12.0"}, "warning torch-abi-mismatch", "2.12.0"),
+    ],
+)
+def test_each_reason_on_linux(gpuwheel, tmp_path, torch, expected, named):
+    wheel = pack(tmp_path, {"d/m.so": linux_module()}, version="1.0+cu130torch2.11")
+    found = problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch(**torch)))
+    assert list(found) == ([expected] if expected else [])
+    assert named in found.get(expected, "")
+
+
+@pytest.mark.parametrize(
+    ("torch", "expected", "named"),
+    [
+        ({}, None, ""),
+        ({"operator": "renamed"}, "error torch-abi-mismatch", "c10::empty(c10::Shape const&, bool)"),
+        ({"cuda": None}, "error torch-cpu-only", "c10_cuda.dll"),
+    ],
+)
+def test_each_reason_on_windows(gpuwheel, tmp_path, torch, expected, named):
+    wheel = pack(tmp_path, {"d/m.pyd": windows_module()}, tag=WINDOWS)
+    found = problems(gpuwheel, wheel, pack(tmp_path, windows_torch(**torch), name="torch", tag=WINDOWS))
+    assert list(found) == ([expected] if expected else [])
+    assert named in found.get(expected, "")
+
+
+def test_either_system_checks_the_environments_of_both(either_gpuwheel, tmp_path):
+    cases = (
+        (LINUX, "d/m.so", linux_module(), "lib/python3.12/site-packages", linux_torch),
+        (WINDOWS, "d/m.pyd", windows_module(), "Lib/site-packages", windows_torch),
+    )
+    for tag, name, module, site, torch in cases:
+        lay_out(tmp_path / tag / site, torch(operator="renamed"))
+        found = problems(either_gpuwheel, pack(tmp_path, {name: module}, tag=tag), tmp_path / tag)
+        assert list(found) == ["error torch-abi-mismatch"]
+
+
+def test_another_system_or_python(gpuwheel, tmp_path):
+    wheel = pack(tmp_path, {"d/m.so": linux_module()})
+    lay_out(tmp_path / "env/lib/python3.13/site-packages", linux_torch())
+    for target in (lay_out(tmp_path / "site", windows_torch()), tmp_path / "env"):
+        assert list(problems(gpuwheel, wheel, target)) == ["error wheel-wrong-platform"]
+
+
+@pytest.mark.parametrize(
+    ("dll", "place", "code", "found"),
+    [
+        ("helper.dll", "d", b"", True),
+        ("helper.dll", None, b"", False),
+        ("helper.dll", "d/bin", b"", False),
+        ("helper.dll", "d.libs", b"os.add_dll_directory(libs)", True),
+        ("KERNEL32.dll", None, b"", True),
+        ("api-ms-win-crt-heap-l1-1-0.dll", None, b"", True),
+        ("nvcuda.dll", None, b"", True),
+    ],
+)
+def test_where_python_looks_for_a_dll(gpuwheel, tmp_path, dll, place, code, found):
+    helper = binaries.pe(dll, "EXPORT int one() { return 1; }")
+    module = binaries.pe(source="IMPORT int one(); EXPORT int f() { return one(); }", links=[helper])
+    files = {
+        "d/m.pyd": module,
+        "d/__init__.py": code,
+        **({f"{place}/{dll.upper()}": helper} if place else {}),
+    }
+    result = problems(
+        gpuwheel, pack(tmp_path, files, tag=WINDOWS), lay_out(tmp_path / "site", windows_torch())
+    )
+    assert list(result) == ([] if found else ["error dll-not-found"])
+
+
+@pytest.mark.parametrize(
+    ("run_path", "bundled", "requires", "expected"),
+    [
+        ("$ORIGIN/../d.libs", True, "", []),
+        ("$ORIGIN", True, "", ["warning dll-not-found"]),
+        ("$ORIGIN", False, "", ["error dll-not-found"]),
+        ("$ORIGIN", False, "Requires-Dist: nvidia-cufft-cu12\n", ["warning dll-not-found"]),
+    ],
+)
+def test_where_linux_looks_for_a_library(gpuwheel, tmp_path, run_path, bundled, requires, expected):
+    helper = binaries.elf("libcufft.so.11", "int one() { return 1; }")
+    module = binaries.elf(
+        source="int one(); int f() { return one(); }", links=[helper], options=[f"-Wl,-rpath,{run_path}"]
+    )
+    wheel = pack(
+        tmp_path,
+        {"d/m.so": module, **({"d.libs/libcufft.so.11": helper} if bundled else {})},
+        metadata=requires,
+    )
+    assert list(problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch()))) == expected
+
+
+def test_a_source_file_left_out_of_the_link(gpuwheel, tmp_path):
+    source = 'void launch(float*); extern "C" void PyErr_Clear(); void f() { launch(0); PyErr_Clear(); }'
+    wheel = pack(tmp_path, {"m.so": binaries.elf(source=source)})
+    found = problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch()))
+    assert found["error unresolved-symbol-at-link"].endswith(":\n    launch(float*)")
+
+
+def test_an_environment_with_an_old_libstdcxx(gpuwheel, tmp_path):
+    lay_out(tmp_path / "env/lib/python3.12/site-packages", linux_torch())
+    old = binaries.elf(
+        "libstdc++.so.6", "int f() { return 0; }", options=["-nostdlib", "-Wl,--default-symver"]
+    )
+    lay_out(tmp_path / "env/lib", {"libstdc++.so.6": old})
+    wheel = pack(tmp_path, {"m.so": linux_module()})
+    assert list(problems(gpuwheel, wheel, tmp_path / "env")) == ["error libstdcxx-too-old"]

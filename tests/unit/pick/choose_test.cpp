@@ -1,0 +1,75 @@
+#include "pick/choose.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "io/knowledge.h"
+
+namespace gpuwheel::pick {
+namespace {
+
+Wanted wanted_on(Os os) {
+  return {.project = "a",
+          .python = {{3, 12}},
+          .platform = {os, "x86_64"},
+          .torch = "2.9.1",
+          .backend = *Backend::parse("cu128")};
+}
+
+std::string wheel_of(std::string_view version) {
+  return fmt::format("a-{}-cp39-abi3-linux_x86_64.win_amd64.whl", version);
+}
+
+// Empty when none fits.
+std::string chosen_of(const Strings& versions, const Wanted& wanted) {
+  std::vector<IndexFile> files;
+  for (const std::string& version : versions) files.push_back({.name = wheel_of(version), .url = version});
+  const Choice choice =
+      choose(files, wanted, compatibility(), [](const IndexFile&) { return std::string(); });
+  EXPECT_EQ(choice.rejected.size() + (choice.chosen ? 1 : 0), files.size());
+  return choice.chosen ? choice.chosen->url : "";
+}
+
+TEST(PickChoice, TheOrderDoesNotDependOnTheListing) {
+  Strings best_first = {"1.10+cu126torch2.9",
+                        "1.9+cu128torch2.9.1",
+                        "1.9+cu128torch2.9",
+                        "1.9+cu128torch2.9.0",
+                        "1.9+cu128torch2.7.0andhigher.post10",
+                        "1.9+cu128torch2.7.0andhigher.post9",
+                        "1.9+cu12torch2.9.1",
+                        "1.9+cu129torch2.9.1",
+                        "1.9+cu124torch2.9.1",
+                        "1.9+torch2.9.1",
+                        "2.0"};
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  for (; !best_first.empty(); best_first.erase(best_first.begin())) {
+    Strings shuffled = best_first;
+    std::ranges::shuffle(shuffled, random);
+    EXPECT_EQ(chosen_of(shuffled, wanted_on(Os::linux)), best_first.front());
+  }
+}
+
+TEST(PickChoice, WhatMustFit) {
+  for (const char* version : {"1+cu128torch2.8", "1+cu128torch2.10.0andhigher", "1+cu130torch2.9", "1+cpu",
+                              "1+rocm6.4", "1+cxx11abiFALSE"})
+    EXPECT_EQ(chosen_of({version}, wanted_on(Os::linux)), "");
+  EXPECT_EQ(chosen_of({"1+cxx11abiFALSE"}, wanted_on(Os::windows)), "1+cxx11abiFALSE");
+}
+
+TEST(PickChoice, AToolkitOlderThanTheGpuDoesNotFit) {
+  Wanted wanted = wanted_on(Os::windows);
+  wanted.gpus = {Arch{.sm = 120}};
+  EXPECT_EQ(chosen_of({"2+cu126", "1+cu128"}, wanted), "1+cu128");
+}
+
+TEST(PickChoice, AVersionCanBePinned) {
+  Wanted wanted = wanted_on(Os::windows);
+  wanted.version = "1.0";
+  EXPECT_EQ(chosen_of({"2+cu128", "1+cu128"}, wanted), "1+cu128");
+}
+
+}  // namespace
+}  // namespace gpuwheel::pick

@@ -1,0 +1,97 @@
+"""`inspect`, `verify` and `retag` beside their peers on flash-attn's wheel, and at ten times a usual size."""
+
+import shutil
+import subprocess
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tools.dev import install, samples
+
+
+@dataclass
+class Cost:
+    seconds: float
+    mebibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:7.2f} s {self.mebibytes:6.0f} MiB"
+
+
+def measure(folder: Path, *commands: list[str | Path]) -> Cost:
+    """CPU time in all, and the highest peak. GNU time is small enough not to count towards that peak."""
+    cost = Cost(0, 0)
+    for command in commands:
+        timed: list[str | Path] = ["/usr/bin/time", "-q", "-f", "%U %S %M", "-o", folder / "time", *command]
+        result = subprocess.run(timed, cwd=folder, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            raise SystemExit(f"{command[0]} failed: {result.stdout[-500:]}{result.stderr[-500:]}")
+        user, system, peak = map(float, (folder / "time").read_text().split())
+        cost = Cost(cost.seconds + user + system, max(cost.mebibytes, peak / 1024))
+    return cost
+
+
+def our_costs(gpuwheel: Path, wheel: Path, folder: Path) -> dict[str, Cost]:
+    return {
+        "inspect": measure(folder, [gpuwheel, "inspect", wheel]),
+        "verify": measure(folder, [gpuwheel, "verify", wheel]),
+        "retag": measure(folder, [gpuwheel, "retag", wheel, "--local", "cu129", "--out", folder / "out"]),
+    }
+
+
+def beside_peers(gpuwheel: Path, folder: Path) -> None:
+    wheel, peers = samples.flash_attn_wheel(), samples.wheel_tools()
+    ours = our_costs(gpuwheel, wheel, folder)
+    library = next(name for name in zipfile.ZipFile(wheel).namelist() if name.endswith(".so"))
+    listing: list[str | Path] = [samples.cuobjdump(), "-all", "--list-elf", "--list-ptx", library]
+    jobs: dict[str, tuple[str, list[list[str | Path]]]] = {
+        "inspect": ("unzip and cuobjdump", [["unzip", "-q", wheel, library], listing]),
+        "verify": ("auditwheel show", [[peers / "auditwheel", "show", wheel]]),
+        "retag": (
+            "wheel unpack and pack",
+            [[peers / "wheel", "unpack", wheel], [peers / "wheel", "pack", "flash_attn-2.8.3"]],
+        ),
+    }
+    print(f"{wheel.name}, {wheel.stat().st_size / 1e6:.0f} MB")
+    for job, (peer, commands) in jobs.items():
+        theirs = measure(folder, *commands)
+        print(
+            f"  {job:<8}{ours[job]}   {peer:<22}{theirs}   {theirs.seconds / ours[job].seconds:.1f} times",
+            flush=True,
+        )
+
+
+def synthetic_wheel(folder: Path, library: bytes, copies: int, members: int) -> Path:
+    """One binary that is `copies` of a real library end to end, and small Python files."""
+    tree = folder / "tree"
+    (tree / "big-1.0.dist-info").mkdir(parents=True)
+    (tree / "big-1.0.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: big\nVersion: 1.0\n")
+    (tree / "big-1.0.dist-info/WHEEL").write_text("Wheel-Version: 1.0\nTag: cp312-cp312-linux_x86_64\n")
+    (tree / "big").mkdir()
+    (tree / "big/library.so").write_bytes(library * copies)
+    for number in range(members):
+        (tree / f"big/module_{number}.py").write_text(f"VALUE = {number}\n" * 100)
+    subprocess.run(
+        [samples.wheel_tools() / "wheel", "pack", tree, "-d", folder], stdout=subprocess.DEVNULL, check=True
+    )
+    shutil.rmtree(tree)
+    return next(folder.glob("big-*.whl"))
+
+
+def at_scale(gpuwheel: Path, folder: Path) -> None:
+    with zipfile.ZipFile(samples.wheel("bitsandbytes==0.49.2")) as archive:
+        library = archive.read("bitsandbytes/libbitsandbytes_cuda128.so")
+    for scale in (1, 10):
+        wheel = synthetic_wheel(folder, library, 2 * scale, 2000 * scale)
+        print(f"a library of {2 * scale * len(library) / 1e6:.0f} MB and {2000 * scale} small members")
+        for job, cost in our_costs(gpuwheel, wheel, folder).items():
+            print(f"  {job:<8}{cost}", flush=True)
+
+
+def main(gpuwheel: Path) -> None:
+    install.debian("time", "unzip")
+    for step in (beside_peers, at_scale):
+        # /tmp may be in memory.
+        with TemporaryDirectory(dir=gpuwheel.parent) as folder:
+            step(gpuwheel, Path(folder))
