@@ -1,9 +1,6 @@
 gpuwheel_dependency(isal HEADER isa-l/igzip_lib.h LIBRARY isal
   URL https://github.com/intel/isa-l/archive/refs/tags/v2.30.0.tar.gz)
-if(TARGET dep::isal)
-  # In the source the headers have no folder of their own.
-  target_include_directories(dep::isal INTERFACE "${ISAL_INCLUDE_DIR}/isa-l")
-else()
+if(NOT TARGET dep::isal)
   set(isal_files crc/crc_base.c igzip/igzip.c igzip/igzip_inflate.c igzip/huff_codes.c igzip/hufftables_c.c
     igzip/igzip_base.c igzip/igzip_icf_base.c igzip/igzip_icf_body.c igzip/adler32_base.c igzip/flatten_ll.c
     igzip/encode_df.c)

@@ -1,7 +1,13 @@
 #include "io/compression.h"
 
+// In ISA-L's source the headers have no folder of their own.
+#if __has_include(<isa-l/igzip_lib.h>)
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+#else
 #include <crc.h>
 #include <igzip_lib.h>
+#endif
 #include <lz4.h>
 #include <zstd.h>
 

@@ -60,7 +60,7 @@ def fuzzer():
                 "-fsanitize=fuzzer,address,undefined",
                 "-fno-sanitize-recover=all",
                 f"-I{ROOT}/src",
-                "-I/usr/include/isa-l",
+               
             ),
             *("-ffunction-sections", "-fdata-sections", "-fuse-ld=lld", "-Wl,--gc-sections"),
             *(folder / "all.cpp", "-lfmt", "-lisal", "-llz4", "-lzstd", "-o", program),
