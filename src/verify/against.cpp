@@ -19,9 +19,22 @@ struct Reason {
   auto operator<=>(const Reason&) const = default;
 };
 
+// Wheels on PyPI have no label, and pin torch instead.
+wheel::Label torch_claim(const Contents& contents) {
+  wheel::Label label = contents.label;
+  for (const std::string& requirement : contents.metadata.values("Requires-Dist"))
+    if (label.torch.empty() && wheel::required_project(requirement) == "torch" &&
+        contains(requirement, "==") && !contains(requirement, ";"))
+      if (const Version pin = Version::leading(trim(requirement.substr(requirement.find("==") + 2)));
+          pin.size() > 1)
+        label.torch = pin;
+  return label;
+}
+
 class Explainer {
  public:
-  Explainer(const Contents& contents, Target& target) : contents_(contents), target_(target) {}
+  Explainer(const Contents& contents, Target& target)
+      : contents_(contents), target_(target), claim_(torch_claim(contents)) {}
 
   // `optional`: the package shows signs of getting on without this module.
   Findings explain(const inspect::Module& module, const LoadResult& result, bool optional) {
@@ -109,16 +122,18 @@ class Explainer {
       return {"unresolved-symbol-at-link", optional ? Severity::warning : Severity::error,
               "no library that it names has them: a source file or a library was left out of the link, or is "
               "of another version"};
-    const auto ours = inspect::string_abi_of(symbol.name);
+    auto ours = inspect::string_abi_of(symbol.name);
+    // The old string's mark is two letters that only a full reading tells from part of a name.
+    if (!ours && target_.os() == Os::linux && contains(binary::demangle(symbol.name), "std::string"))
+      ours = false;
     if (const auto theirs = ours ? target_.cxx11abi() : std::nullopt; theirs && ours != theirs)
       return {"cxx11-abi-mismatch", Severity::error,
               fmt::format("it uses the other std::string of libstdc++; take the wheel labelled cxx11abi{}",
                           *theirs ? "TRUE" : "FALSE")};
-    const Version& claimed = contents_.label.torch;
-    const bool other_version = !contents_.label.fits_torch(Version::leading(target_.torch().version));
+    const bool other_version = !claim_.fits_torch(Version::leading(target_.torch().version));
     return {"torch-abi-mismatch", Severity::error,
             fmt::format("it was built against {}; {}",
-                        other_version ? "torch " + claimed.to_string() : "another version of torch",
+                        other_version ? "torch " + claim_.torch.to_string() : "another version of torch",
                         rebuild_hint())};
   }
 
@@ -146,6 +161,7 @@ class Explainer {
 
   const Contents& contents_;
   Target& target_;
+  wheel::Label claim_;
 };
 
 std::optional<Finding> wrong_platform(const Contents& contents, const Target& target) {
@@ -168,14 +184,15 @@ std::optional<Finding> wrong_platform(const Contents& contents, const Target& ta
 // Symbols can all resolve, and the layout of torch's classes still differ.
 void check_claims(const Contents& contents, Target& target, Findings& findings) {
   const Version version = Version::leading(target.torch().version);
+  const wheel::Label claim = torch_claim(contents);
   const auto uses_classes = [](const inspect::Module& module) {
     return module.needs.torch == inspect::TorchUse::full;
   };
-  if (!version.empty() && !contents.label.fits_torch(version) && !has_error(findings) &&
+  if (!version.empty() && !claim.fits_torch(version) && !has_error(findings) &&
       std::ranges::any_of(contents.modules, uses_classes))
     findings.push_back({"torch-abi-mismatch", Severity::warning,
-                        fmt::format("the label says torch {}, and this is {}",
-                                    contents.label.torch.to_string(), target.torch_name()),
+                        fmt::format("the wheel is for torch {}, and this is {}", claim.torch.to_string(),
+                                    target.torch_name()),
                         "it will load, but may crash: torch's C++ classes change between minor versions"});
   const Target::Library* runtime = target.os() == Os::windows ? target.find("msvcp140.dll") : nullptr;
   if (runtime == nullptr || runtime->place == Target::Place::package) return;

@@ -53,6 +53,12 @@ def test_either_system_checks_the_environments_of_both(either_gpuwheel, tmp_path
         assert list(found) == ["error torch-abi-mismatch"]
 
 
+def test_a_pin_on_torch_counts_as_a_label(gpuwheel, tmp_path):
+    wheel = pack(tmp_path, {"d/m.so": linux_module()}, metadata="Requires-Dist: torch (==2.10.0)\n")
+    found = problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch()))
+    assert "torch 2.10.0" in found["warning torch-abi-mismatch"]
+
+
 def test_another_system_or_python(gpuwheel, tmp_path):
     wheel = pack(tmp_path, {"d/m.so": linux_module()})
     lay_out(tmp_path / "env/lib/python3.13/site-packages", linux_torch())
