@@ -1,31 +1,41 @@
 #include "build/failure.h"
 
-#include <algorithm>
-
-#include "base/units.h"
+#include "explain/explain.h"
 #include "platform/files.h"
 
 namespace gpuwheel::build {
+namespace {
+
+// What earlier commands wrote reads as blank, so that lines keep the numbers that they have in the file.
+explain::ReadBytes output_of(const File& log, std::uint64_t start) {
+  return [&log, start, offset = std::uint64_t{0}](std::span<char> buffer) mutable {
+    const std::size_t count = log.read_at(offset, buffer);
+    for (std::size_t i = 0; i < count && offset + i < start; ++i)
+      if (buffer[i] != '\n') buffer[i] = ' ';
+    offset += count;
+    return count;
+  };
+}
+
+}  // namespace
 
 Error command_failure(const std::string& subject, const Path& log, std::uint64_t start) {
   const File file(log);
-  start = std::max(start, file.size() - std::min(file.size(), 4 * mib));
-  std::string tail(file.size() - start, '\0');
-  file.read_at(start, tail);
-  Strings lines = split(tail, "\r\n");
-  if (!lines.empty()) lines.pop_back();  // gpuwheel's own line with the status
-
-  // A compiler's first error tells more than the traceback that follows it.
-  constexpr std::ptrdiff_t shown = 8;
-  auto first = std::ranges::find_if(lines, [](const std::string& line) {
-    return contains(line, ": error") || contains(line, "fatal error") || contains(line, "nvcc fatal") ||
-           line.starts_with("CMake Error");
-  });
-  if (first == lines.end()) first -= std::min(shown, std::ssize(lines));
-  std::string excerpt;
-  for (auto line = first; line != lines.end() && line - first < shown; ++line)
-    excerpt += "\n" + line->substr(0, 300);
-  return Error(subject, excerpt, fmt::format("the whole log is {}", log));
+  explain::Explanation explanation = explain::explain_log(explain::load_rules(), output_of(file, start), true);
+  const std::string whole_log = fmt::format("the whole log is {}", log);
+  const explain::Diagnosis* first = explanation.diagnoses.empty() ? nullptr : explanation.diagnoses.data();
+  if (first != nullptr && first->kind == explain::Diagnosis::Kind::cause) {
+    const Finding& finding = first->finding;
+    return Error(subject, fmt::format("{}\nline {}: {}", finding.message, finding.line, first->excerpt.front()),
+                 fmt::format("{}\n{}", finding.hint, whole_log))
+        .with_id(finding.id);
+  }
+  // A compiler's first error tells more than the traceback that follows it; a test says most at its end.
+  Strings& lines = explanation.last_lines;
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with("==> "); });
+  if (first != nullptr && first->kind == explain::Diagnosis::Kind::error && !includes(lines, first->excerpt.front()))
+    lines = first->excerpt;
+  return Error(subject, lines.empty() ? "it printed nothing" : "\n" + join(lines, "\n"), whole_log);
 }
 
 }  // namespace gpuwheel::build

@@ -15,6 +15,7 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(retag_command());
   commands.push_back(publish_command());
   commands.push_back(pick_command());
+  commands.push_back(explain_command());
   return commands;
 }
 

@@ -16,5 +16,6 @@ CommandSpec verify_command();
 CommandSpec retag_command();
 CommandSpec publish_command();
 CommandSpec pick_command();
+CommandSpec explain_command();
 
 }  // namespace gpuwheel::cli

@@ -17,6 +17,7 @@ LIBRARIES = {
     "json": ("nlohmann-json3-dev", "/usr/include/nlohmann"),
     "libarchive": ("libarchive-dev", "libarchive"),
     "lz4": ("liblz4-dev", "lz4"),
+    "pcre2": ("libpcre2-dev", "pcre2"),
     "pugixml": ("libpugixml-dev", "pugixml"),
     "tomlplusplus": ("libtomlplusplus-dev", "/usr/include/toml++"),
     "xz": ("liblzma-dev", "xz-utils"),

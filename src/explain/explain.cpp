@@ -1,0 +1,148 @@
+#include "explain/explain.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "explain/facts.h"
+#include "explain/scan.h"
+
+namespace gpuwheel::explain {
+namespace {
+
+constexpr std::size_t most_diagnoses = 5;
+constexpr std::size_t widest_excerpt = 400;
+constexpr std::size_t lines_after_unknown = 4;
+
+struct Candidate {
+  const Sign* sign;
+  const Sighting* sighting;
+  Facts facts;
+};
+
+// A long line is cut to the part around `column`.
+std::string excerpt_of(std::string_view text, std::size_t column = 0) {
+  const auto boundary = [&](std::size_t at) {
+    while (at < text.size() && (static_cast<unsigned char>(text[at]) & 0xc0) == 0x80) ++at;
+    return std::min(at, text.size());
+  };
+  const bool from_start = text.size() <= widest_excerpt || column < widest_excerpt / 2;
+  const std::size_t begin = from_start ? 0 : boundary(column - widest_excerpt / 4);
+  const std::size_t end = boundary(begin + widest_excerpt);
+  return fmt::format("{}{}{}", begin > 0 ? "..." : "", printable(replace_all(text.substr(begin, end - begin), "\t", " ")), end < text.size() ? "..." : "");
+}
+
+Diagnosis diagnose(const Candidate& candidate) {
+  const Wording& wording = candidate.sign->wording;
+  const Sighting& seen = *candidate.sighting;
+  std::string hint = wording.fix;
+  for (const std::string& advice : wording.advice) {
+    if (const auto text = fill_in(advice, candidate.facts)) {
+      hint = fmt::format("{}\n{}", printable(*text), hint);
+      break;
+    }
+  }
+  return {Diagnosis::Kind::cause, {candidate.sign->id, Severity::error, wording.meaning, hint, seen.line}, {excerpt_of(seen.text, seen.column)}};
+}
+
+Diagnosis diagnose_unknown(const Rules& rules, const Sighting& seen) {
+  const Wording& wording = rules.cause("unknown").wording;
+  Diagnosis diagnosis{Diagnosis::Kind::error, {"unknown", Severity::error, wording.meaning, wording.fix, seen.line}, {excerpt_of(seen.text, seen.column)}};
+  for (const std::string& line : seen.after) {
+    if (diagnosis.excerpt.size() > lines_after_unknown || line.starts_with("Traceback") || line.starts_with("ninja:")) break;
+    diagnosis.excerpt.push_back(excerpt_of(line));
+  }
+  return diagnosis;
+}
+
+// The signs whose conditions hold, earliest first. Of two on one line, the narrower rule wins.
+std::vector<Candidate> candidates_of(const Rules& rules, const Stretch& stretch, const Facts& of_log) {
+  std::vector<Candidate> candidates;
+  for (const auto& [number, sighting] : stretch.signs) {
+    const Sign& sign = rules.signs[number];
+    Facts facts = facts_at(sighting, rules, of_log);
+    const auto is_true = [&](const std::string& condition) { return holds(condition, facts); };
+    if (std::ranges::all_of(sign.when, is_true) && std::ranges::none_of(sign.unless, is_true))
+      candidates.push_back({&sign, &sighting, std::move(facts)});
+  }
+  std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
+    return std::tuple(one.sighting->line, one.sign->strength > Strength::likely, !one.sign->has_conditions(), one.sign->strength, !one.sign->special);
+  });
+  return candidates;
+}
+
+const Sighting* first_error(const Stretch& stretch, std::initializer_list<Role> roles) {
+  for (const Role role : roles)
+    if (const auto found = stretch.errors.find(role); found != stretch.errors.end()) return &found->second;
+  return nullptr;
+}
+
+// The causes that a line states. A mere symptom after a compiler's error is taken for its consequence.
+std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates, const Sighting* source_error) {
+  std::vector<Diagnosis> diagnoses;
+  for (const Candidate& candidate : candidates) {
+    const Strength strength = candidate.sign->strength;
+    const std::uint64_t line = candidate.sighting->line;
+    if (strength > Strength::likely) continue;
+    const bool follows = !diagnoses.empty() || (source_error != nullptr && source_error->line < line);
+    if (strength == Strength::likely && follows && (diagnoses.empty() || source_error == nullptr || source_error->line != line)) continue;
+    const bool repeats = std::ranges::any_of(diagnoses, [&](const Diagnosis& other) {
+      return other.finding.id == candidate.sign->id || other.finding.line == line;
+    });
+    if (!repeats && diagnoses.size() < most_diagnoses) diagnoses.push_back(diagnose(candidate));
+  }
+  return diagnoses;
+}
+
+// Empty when the stretch says at most that something failed.
+std::vector<Diagnosis> judge(const Rules& rules, const Stretch& stretch, const Facts& of_log, bool failed) {
+  const std::vector<Candidate> candidates = candidates_of(rules, stretch, of_log);
+  const Sighting* source_error = first_error(stretch, {Role::source_error});
+  std::vector<Diagnosis> diagnoses = stated_causes(candidates, source_error);
+  if (!diagnoses.empty()) {
+    // It will still be there when the cause is mended.
+    if (source_error != nullptr && source_error->line + 3 < diagnoses[0].finding.line) diagnoses.push_back(diagnose_unknown(rules, *source_error));
+    return diagnoses;
+  }
+  const Sighting* error = first_error(stretch, {Role::source_error, Role::tool_error, Role::exception});
+  for (const Candidate& candidate : candidates) {
+    if (candidate.sign->strength <= Strength::likely) continue;
+    if (error != nullptr && error->line != candidate.sighting->line) continue;
+    const bool in_failure = failed || !stretch.errors.empty();
+    if (!in_failure && candidate.sign->strength != Strength::warning) continue;
+    diagnoses.push_back(diagnose(candidate));
+    if (!in_failure) diagnoses[0].finding.severity = Severity::warning;
+    return diagnoses;
+  }
+  if (error == nullptr) error = first_error(stretch, {Role::vague_error});
+  if (error != nullptr) diagnoses.push_back(diagnose_unknown(rules, *error));
+  return diagnoses;
+}
+
+// A known cause just before an unknown error is its cause, although another job's success came between them.
+bool leads_up_to(const std::vector<Diagnosis>& earlier, const Diagnosis& later) {
+  return !earlier.empty() && earlier[0].kind == Diagnosis::Kind::cause && later.kind != Diagnosis::Kind::cause && earlier[0].finding.line + 20 > later.finding.line;
+}
+
+}  // namespace
+
+Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) {
+  const Evidence evidence = scan_log(rules, read);
+  failed = failed || evidence.current.failed;
+  Explanation explanation{judge(rules, evidence.current, evidence.facts, failed), {}};
+  std::vector<Diagnosis>& diagnoses = explanation.diagnoses;
+  if (failed || !diagnoses.empty()) {
+    std::vector<Diagnosis> earlier = judge(rules, evidence.earlier, evidence.facts, true);
+    if (diagnoses.empty() || leads_up_to(earlier, diagnoses[0])) diagnoses = std::move(earlier);
+  }
+  const Sighting* summary = first_error(evidence.current, {Role::summary});
+  if (diagnoses.empty() && summary != nullptr) {
+    diagnoses.push_back(diagnose_unknown(rules, *summary));
+    diagnoses[0].kind = Diagnosis::Kind::summary;
+    diagnoses[0].finding.message = "The log says that a step failed, but not why.";
+    diagnoses[0].finding.hint = "The reason was printed before this line. Save all of the output: `pip install -v ... > build.log 2>&1`.";
+  }
+  for (const std::string& line : evidence.last_lines) explanation.last_lines.push_back(excerpt_of(line));
+  return explanation;
+}
+
+}  // namespace gpuwheel::explain

@@ -1,0 +1,120 @@
+#include "explain/rules.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "io/knowledge.h"
+
+namespace gpuwheel::explain {
+namespace {
+
+// Replaces each `%name%`. A fragment may use those above it.
+Pattern make_pattern(std::string source, const Value& fragments, std::string_view origin) {
+  const auto& all = fragments.members();
+  for (std::size_t i = all.size(); i-- > 0 && contains(source, "%");)
+    source = replace_all(source, fmt::format("%{}%", all[i].key), all[i].value.text());
+  return {std::move(source), origin};
+}
+
+Strength strength_named(const Value& name, std::string_view origin) {
+  const Strings names{"certain", "likely", "weak", "warning"};
+  if (name.is_null()) return Strength::certain;
+  const auto found = std::ranges::find(names, name.text());
+  if (found == names.end())
+    throw Error::usage(fmt::format("{}: there is no strength `{}`", origin, name.text()), {}, "use " + join_words(names, "or"));
+  return static_cast<Strength>(found - names.begin());
+}
+
+// What a sign leaves out, it takes from its cause.
+Wording read_wording(const Value& table, Wording wording) {
+  if (!table["meaning"].is_null()) wording.meaning = table["meaning"].text();
+  if (!table["fix"].is_null()) wording = {wording.meaning, table["fix"].text(), {}};
+  if (!table["advice"].is_null()) wording.advice = table["advice"].strings();
+  return wording;
+}
+
+class RuleCompiler {
+ public:
+  explicit RuleCompiler(const Value& reading)
+      : fragments_(reading["fragments"]),
+        rules_{.harmless = make_pattern(reading["harmless"].text(), fragments_, "harmless"),
+               .aside_end = make_pattern(reading["aside-end"].text(), fragments_, "aside-end")} {
+    constexpr std::array roles{"noise", "summary", "source-error", "tool-error", "exception", "vague-error", "success", "retry", "excuse", "aside"};
+    for (std::size_t role = 0; role < roles.size(); ++role)
+      add_rules(reading["lines"][roles[role]], static_cast<Role>(role), roles[role]);
+    for (const auto& [name, patterns] : reading["facts"].members()) add_rules(patterns, Role::fact, name);
+    for (const auto& [number, words] : reading["code-pages"].members())
+      rules_.code_pages.push_back({static_cast<int>(parse_integer(number).value_or(0)), split(words.text(), " ")});
+  }
+
+  void add_topic(const Value& topic) {
+    for (const auto& [id, table] : topic.members()) {
+      if (!table.is_table()) continue;
+      const Wording wording = read_wording(table, {});
+      if (wording.meaning.empty() || wording.fix.empty())
+        throw Error::usage(fmt::format("the cause `{}` needs a `meaning` and a `fix`", id));
+      rules_.causes.push_back({id, topic["topic"].text(), table["example"].text(), wording});
+      add_sign(id, table, wording, false);
+      for (const auto& [name, sign] : table.members())
+        if (sign.is_table()) add_sign(id, sign, read_wording(sign, wording), true);
+    }
+  }
+
+  Rules finish() {
+    std::ranges::stable_sort(rules_.rules, {}, &Rule::role);
+    std::vector<Strings> literals;
+    literals.reserve(rules_.rules.size());
+    for (const Rule& rule : rules_.rules) literals.push_back(rule.literals);
+    rules_.prefilter = Prefilter(literals);
+    return std::move(rules_);
+  }
+
+ private:
+  void add_rules(const Value& patterns, Role role, std::string_view origin) {
+    for (const std::string& source : patterns.strings()) {
+      Pattern pattern = make_pattern(source, fragments_, origin);
+      Strings literals = required_literals(pattern.source());
+      if (literals.empty())
+        throw Error::usage(fmt::format("{}: the pattern `{}` would have to be tried on every line", origin, source), {},
+                           "give it ASCII letters or digits that every match holds");
+      rules_.rules.push_back({std::move(pattern), std::move(literals), role, rules_.signs.size()});
+    }
+  }
+
+  void add_sign(const std::string& id, const Value& table, const Wording& wording, bool special) {
+    const auto optional_pattern = [&](std::string_view key) -> std::optional<Pattern> {
+      if (table[key].is_null()) return std::nullopt;
+      return make_pattern(table[key].text(), fragments_, id);
+    };
+    add_rules(table["patterns"], Role::sign, id);
+    rules_.signs.push_back({id, strength_named(table["strength"], id), optional_pattern("near"), optional_pattern("not-near"),
+                            table["when"].strings(), table["unless"].strings(), wording, special});
+  }
+
+  const Value& fragments_;
+  Rules rules_;
+};
+
+}  // namespace
+
+const Cause& Rules::cause(std::string_view id) const {
+  const auto found = std::ranges::find(causes, id, &Cause::id);
+  if (found == causes.end()) throw Error::usage(fmt::format("the rules have no cause `{}`", id));
+  return *found;
+}
+
+Rules compile_rules(const Value& reading, const std::vector<Value>& topics) {
+  RuleCompiler compiler(reading);
+  for (const Value& topic : topics) compiler.add_topic(topic);
+  return compiler.finish();
+}
+
+Rules load_rules() {
+  const Value reading = load_data("explain");
+  std::vector<Value> topics;
+  for (const std::string& name : reading["topics"].strings()) topics.push_back(load_data("causes/" + name));
+  return compile_rules(reading, topics);
+}
+
+}  // namespace gpuwheel::explain

@@ -1,0 +1,38 @@
+// One pass over a log, which keeps the first line of each kind and judges nothing yet.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "explain/lines.h"
+#include "explain/rules.h"
+
+namespace gpuwheel::explain {
+
+struct Sighting {
+  std::uint64_t line = 0;
+  std::size_t column = 0;  // of the match
+  Strings before;          // the nearest last
+  std::string text;
+  Strings after;
+  Facts captures;
+};
+
+// The lines between two successes.
+struct Stretch {
+  std::map<std::size_t, Sighting> signs;  // by the sign's number
+  std::map<Role, Sighting> errors;
+  bool failed = false;  // whether a tool said that it gave up
+};
+
+struct Evidence {
+  Stretch current;
+  Stretch earlier;  // what came before the last success, which may have been another job's
+  Facts facts;      // the first value of each
+  Strings last_lines;
+};
+
+Evidence scan_log(const Rules& rules, const ReadBytes& read);
+
+}  // namespace gpuwheel::explain
