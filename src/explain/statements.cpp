@@ -35,6 +35,24 @@ bool consume_stamp(std::string_view& text) {
   return false;
 }
 
+// `[rank0]:`, `[build] `, `builder-1 | ` and `attn> `, as loggers, editors, Docker Compose and Nix write them.
+bool consume_job_name(std::string_view& text) {
+  const bool bracket = text[0] == '[';
+  std::size_t end = bracket ? 1 : 0;
+  if (end == text.size() || !is_letter(text[end])) return false;
+  while (end < std::min<std::size_t>(text.size(), 48) && (is_letter(text[end]) || is_digit(text[end]) || text[end] == '.' || text[end] == '-' || text[end] == '_')) ++end;
+  std::string_view rest = text.substr(end);
+  if (bracket) {
+    // `[WARNING]` is a level, which matters.
+    if (!consume(rest, "]:") && (text[1] < 'a' || text.starts_with("[warn") || !consume(rest, "] "))) return false;
+  } else if (!consume(rest, "> ")) {
+    while (consume(rest, " ")) continue;
+    if (!consume(rest, "| ")) return false;
+  }
+  text = rest;
+  return true;
+}
+
 std::string_view unquoted(std::string_view text) {
   while (consume(text, ">")) consume(text, " ");
   return text;
@@ -177,9 +195,9 @@ std::string_view undecorated(std::string_view line) {
   for (std::size_t before = 0; before != line.size() && !line.empty();) {
     before = line.size();
     while (!line.empty() && (line[0] == ' ' || line[0] == '\t' || line[0] == '>' || line[0] == '`')) line.remove_prefix(1);
-    if (line.empty() || (is_letter(line[0]) && line[0] != 'E')) break;
-    if (consume_stamp(line)) continue;
-    for (const std::string_view shape : {"9>", "[rank9]:", "E   ", "##[error]", "│", "\u00a0", "\xef\xbb\xbf"})
+    if (line.empty() || consume_stamp(line) || consume_job_name(line)) continue;
+    if (is_letter(line[0]) && line[0] != 'E') break;
+    for (const std::string_view shape : {"9>", "E   ", "##[error]", "│", "\u00a0", "\xef\xbb\xbf"})
       consume_shape(line, shape);
   }
   return line;

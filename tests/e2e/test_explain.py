@@ -1,0 +1,76 @@
+import os
+import subprocess
+
+import pytest
+from support import cuda
+
+from tools.dev.build import use_build_tools
+from tools.dev.shell import ROOT
+
+LOGS = ROOT / "tests/data/logs"
+
+
+def test_shows_the_line_its_meaning_and_the_fix(either_gpuwheel):
+    text = either_gpuwheel("explain", LOGS / "073.log").out.splitlines()
+    assert text[0].startswith("error [arch-unsupported-by-toolkit]: ")
+    assert text[1] == "  line 20: nvcc fatal   : Unsupported gpu architecture 'compute_120'"
+    assert "needs CUDA 12.8 or later, and this is CUDA 12.6" in text[2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+def test_reads_standard_input(either_gpuwheel, encoding):
+    log = (LOGS / "080.log").read_text(encoding="utf-8").replace("\n", "\r\n").encode(encoding)
+    (finding,) = either_gpuwheel("explain", "-", "--json", stdin=log).json["findings"]
+    assert (finding["id"], finding["line"], finding["severity"]) == ("windows-sdk-missing", 18, "error")
+    assert "无法打开包括文件" in finding["text"]
+
+
+def test_a_successful_or_empty_log_has_no_findings(gpuwheel):
+    assert gpuwheel("explain", LOGS / "010.log").out == "The log shows no failure.\n"
+    assert gpuwheel("explain", "-", "--json").json == {"schema": 1, "findings": []}
+
+
+@pytest.mark.parametrize("arguments", [["absent.log"], ["."], []])
+def test_what_cannot_be_read_is_a_usage_error(gpuwheel, arguments):
+    assert "log" in gpuwheel("explain", "--json", *arguments, status=2).json["findings"][0]["message"]
+
+
+def test_a_user_can_add_a_cause(gpuwheel):
+    rules = gpuwheel.home / "data/causes/other.toml"
+    rules.parent.mkdir(parents=True)
+    rules.write_text("[vpn]\nmeaning = 'm'\nfix = 'f'\nadvice = 'Reach {host}.'\npatterns = ['no route to (?<host>\\w+)']\n")
+    (finding,) = gpuwheel("explain", "-", "--json", stdin=b"No route to mirror\n").json["findings"]
+    assert (finding["id"], finding["hint"]) == ("vpn", "Reach mirror.\nf")
+
+
+def test_the_troubleshooting_page_is_current(gpuwheel):
+    page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
+    assert page == gpuwheel("explain", "--causes").out, "run `gpuwheel explain --causes > docs/troubleshooting.md`"
+
+
+CMAKE = "cmake_minimum_required(VERSION 3.20)\n"
+REAL_FAILURES = [
+    ("arch-unsupported-by-toolkit", "nvcc -arch=sm_60 k.cu", "k.cu", ""),
+    ("arch-too-old-for-source", "nvcc -arch=sm_75 -cubin k.cu", "k.cu", '__global__ void k() { asm("cp.async.commit_group;"); }'),
+    ("unknown", "nvcc -arch=sm_75 -cubin k.cu", "k.cu", "__global__ void k(__half2* h) { *h = __hfma2(*h, *h, *h); }"),
+    ("unknown", "g++ -c k.cpp", "k.cpp", "int f() { return cuont; }"),
+    ("unresolved-symbol-at-link", "g++ k.cpp", "k.cpp", "void f(); int main() { f(); }"),
+    ("cxx-standard-too-old", "g++ -std=c++14 -c k.cpp", "k.cpp", "#include <optional>\nstd::optional<int> n;"),
+    ("python-dev-files-missing", "g++ -c k.cpp", "k.cpp", "#include <Python.h>"),
+    ("disk-full", "g++ -S k.cpp -o /dev/full", "k.cpp", "int n = 1;"),
+    ("cmake-too-new-or-old", "cmake .", "CMakeLists.txt", "cmake_minimum_required(VERSION 99.0)"),
+    ("submodule-missing", "cmake -G Ninja .", "CMakeLists.txt", CMAKE + "project(k NONE)\nadd_subdirectory(third_party/cutlass)"),
+    ("ninja-missing", "cmake -G Ninja -DCMAKE_MAKE_PROGRAM=/none/ninja .", "CMakeLists.txt", CMAKE + "project(k NONE)"),
+    ("torch-missing-in-build-env", "uv build --offline --no-cache --wheel --python /usr/bin/python3", "pyproject.toml",
+     '[build-system]\nrequires = []\nbuild-backend = "torch"'),
+]
+
+
+@pytest.mark.parametrize(("cause", "command", "name", "source"), REAL_FAILURES, ids=[row[0] for row in REAL_FAILURES])
+def test_failures_of_the_real_tools(gpuwheel, tmp_path, cause, command, name, source):
+    (tmp_path / name).write_text(source + "\n")
+    path = os.pathsep.join([str(cuda.toolkit() / "bin"), str(use_build_tools()), os.environ["PATH"]])
+    failed = subprocess.run(command.split(), cwd=tmp_path, env={"PATH": path}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert failed.returncode != 0
+    findings = gpuwheel("explain", "-", "--json", stdin=failed.stdout).json["findings"]
+    assert findings[0]["id"] == cause, failed.stdout.decode()

@@ -1,0 +1,96 @@
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+#include "explain/logs.h"
+
+namespace gpuwheel::explain {
+namespace {
+
+std::string hint_for(std::string_view log) {
+  return diagnoses_of(log).at(0).finding.hint;
+}
+
+// A case begins with `== CAUSE SOURCE`, and its decisive line with `@@`.
+void check_cases(std::string_view file) {
+  const std::string text = replace_all("\n" + read_text(log_data(file)), "\n== ", "\n\x01");
+  const Strings cases = split(text.substr(1), "\x01");
+  ASSERT_GE(cases.size(), 30);
+  for (const std::string& one : cases) {
+    const std::string heading = one.substr(0, one.find('\n'));
+    const std::string log = one.substr(heading.size() + 1);
+    const std::size_t mark = log.find("@@");
+    const auto line = mark == std::string::npos ? 0 : 1 + std::ranges::count(log.substr(0, mark), '\n');
+    const std::string unmarked = mark == std::string::npos ? log : log.substr(0, mark) + log.substr(mark + 2);
+    EXPECT_EQ(verdict_on(unmarked), fmt::format("{}:{}", split(heading, " ")[0], line)) << heading;
+  }
+}
+
+TEST(Causes, OfPublicReports) {
+  check_cases("reports-1.txt");
+  check_cases("reports-2.txt");
+}
+
+TEST(Causes, OfWrittenCases) {
+  check_cases("cases.txt");
+}
+
+TEST(Causes, EachExampleGivesItsOwnCause) {
+  EXPECT_EQ(built_in_rules().causes.size(), 44 + 1);
+  for (const Cause& cause : built_in_rules().causes) EXPECT_EQ(verdict_on(cause.example), cause.id + ":1");
+}
+
+TEST(Causes, AnEarlierBugIsListedAfterAStatedCause) {
+  const auto found = diagnoses_of("a.cpp:1:2: error: expected ';'\n1\n2\n3\n4\nc++: fatal error: Killed signal terminated program cc1plus\n");
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].finding.id, "out-of-memory");
+  EXPECT_EQ(found[1].finding.line, 1);
+}
+
+TEST(Advice, NamesTheToolsetThatFits) {
+  const std::string hint = hint_for(R"("C:\VS\VC\Tools\MSVC\14.42.34433\bin\HostX86\x64\cl.exe" /c a.cpp
+C:\CUDA\v12.1\include\crt/host_config.h(153): fatal error C1189: #error:  -- unsupported Microsoft Visual Studio version!)");
+  EXPECT_TRUE(hint.starts_with("CUDA 12.1 accepts MSVC up to 14.39, and this is 14.42.")) << hint;
+  EXPECT_TRUE(contains(hint, "-vcvars_ver=14.39") && contains(hint, "CUDA 12.4")) << hint;
+}
+
+TEST(Advice, TakesItsVersionsFromTheLog) {
+  const std::vector<std::pair<std::string, std::string>> expected{
+      {"013.log", "compute capability 8.6"}, {"021.log", "CUDA 12.2, and torch was built with 11.3"},
+      {"023.log", "sm_61"}, {"042.log", "CUDA up to 11.7"}, {"058.log", "at::_ops::zeros_like"},
+      {"067.log", "g++-12"}, {"073.log", "needs CUDA 12.8 or later, and this is CUDA 12.6"},
+      {"087.log", "MSVC 14.43 needs CUDA 12.4, and this is CUDA 11.6"}, {"092.log", "toolkit install cu121"}};
+  for (const auto& [file, words] : expected) {
+    const std::string hint = hint_for(read_text(log_data(file)));
+    EXPECT_TRUE(contains(hint, words)) << file << ": " << hint;
+  }
+}
+
+TEST(Advice, SaysWhatTheHipSdkLacks) {
+  const auto found = diagnoses_of(R"(-- Could NOT find MPI_C (missing: MPI_C_LIB_NAMES MPI_C_HEADER_DIR MPI_C_WORKS)
+CMake Warning at cmake/Dependencies.cmake:820 (message):
+  Not compiling with OpenMP.
+CUDA_TOOLKIT_ROOT_DIR not found or specified
+-- Could NOT find CUDA (missing: CUDA_TOOLKIT_ROOT_DIR CUDA_NVCC_EXECUTABLE)
+CMake Warning at cmake/public/cuda.cmake:31 (message):
+  Caffe2: CUDA cannot be found.
+-- Found HIP: C:/Program Files/AMD/ROCm/6.2 (found suitable version "6.2.41512-db3292736")
+CMake Error at cmake/public/LoadHIP.cmake:36 (find_package):
+  Could not find a package configuration file provided by "amd_comgr" with
+  any of the following names:
+-- Configuring incomplete, errors occurred!)");
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0].finding.id, "rocm-package-missing");
+  EXPECT_EQ(found[0].finding.line, 10);
+  EXPECT_TRUE(found[0].finding.hint.starts_with("HIP SDK 6.2 lacks the package `amd_comgr`."));
+  EXPECT_TRUE(contains(found[0].finding.hint, "pip SDK"));
+}
+
+TEST(CauseRules, ThatCannotWorkAreRefused) {
+  for (const char* line : {"patterns = ['(open']", R"(patterns = ['\d+'])", "strength = 'sure'"}) {
+    const Value topic = parse_toml(fmt::format("[mine]\nmeaning = 'm'\nfix = 'f'\n{}", line), "test");
+    EXPECT_THROW(compile_rules(Value::table(), {topic}), Error) << line;
+  }
+}
+
+}  // namespace
+}  // namespace gpuwheel::explain

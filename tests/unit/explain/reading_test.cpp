@@ -1,0 +1,77 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "base/error.h"
+#include "explain/logs.h"
+#include "explain/statements.h"
+
+namespace gpuwheel::explain {
+namespace {
+
+TEST(RequiredLiterals, AreWhatEveryMatchHolds) {
+  EXPECT_EQ(required_literals(R"(error C1128\b)"), Strings{"errorc1128"});
+  EXPECT_EQ(required_literals("No (CUDA|HIP) GPU"), (Strings{"nocudagpu", "nohipgpu"}));
+  EXPECT_EQ(required_literals("(a long optional part )?short"), Strings{"short"});
+  EXPECT_EQ(required_literals(R"(colou?r \d+ x(?!never this text))"), Strings{"colo"});
+  EXPECT_EQ(required_literals(R"(words|\d+)"), Strings{});
+}
+
+TEST(RequiredLiterals, NeverHideAMatchOfARandomPattern) {
+  std::mt19937 random(7);
+  const auto any_of = [&](const Strings& choices) { return choices[random() % choices.size()]; };
+  const Strings items{"a", "b", "ab", "1", "-", "(a|b1)", "(ab|)", "(?<n>b a)", "[a-]", ".", "\\d", "\\.", "(?!a)b", "(a(b|1)?|-)"};
+  int matches = 0;
+  for (int round = 0; round < 1500; ++round) {
+    std::string source;
+    for (auto n = 1 + random() % 4; n > 0; --n) source += any_of(items) + any_of({"", "", "", " ", "?", "*", "+", "{0,2}", "{2}", "+?", "|b"});
+    const Pattern pattern(source, "test");
+    const Strings literals = required_literals(source);
+    const Prefilter prefilter({literals});
+    std::vector<std::uint32_t> found;
+    for (int sample = 0; sample < 20 && !literals.empty(); ++sample) {
+      std::string text;
+      for (auto n = random() % 8; n > 0; --n) text += any_of({"a", "B", "b", "1", " ", "-", "."});
+      if (!pattern.find(text)) continue;
+      ++matches;
+      prefilter.candidates(text, found);
+      ASSERT_EQ(found.size(), 1) << source << " on " << text;
+    }
+  }
+  EXPECT_GT(matches, 1000);
+}
+
+TEST(LogLines, LoseTheirDecorations) {
+  for (const char* line : {"> > #9 4.292   text", "[rank12]: text", "builder-1  | text", "3>text", "E   text", "[build] text", "attn> text"})
+    EXPECT_EQ(undecorated(line), "text");
+  for (const char* line : {"[2/4] nvcc", "[WARNING] text", "132 | #error text", "12 errors"}) EXPECT_EQ(undecorated(line), line);
+}
+
+TEST(LogLines, AMessageIsFoundAtAnyOffsetOfAHugeLine) {
+  for (const std::size_t offset : {4080, 7660, 262'130, 600'000})
+    EXPECT_EQ(verdict_on("first\n" + std::string(offset, 'x') + " No space left on device " + std::string(9000, 'y') + "\nlast\n"), "disk-full:2") << offset;
+}
+
+TEST(LogLines, ProgressBarsDoNotCountAsLines) {
+  EXPECT_EQ(verdict_on("10%\r50%\r100%\nworking\rNo CUDA toolset found.\n"), "cuda-vs-integration-missing:2");
+}
+
+TEST(LogLines, AnArchiveIsRefused) {
+  EXPECT_THROW(verdict_on("PK\x03\x04 error"), Error);
+}
+
+TEST(LogLines, DamagedLogsGivePrintableFindingsOnLinesThatExist) {
+  std::mt19937 random(11);
+  const std::string whole = read_text(log_data("084.log"));
+  for (int round = 0; round < 150; ++round) {
+    std::string log = whole.substr(0, 1 + random() % whole.size());
+    for (int change = 0; change < 60; ++change) log[random() % log.size()] = static_cast<char>(random() % 3 == 0 ? "\x1b[\r\n"[random() % 4] : random());
+    for (const Diagnosis& diagnosis : diagnoses_of("start\n" + log)) {
+      EXPECT_LE(diagnosis.finding.line, 2U + std::ranges::count(log, '\n'));
+      EXPECT_EQ(diagnosis.excerpt.at(0), printable(diagnosis.excerpt.at(0)));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gpuwheel::explain

@@ -1,0 +1,61 @@
+"""Time and memory of `gpuwheel explain` on 200 MB logs and on one 50 MB line, beside grep."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tools.dev import install
+from tools.dev.shell import ROOT
+
+LOGS = ROOT / "tests/data/logs"
+MB = 1_000_000
+LAST_LINE = "\nk.cpp : fatal error C1128: number of sections exceeded object file format limit\n"
+WARNING = """\
+/env/lib/python3.12/site-packages/torch/include/c10/util/Half.h(104): warning #186-D: pointless comparison
+    return value < 0 && error_code != 0;
+           ^
+          detected during instantiation of "void launch<T, N>(at::Tensor &) [with T=cutlass::half_t, N=64]"
+ptxas info    : Used 255 registers, 16 bytes stack frame, 12 bytes spill stores, 400 bytes cmem[0]
+"""
+
+
+def _texts(*names: str) -> str:
+    return "".join((LOGS / f"{name}.log").read_text(encoding="utf-8") for name in names)
+
+
+def _write(file: Path, unit: str, size: int, encoding: str) -> None:
+    block = unit.encode(encoding) * (MB // len(unit.encode(encoding)) + 1)
+    with file.open("wb") as log:
+        while log.tell() < size:
+            log.write(block)
+        log.write(LAST_LINE.encode(encoding))
+
+
+def _measure(*argv: str | Path) -> tuple[float, float, str]:
+    """CPU seconds, peak MB and output."""
+    done = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *argv], capture_output=True, text=True, check=True)
+    user, system, peak = map(float, done.stderr.split()[-3:])
+    return user + system, peak * 1024 / MB, done.stdout
+
+
+def main(gpuwheel: Path) -> None:
+    install.debian("time")
+    successes = _texts("010", "014", "034", "095")
+    cases = [
+        ("successful builds", successes, 200 * MB, "utf-8"),
+        ("the same in UTF-16", successes, 200 * MB, "utf-16-le"),
+        ("compiler warnings", WARNING, 200 * MB, "utf-8"),
+        ("all 53 test logs, repeated", _texts(*sorted(file.stem for file in LOGS.glob("*.log"))), 200 * MB, "utf-8"),
+        ("one line", "-I/env/torch/include error ", 50 * MB, "utf-8"),
+    ]
+    print(f"{'log':28} {'MB':>4} {'CPU s':>6} {'peak MB':>8} {'grep -c CPU s':>15}")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "build.log"
+        for name, unit, size, encoding in cases:
+            _write(file, unit, size, encoding)
+            seconds, peak, answer = _measure(gpuwheel, "explain", "--json", file)
+            if not json.loads(answer)["findings"]:
+                raise SystemExit(f"bench: no finding in `{name}`")
+            grep, _, _ = _measure("grep", "-acv", "error", file)
+            print(f"{name:28} {size // MB:4} {seconds:6.2f} {peak:8.0f} {grep:15.2f}", flush=True)
