@@ -21,19 +21,22 @@ explain::ReadBytes output_of(const File& log, std::uint64_t start) {
 
 Error command_failure(const std::string& subject, const Path& log, std::uint64_t start) {
   const File file(log);
-  explain::Explanation explanation = explain::explain_log(explain::load_rules(), output_of(file, start), true);
+  explain::Explanation explanation =
+      explain::explain_log(explain::load_rules(), output_of(file, start), true);
   const std::string whole_log = fmt::format("the whole log is {}", log);
   const explain::Diagnosis* first = explanation.diagnoses.empty() ? nullptr : explanation.diagnoses.data();
   if (first != nullptr && first->kind == explain::Diagnosis::Kind::cause) {
     const Finding& finding = first->finding;
-    return Error(subject, fmt::format("{}\nline {}: {}", finding.message, finding.line, first->excerpt.front()),
+    return Error(subject,
+                 fmt::format("{}\nline {}: {}", finding.message, finding.line, first->excerpt.front()),
                  fmt::format("{}\n{}", finding.hint, whole_log))
         .with_id(finding.id);
   }
   // A compiler's first error tells more than the traceback that follows it; a test says most at its end.
   Strings& lines = explanation.last_lines;
   std::erase_if(lines, [](const std::string& line) { return line.starts_with("==> "); });
-  if (first != nullptr && first->kind == explain::Diagnosis::Kind::error && !includes(lines, first->excerpt.front()))
+  if (first != nullptr && first->kind == explain::Diagnosis::Kind::error &&
+      !includes(lines, first->excerpt.front()))
     lines = first->excerpt;
   return Error(subject, lines.empty() ? "it printed nothing" : "\n" + join(lines, "\n"), whole_log);
 }

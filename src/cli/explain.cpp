@@ -23,12 +23,17 @@ Outcome run_explain(const Arguments& arguments) {
   if (arguments.has("--causes")) {
     Value causes = Value::array();
     for (const explain::Cause& cause : rules.causes)
-      causes.push(Value::table({{"id", cause.id}, {"meaning", cause.wording.meaning}, {"example", cause.example}, {"fix", cause.wording.fix}}));
+      causes.push(Value::table({{"id", cause.id},
+                                {"meaning", cause.wording.meaning},
+                                {"example", cause.example},
+                                {"fix", cause.wording.fix}}));
     return {.text = explain::troubleshooting_page(rules), .json = Value::table({{"causes", causes}})};
   }
   File log = open_log(arguments.text("LOG"));
-  const explain::Explanation explanation = explain::explain_log(rules, [&](std::span<char> buffer) { return log.read(buffer); });
-  return {.text = explain::describe(explanation), .json = Value::table({{"findings", explain::findings_value(explanation)}})};
+  const explain::Explanation explanation =
+      explain::explain_log(rules, [&](std::span<char> buffer) { return log.read(buffer); });
+  return {.text = explain::describe(explanation),
+          .json = Value::table({{"findings", explain::findings_value(explanation)}})};
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ void add_fact(Facts& facts, const std::string& name, const std::string& value) {
 
 // Gives other spellings of the same thing one name.
 void unify_spellings(Facts& facts) {
-  if (const Version cl = version_fact(facts, "cl"); !cl.empty()) add_fact(facts, "toolset", fmt::format("14.{}", cl.minor()));
+  if (const Version cl = version_fact(facts, "cl"); !cl.empty())
+    add_fact(facts, "toolset", fmt::format("14.{}", cl.minor()));
   if (const int digits = version_fact(facts, "torch_cuda_digits").major(); digits != 0)
     add_fact(facts, "torch_cuda", fmt::format("{}.{}", digits / 10, digits % 10));
   if (const int code = version_fact(facts, "driver_code").major(); code != 0)
@@ -34,7 +35,8 @@ void unify_spellings(Facts& facts) {
 Version newest_toolset(const CudaFacts& cuda) {
   int minor = cuda.max_msc_ver - 1900;
   for (const auto& [since, needs] : toolchain::toolchain_facts()["stl-needs-cuda"].members())
-    if (Version::leading(needs.text()) > cuda.version) minor = std::min(minor, Version::leading(since).minor() - 1);
+    if (Version::leading(needs.text()) > cuda.version)
+      minor = std::min(minor, Version::leading(since).minor() - 1);
   // CUDA's limit is a round number, which no release need have reached.
   const Value& components = toolchain::toolchain_facts()["msvc-components"];
   if (minor == cuda.max_msc_ver - 1900 && !components.members().empty()) {
@@ -50,11 +52,13 @@ void derive_compiler_limits(Facts& facts) {
   for (const CudaFacts& cuda : compatibility().cuda) {
     if (cuda.max_msc_ver == 0) continue;
     const Version newest = newest_toolset(cuda);
-    if (!toolset.empty() && toolset <= newest && cuda.version > version) add_fact(facts, "cuda_for_toolset", cuda.version.to_string());
+    if (!toolset.empty() && toolset <= newest && cuda.version > version)
+      add_fact(facts, "cuda_for_toolset", cuda.version.to_string());
     if (cuda.version != version.series()) continue;
     add_fact(facts, "max_toolset", newest.to_string());
     if (toolset > newest) add_fact(facts, "refused_toolset", toolset.to_string());
-    add_fact(facts, "toolset_component", toolchain::toolchain_facts()["msvc-components"][newest.to_string()]["id"].text());
+    add_fact(facts, "toolset_component",
+             toolchain::toolchain_facts()["msvc-components"][newest.to_string()]["id"].text());
     add_fact(facts, "max_gcc", std::to_string(cuda.max_gcc));
     add_fact(facts, "max_clang", std::to_string(cuda.max_clang));
   }
@@ -77,11 +81,14 @@ void derive_architecture(Facts& facts) {
 }
 
 // The newest torch that has an official build which `fits`, as `--torch V --backend B` would name it.
-void add_torch_build(Facts& facts, const std::string& name, const std::function<bool(const Version&, const Backend&)>& fits) {
+void add_torch_build(Facts& facts, const std::string& name,
+                     const std::function<bool(const Version&, const Backend&)>& fits) {
   const Os os = facts.contains("windows") ? Os::windows : Os::linux;
   for (auto torch = compatibility().torch.rbegin(); torch != compatibility().torch.rend(); ++torch) {
     const std::vector<Backend>& backends = torch->backends_on(os);
-    const auto found = std::find_if(backends.rbegin(), backends.rend(), [&](const Backend& backend) { return backend.is_cuda() && fits(torch->series, backend); });
+    const auto found = std::find_if(backends.rbegin(), backends.rend(), [&](const Backend& backend) {
+      return backend.is_cuda() && fits(torch->series, backend);
+    });
     if (found == backends.rend() || torch->releases.empty()) continue;
     add_fact(facts, name, fmt::format("torch {}+{}", torch->releases.back().to_string(), found->to_string()));
     return;
@@ -92,15 +99,21 @@ void derive_torch_builds(Facts& facts) {
   if (const Version torch_cuda = version_fact(facts, "torch_cuda"); !torch_cuda.empty()) {
     const Backend backend{Backend::Kind::cuda, torch_cuda.series()};
     add_fact(facts, "torch_backend", backend.to_string());
-    add_fact(facts, "driver_for_torch", toolchain::toolchain_facts()["cuda"]["drivers"][std::to_string(torch_cuda.major())].text());
+    add_fact(facts, "driver_for_torch",
+             toolchain::toolchain_facts()["cuda"]["drivers"][std::to_string(torch_cuda.major())].text());
   }
   const Version cuda = version_fact(facts, "cuda");
-  add_torch_build(facts, "torch_for_cuda", [&](const Version&, const Backend& backend) { return backend.version.major() == cuda.major() && backend.version <= cuda; });
+  add_torch_build(facts, "torch_for_cuda", [&](const Version&, const Backend& backend) {
+    return backend.version.major() == cuda.major() && backend.version <= cuda;
+  });
   const Version driver = version_fact(facts, "driver_cuda");
-  add_torch_build(facts, "torch_for_driver", [&](const Version&, const Backend& backend) { return backend.version.major() == driver.major(); });
+  add_torch_build(facts, "torch_for_driver", [&](const Version&, const Backend& backend) {
+    return backend.version.major() == driver.major();
+  });
   if (const auto gpu = facts.contains("arch") ? Arch::parse(facts["arch"]) : std::nullopt)
     add_torch_build(facts, "torch_for_gpu", [&](const Version& torch, const Backend& backend) {
-      return std::ranges::any_of(compatibility().official_archs(torch, backend), [&](const Arch& code) { return machine_code_runs_on(code, *gpu); });
+      return std::ranges::any_of(compatibility().official_archs(torch, backend),
+                                 [&](const Arch& code) { return machine_code_runs_on(code, *gpu); });
     });
 }
 

@@ -6,7 +6,8 @@ namespace gpuwheel::explain {
 namespace {
 
 std::string cause_section(const Cause& cause, const std::vector<Sign>& signs) {
-  std::string text = fmt::format("\n### `{}`\n\n{}\n\n```text\n{}\n```\n\n{}\n", cause.id, cause.wording.meaning, cause.example, cause.wording.fix);
+  std::string text = fmt::format("\n### `{}`\n\n{}\n\n```text\n{}\n```\n\n{}\n", cause.id,
+                                 cause.wording.meaning, cause.example, cause.wording.fix);
   Strings cases;
   for (const Sign& sign : signs)
     if (sign.id == cause.id && sign.wording.fix != cause.wording.fix)
@@ -40,8 +41,10 @@ Value findings_value(const Explanation& explanation) {
 std::string troubleshooting_page(const Rules& rules) {
   std::string text =
       "# Troubleshooting\n\n"
-      "<!-- Generated from data/causes/ by `gpuwheel explain --causes`. Edit the rules, not this page. -->\n\n"
-      "Each cause that [`gpuwheel explain`](explain.md) knows, with one of its messages and the fix. Given a log, the\n"
+      "<!-- Generated from data/causes/ by `gpuwheel explain --causes`. Edit the rules, not this page. "
+      "-->\n\n"
+      "Each cause that [`gpuwheel explain`](explain.md) knows, with one of its messages and the fix. Given a "
+      "log, the\n"
       "command also fills in the versions that it finds there.\n";
   std::string topic;
   for (const Cause& cause : rules.causes) {

@@ -28,7 +28,9 @@ std::string excerpt_of(std::string_view text, std::size_t column = 0) {
   const bool from_start = text.size() <= widest_excerpt || column < widest_excerpt / 2;
   const std::size_t begin = from_start ? 0 : boundary(column - widest_excerpt / 4);
   const std::size_t end = boundary(begin + widest_excerpt);
-  return fmt::format("{}{}{}", begin > 0 ? "..." : "", printable(replace_all(text.substr(begin, end - begin), "\t", " ")), end < text.size() ? "..." : "");
+  return fmt::format("{}{}{}", begin > 0 ? "..." : "",
+                     printable(replace_all(text.substr(begin, end - begin), "\t", " ")),
+                     end < text.size() ? "..." : "");
 }
 
 Diagnosis diagnose(const Candidate& candidate) {
@@ -41,14 +43,20 @@ Diagnosis diagnose(const Candidate& candidate) {
       break;
     }
   }
-  return {Diagnosis::Kind::cause, {candidate.sign->id, Severity::error, wording.meaning, hint, seen.line}, {excerpt_of(seen.text, seen.column)}};
+  return {Diagnosis::Kind::cause,
+          {candidate.sign->id, Severity::error, wording.meaning, hint, seen.line},
+          {excerpt_of(seen.text, seen.column)}};
 }
 
 Diagnosis diagnose_unknown(const Rules& rules, const Sighting& seen) {
   const Wording& wording = rules.cause("unknown").wording;
-  Diagnosis diagnosis{Diagnosis::Kind::error, {"unknown", Severity::error, wording.meaning, wording.fix, seen.line}, {excerpt_of(seen.text, seen.column)}};
+  Diagnosis diagnosis{Diagnosis::Kind::error,
+                      {"unknown", Severity::error, wording.meaning, wording.fix, seen.line},
+                      {excerpt_of(seen.text, seen.column)}};
   for (const std::string& line : seen.after) {
-    if (diagnosis.excerpt.size() > lines_after_unknown || line.starts_with("Traceback") || line.starts_with("ninja:")) break;
+    if (diagnosis.excerpt.size() > lines_after_unknown || line.starts_with("Traceback") ||
+        line.starts_with("ninja:"))
+      break;
     diagnosis.excerpt.push_back(excerpt_of(line));
   }
   return diagnosis;
@@ -65,7 +73,8 @@ std::vector<Candidate> candidates_of(const Rules& rules, const Stretch& stretch,
       candidates.push_back({&sign, &sighting, std::move(facts)});
   }
   std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
-    return std::tuple(one.sighting->line, one.sign->strength > Strength::likely, !one.sign->has_conditions(), one.sign->strength, !one.sign->special);
+    return std::tuple(one.sighting->line, one.sign->strength > Strength::likely, !one.sign->has_conditions(),
+                      one.sign->strength, !one.sign->special);
   });
   return candidates;
 }
@@ -84,7 +93,9 @@ std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates, c
     const std::uint64_t line = candidate.sighting->line;
     if (strength > Strength::likely) continue;
     const bool follows = !diagnoses.empty() || (source_error != nullptr && source_error->line < line);
-    if (strength == Strength::likely && follows && (diagnoses.empty() || source_error == nullptr || source_error->line != line)) continue;
+    if (strength == Strength::likely && follows &&
+        (diagnoses.empty() || source_error == nullptr || source_error->line != line))
+      continue;
     const bool repeats = std::ranges::any_of(diagnoses, [&](const Diagnosis& other) {
       return other.finding.id == candidate.sign->id || other.finding.line == line;
     });
@@ -100,7 +111,8 @@ std::vector<Diagnosis> judge(const Rules& rules, const Stretch& stretch, const F
   std::vector<Diagnosis> diagnoses = stated_causes(candidates, source_error);
   if (!diagnoses.empty()) {
     // It will still be there when the cause is mended.
-    if (source_error != nullptr && source_error->line + 3 < diagnoses[0].finding.line) diagnoses.push_back(diagnose_unknown(rules, *source_error));
+    if (source_error != nullptr && source_error->line + 3 < diagnoses[0].finding.line)
+      diagnoses.push_back(diagnose_unknown(rules, *source_error));
     return diagnoses;
   }
   const Sighting* error = first_error(stretch, {Role::source_error, Role::tool_error, Role::exception});
@@ -120,7 +132,8 @@ std::vector<Diagnosis> judge(const Rules& rules, const Stretch& stretch, const F
 
 // A known cause just before an unknown error is its cause, although another job's success came between them.
 bool leads_up_to(const std::vector<Diagnosis>& earlier, const Diagnosis& later) {
-  return !earlier.empty() && earlier[0].kind == Diagnosis::Kind::cause && later.kind != Diagnosis::Kind::cause && earlier[0].finding.line + 20 > later.finding.line;
+  return !earlier.empty() && earlier[0].kind == Diagnosis::Kind::cause &&
+         later.kind != Diagnosis::Kind::cause && earlier[0].finding.line + 20 > later.finding.line;
 }
 
 }  // namespace
@@ -139,7 +152,9 @@ Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) 
     diagnoses.push_back(diagnose_unknown(rules, *summary));
     diagnoses[0].kind = Diagnosis::Kind::summary;
     diagnoses[0].finding.message = "The log says that a step failed, but not why.";
-    diagnoses[0].finding.hint = "The reason was printed before this line. Save all of the output: `pip install -v ... > build.log 2>&1`.";
+    diagnoses[0].finding.hint =
+        "The reason was printed before this line. Save all of the output: `pip install -v ... > build.log "
+        "2>&1`.";
   }
   for (const std::string& line : evidence.last_lines) explanation.last_lines.push_back(excerpt_of(line));
   return explanation;

@@ -37,7 +37,8 @@ bool holds(std::string_view condition, const Facts& facts) {
   const Strings words = split(condition, " ");
   if (words.size() == 1) return facts.contains(words[0]);
   if (words.size() != 3 || (words[1] != "<" && words[1] != ">="))
-    throw Error::usage(fmt::format("cannot read the condition `{}`", condition), {}, "write `NAME`, `A < B` or `A >= B`");
+    throw Error::usage(fmt::format("cannot read the condition `{}`", condition), {},
+                       "write `NAME`, `A < B` or `A >= B`");
   const auto version_of = [&](const std::string& word) {
     return Version::leading(facts.contains(word) ? facts.at(word) : word);
   };

@@ -17,13 +17,21 @@ constexpr std::size_t piece_overlap = 512;
 enum class Encoding { bytes, utf16le, utf16be };
 
 void refuse_binary(std::string_view start) {
-  constexpr std::array<std::string_view, 5> archives{"PK\x03\x04", "\x1f\x8b", "7z\xbc\xaf", "\xfd" "7zXZ", "\x28\xb5\x2f\xfd"};
-  constexpr std::array<std::string_view, 4> others{"\x7f" "ELF", "MZ\x90", "\x89PNG", "\xff\xd8\xff"};
+  constexpr std::array<std::string_view, 5> archives{"PK\x03\x04", "\x1f\x8b", "7z\xbc\xaf",
+                                                     "\xfd"
+                                                     "7zXZ",
+                                                     "\x28\xb5\x2f\xfd"};
+  constexpr std::array<std::string_view, 4> others{
+      "\x7f"
+      "ELF",
+      "MZ\x90", "\x89PNG", "\xff\xd8\xff"};
   const auto begins = [&](std::string_view magic) { return start.starts_with(magic); };
   if (std::ranges::any_of(archives, begins))
-    throw Error::usage("cannot read the log", "it is an archive or compressed", "unpack it, and name the text file");
+    throw Error::usage("cannot read the log", "it is an archive or compressed",
+                       "unpack it, and name the text file");
   if (std::ranges::any_of(others, begins))
-    throw Error::usage("cannot read the log", "it is a program or a picture, not text", "save the build's output as text");
+    throw Error::usage("cannot read the log", "it is a program or a picture, not text",
+                       "save the build's output as text");
 }
 
 // Takes the byte-order mark off `start`.
@@ -64,7 +72,8 @@ void remove_terminal_codes(std::string& text) {
 }
 
 // Adds the pieces of `text`. Of a line that is not complete, it returns the end that must wait for more.
-std::string_view add_pieces(std::string_view text, std::uint64_t number, bool complete, std::vector<Line>& lines) {
+std::string_view add_pieces(std::string_view text, std::uint64_t number, bool complete,
+                            std::vector<Line>& lines) {
   for (std::size_t end = text.find('\r'); end != std::string_view::npos; end = text.find('\r')) {
     if (end > 0) add_pieces(text.substr(0, end), number, true, lines);
     text.remove_prefix(end + 1);

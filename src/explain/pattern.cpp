@@ -48,8 +48,8 @@ Pattern::Pattern(std::string source, std::string_view origin)
   int error = 0;
   PCRE2_SIZE offset = 0;
   compiled_->code.reset(pcre2_compile(code_units(expression), expression.size(),
-                                      PCRE2_CASELESS | PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE, &error, &offset,
-                                      nullptr));
+                                      PCRE2_CASELESS | PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE, &error,
+                                      &offset, nullptr));
   if (!compiled_->code) {
     std::array<PCRE2_UCHAR, 256> message{};
     pcre2_get_error_message(error, message.data(), message.size());
@@ -96,8 +96,16 @@ std::string plain_form(std::string_view text) {
     c = c == '\'' || c == '`' ? '"' : c;
   }
   if (seen < 0x80) return plain;
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> variants{
-      {{"‘", "\""}, {"’", "\""}, {"“", "\""}, {"”", "\""}, {"„", "\""}, {"«", "\""}, {"»", "\""}, {"：", ":"}, {"\u00a0", " "}, {"\u202f", " "}}};
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> variants{{{"‘", "\""},
+                                                                                    {"’", "\""},
+                                                                                    {"“", "\""},
+                                                                                    {"”", "\""},
+                                                                                    {"„", "\""},
+                                                                                    {"«", "\""},
+                                                                                    {"»", "\""},
+                                                                                    {"：", ":"},
+                                                                                    {"\u00a0", " "},
+                                                                                    {"\u202f", " "}}};
   for (const auto& [from, to] : variants)
     if (contains(plain, from)) plain = replace_all(plain, from, to);
   return plain;

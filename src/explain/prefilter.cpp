@@ -12,7 +12,8 @@ std::size_t shortest_of(const Strings& literals) {
   return literals.empty() ? 0 : std::ranges::min(literals, {}, &std::string::size).size();
 }
 
-// Reads a pattern from the left. Whatever it does not understand ends the current literal, which is always safe.
+// Reads a pattern from the left. Whatever it does not understand ends the current literal, which is always
+// safe.
 class LiteralReader {
  public:
   explicit LiteralReader(std::string_view pattern) : rest_(pattern) {}
@@ -96,8 +97,10 @@ class LiteralReader {
     const std::string_view text = body.substr(0, body.size() - rest_.size());
     take();
     if (looks_around) return {};
-    const bool plain = std::ranges::all_of(text, [](char c) { return is_word_character(c) || contains("| _-:\"/", {&c, 1}); });
-    const bool whole = std::ranges::all_of(literals, [](const std::string& one) { return one.size() < longest_literal; });
+    const bool plain = std::ranges::all_of(
+        text, [](char c) { return is_word_character(c) || contains("| _-:\"/", {&c, 1}); });
+    const bool whole =
+        std::ranges::all_of(literals, [](const std::string& one) { return one.size() < longest_literal; });
     return {literals, plain && whole && !literals.empty()};
   }
 
@@ -143,11 +146,13 @@ Prefilter::Prefilter(const std::vector<Strings>& literals) : next_(symbols), end
     }
   }
   link_failures();
-  for (std::uint32_t& entry : next_) entry = static_cast<std::uint32_t>(entry * symbols) | (ending_[entry].empty() ? 0 : ends_here);
+  for (std::uint32_t& entry : next_)
+    entry = static_cast<std::uint32_t>(entry * symbols) | (ending_[entry].empty() ? 0 : ends_here);
 }
 
 void Prefilter::link_failures() {
-  std::deque<std::pair<std::uint32_t, std::uint32_t>> queue{{0, 0}};  // a row, and that of its longest proper suffix
+  std::deque<std::pair<std::uint32_t, std::uint32_t>> queue{
+      {0, 0}};  // a row, and that of its longest proper suffix
   for (; !queue.empty(); queue.pop_front()) {
     const auto [row, suffix] = queue.front();
     if (row != 0) ending_[row].insert(ending_[row].end(), ending_[suffix].begin(), ending_[suffix].end());
@@ -171,7 +176,8 @@ void Prefilter::candidates(std::string_view text, std::vector<std::uint32_t>& fo
   for (const unsigned char c : text) {
     const std::uint8_t symbol = symbol_of[c];
     at = next[at + symbol];
-    if (at < ends_here) [[likely]] continue;
+    if (at < ends_here) [[likely]]
+      continue;
     at -= ends_here;
     if (symbol != 0) found.insert(found.end(), ending_[at / symbols].begin(), ending_[at / symbols].end());
   }

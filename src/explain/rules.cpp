@@ -22,7 +22,8 @@ Strength strength_named(const Value& name, std::string_view origin) {
   if (name.is_null()) return Strength::certain;
   const auto found = std::ranges::find(names, name.text());
   if (found == names.end())
-    throw Error::usage(fmt::format("{}: there is no strength `{}`", origin, name.text()), {}, "use " + join_words(names, "or"));
+    throw Error::usage(fmt::format("{}: there is no strength `{}`", origin, name.text()), {},
+                       "use " + join_words(names, "or"));
   return static_cast<Strength>(found - names.begin());
 }
 
@@ -40,12 +41,14 @@ class RuleCompiler {
       : fragments_(reading["fragments"]),
         rules_{.harmless = make_pattern(reading["harmless"].text(), fragments_, "harmless"),
                .aside_end = make_pattern(reading["aside-end"].text(), fragments_, "aside-end")} {
-    constexpr std::array roles{"noise", "summary", "source-error", "tool-error", "exception", "vague-error", "success", "retry", "excuse", "aside"};
+    constexpr std::array roles{"noise",       "summary", "source-error", "tool-error", "exception",
+                               "vague-error", "success", "retry",        "excuse",     "aside"};
     for (std::size_t role = 0; role < roles.size(); ++role)
       add_rules(reading["lines"][roles[role]], static_cast<Role>(role), roles[role]);
     for (const auto& [name, patterns] : reading["facts"].members()) add_rules(patterns, Role::fact, name);
     for (const auto& [number, words] : reading["code-pages"].members())
-      rules_.code_pages.push_back({static_cast<int>(parse_integer(number).value_or(0)), split(words.text(), " ")});
+      rules_.code_pages.push_back(
+          {static_cast<int>(parse_integer(number).value_or(0)), split(words.text(), " ")});
   }
 
   void add_topic(const Value& topic) {
@@ -76,8 +79,9 @@ class RuleCompiler {
       Pattern pattern = make_pattern(source, fragments_, origin);
       Strings literals = required_literals(pattern.source());
       if (literals.empty())
-        throw Error::usage(fmt::format("{}: the pattern `{}` would have to be tried on every line", origin, source), {},
-                           "give it ASCII letters or digits that every match holds");
+        throw Error::usage(
+            fmt::format("{}: the pattern `{}` would have to be tried on every line", origin, source), {},
+            "give it ASCII letters or digits that every match holds");
       rules_.rules.push_back({std::move(pattern), std::move(literals), role, rules_.signs.size()});
     }
   }
@@ -88,8 +92,9 @@ class RuleCompiler {
       return make_pattern(table[key].text(), fragments_, id);
     };
     add_rules(table["patterns"], Role::sign, id);
-    rules_.signs.push_back({id, strength_named(table["strength"], id), optional_pattern("near"), optional_pattern("not-near"),
-                            table["when"].strings(), table["unless"].strings(), wording, special});
+    rules_.signs.push_back({id, strength_named(table["strength"], id), optional_pattern("near"),
+                            optional_pattern("not-near"), table["when"].strings(), table["unless"].strings(),
+                            wording, special});
   }
 
   const Value& fragments_;

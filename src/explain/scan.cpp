@@ -48,7 +48,9 @@ class LegacyDecoder {
 class Scanner {
  public:
   explicit Scanner(const Rules& rules)
-      : rules_(rules), decoder_(rules.code_pages), spent_(rules.rules.size()),
+      : rules_(rules),
+        decoder_(rules.code_pages),
+        spent_(rules.rules.size()),
         context_checks_(rules.signs.size()) {}
 
   // A line is examined only once those after it have come.
@@ -74,8 +76,12 @@ class Scanner {
   }
 
   Sighting sighting(const Rule& rule, const Match& match) {
-    return {at(index_).line_at(match.begin), match.begin, texts(index_ - std::min(index_, reach), index_), decoder_.decode(at(index_).text),
-            texts(index_ + 1, std::min(count_, index_ + reach + 1)), rule.pattern.captures(plain_)};
+    return {at(index_).line_at(match.begin),
+            match.begin,
+            texts(index_ - std::min(index_, reach), index_),
+            decoder_.decode(at(index_).text),
+            texts(index_ + 1, std::min(count_, index_ + reach + 1)),
+            rule.pattern.captures(plain_)};
   }
 
   void examine(std::uint64_t index) {
@@ -103,6 +109,8 @@ class Scanner {
     }
   }
 
+  bool says_error() const { return contains(lower(plain_), "error"); }
+
   bool is_harmless(const Match& match) const {
     return rules_.harmless.find(std::string_view(plain_).substr(0, match.begin)).has_value();
   }
@@ -115,23 +123,27 @@ class Scanner {
     Sighting seen = sighting(rule, match);
     if (sign.near || sign.not_near) {
       if (++context_checks_[rule.sign] > most_context_checks) spent_[number] = 1;
-      const std::string context = plain_form(fmt::format("{} {} {}", join(seen.before, " "), seen.text, join(seen.after, " ")));
+      const std::string context =
+          plain_form(fmt::format("{} {} {}", join(seen.before, " "), seen.text, join(seen.after, " ")));
       if ((sign.near && !sign.near->find(context)) || (sign.not_near && sign.not_near->find(context))) return;
       if (sign.near) seen.captures.merge(sign.near->captures(context));
     }
     // An exception or an installer's error ends its program, whatever succeeds later.
-    if (sign.strength <= Strength::likely && (role_ == Role::exception || role_ == Role::vague_error)) evidence_.current.failed = true;
+    const bool is_fatal = role_ == Role::exception || (role_ == Role::vague_error && says_error());
+    if (sign.strength <= Strength::likely && is_fatal) evidence_.current.failed = true;
     evidence_.current.signs.try_emplace(rule.sign, std::move(seen));
     spent_[number] = 1;
   }
 
   void see_role(const Rule& rule, const Match& match) {
     const bool is_error = rule.role > Role::noise && rule.role <= Role::vague_error;
-    if (is_error && is_harmless(match)) return;
+    if ((is_error && is_harmless(match)) || (rule.role == Role::vague_error && aside_ > 0 && !says_error()))
+      return;
     role_ = rule.role;
     if (is_error) {
       aside_ = 0;
-      if (!evidence_.current.errors.contains(rule.role)) evidence_.current.errors.emplace(rule.role, sighting(rule, match));
+      if (!evidence_.current.errors.contains(rule.role))
+        evidence_.current.errors.emplace(rule.role, sighting(rule, match));
     }
     if (rule.role == Role::summary) see_summary(rule);
     if (rule.role == Role::success) see_success();
@@ -147,7 +159,8 @@ class Scanner {
   }
 
   bool names_failed_package() const {
-    return !failed_package_.empty() && contains(replace_all(lower(plain_), "_", "-"), replace_all(failed_package_, "_", "-"));
+    return !failed_package_.empty() &&
+           contains(replace_all(lower(plain_), "_", "-"), replace_all(failed_package_, "_", "-"));
   }
 
   // A success undoes a failure only when it is the same package's second try. Otherwise it is another job's.

@@ -27,7 +27,8 @@ bool consume_shape(std::string_view& text, std::string_view shape) {
 // The stamps of GitHub, Jenkins and Docker, with the space that follows.
 bool consume_stamp(std::string_view& text) {
   if (text.empty() || (!is_digit(text[0]) && text[0] != '#' && text[0] != '[')) return false;
-  for (const std::string_view shape : {"9-9-9T9:9:9.9Z", "9-9-9T9:9:9Z", "9-9-9T9:9:9,9", "[9-9-9T9:9:9.9Z]", "[9:9:9]", "#9 9.9", "9.9 "}) {
+  for (const std::string_view shape :
+       {"9-9-9T9:9:9.9Z", "9-9-9T9:9:9Z", "9-9-9T9:9:9,9", "[9-9-9T9:9:9.9Z]", "[9:9:9]", "#9 9.9", "9.9 "}) {
     if (!consume_shape(text, shape)) continue;
     consume(text, " ");
     return true;
@@ -35,16 +36,21 @@ bool consume_stamp(std::string_view& text) {
   return false;
 }
 
-// `[rank0]:`, `[build] `, `builder-1 | ` and `attn> `, as loggers, editors, Docker Compose and Nix write them.
+// `[rank0]:`, `[build] `, `builder-1 | ` and `attn> `, as loggers, editors, Docker Compose and Nix write
+// them.
 bool consume_job_name(std::string_view& text) {
   const bool bracket = text[0] == '[';
   std::size_t end = bracket ? 1 : 0;
   if (end == text.size() || !is_letter(text[end])) return false;
-  while (end < std::min<std::size_t>(text.size(), 48) && (is_letter(text[end]) || is_digit(text[end]) || text[end] == '.' || text[end] == '-' || text[end] == '_')) ++end;
+  while (end < std::min<std::size_t>(text.size(), 48) &&
+         (is_letter(text[end]) || is_digit(text[end]) || text[end] == '.' || text[end] == '-' ||
+          text[end] == '_'))
+    ++end;
   std::string_view rest = text.substr(end);
   if (bracket) {
     // `[WARNING]` is a level, which matters.
-    if (!consume(rest, "]:") && (text[1] < 'a' || text.starts_with("[warn") || !consume(rest, "] "))) return false;
+    if (!consume(rest, "]:") && (text[1] < 'a' || text.starts_with("[warn") || !consume(rest, "] ")))
+      return false;
   } else if (!consume(rest, "> ")) {
     while (consume(rest, " ")) continue;
     if (!consume(rest, "| ")) return false;
@@ -92,7 +98,8 @@ Wrapping detect_wrapping(std::span<const Line> lines) {
     if (lengths[width] == 0) continue;
     std::size_t almost = 0;
     for (std::size_t less = 0; less < 8; ++less) almost += lengths[width - less];
-    const bool is_usual = std::ranges::any_of(usual, [&](std::size_t one) { return width == one || width == one + 2; });
+    const bool is_usual =
+        std::ranges::any_of(usual, [&](std::size_t one) { return width == one || width == one + 2; });
     if (lengths[width] >= 3 + 3 * longer) return {width, stamped == total, true, true};
     if (longer == 0) guess = {width, stamped == total, false, is_usual || almost >= 4 + total / 6};
   }
@@ -104,13 +111,17 @@ bool fills(std::string_view line, std::size_t width) {
   if (line.size() <= width) return line.size() == width;
   if (line.size() > 3 * width) return false;
   if (!is_utf8(line)) return true;
-  const auto characters = static_cast<std::size_t>(std::ranges::count_if(line, [](unsigned char c) { return (c & 0xc0) != 0x80; }));
-  return characters == width || (characters < width && characters + (line.size() - characters) / 2 + 1 >= width);
+  const auto characters = static_cast<std::size_t>(
+      std::ranges::count_if(line, [](unsigned char c) { return (c & 0xc0) != 0x80; }));
+  return characters == width ||
+         (characters < width && characters + (line.size() - characters) / 2 + 1 >= width);
 }
 
 bool surely_begins(std::string_view text) {
-  if (text.starts_with("  ") || (text.size() > 3 && is_letter(text[0]) && text.substr(1, 2) == ":\\")) return true;
-  for (const std::string_view start : {"-- ", "File \"", "Traceback (", "FAILED: ", "ERROR: ", "CMake Error", "nvcc fatal", "ninja: ", "```"})
+  if (text.starts_with("  ") || (text.size() > 3 && is_letter(text[0]) && text.substr(1, 2) == ":\\"))
+    return true;
+  for (const std::string_view start : {"-- ", "File \"", "Traceback (", "FAILED: ", "ERROR: ", "CMake Error",
+                                       "nvcc fatal", "ninja: ", "Successfully ", "```"})
     if (text.starts_with(start)) return true;
   const std::string_view word = text.substr(0, text.find(' '));
   return word.size() > 6 && word.ends_with("Error:") && word[0] >= 'A' && word[0] <= 'Z';
@@ -118,7 +129,8 @@ bool surely_begins(std::string_view text) {
 
 bool probably_begins(std::string_view text) {
   const std::string_view word = text.substr(0, text.find(' '));
-  return word.empty() || word[0] == '[' || word[0] == '#' || word.ends_with(':') || text.substr(word.size()).starts_with(" : ");
+  return word.empty() || word[0] == '[' || word[0] == '#' || word.ends_with(':') ||
+         text.substr(word.size()).starts_with(" : ");
 }
 
 class Unwrapper {
@@ -155,7 +167,9 @@ class Unwrapper {
     if (consume_stamp(piece) && !wrapping.stamped_later) return false;
     if (piece.empty() || surely_begins(piece)) return false;
     if (!full_ || !wrapping.is_sure) {
-      if (probably_begins(piece) && (piece[0] == '[' || !text.ends_with(':')) && !(full_ && piece[0] == ' ')) return false;
+      if (probably_begins(piece) && (piece[0] == '[' || !text.ends_with(':')) && !(full_ && piece[0] == ' '))
+        return false;
+      if (!wrapping.is_likely && (text.ends_with('.') || (piece[0] >= 'A' && piece[0] <= 'Z'))) return false;
       if (!full_ && !wraps_between_words(piece, wrapping)) return false;
       if (!full_ && !text.ends_with('-')) text += ' ';
       statement_.seams.push_back({text.size(), line.number});
@@ -194,7 +208,8 @@ std::string_view undecorated(std::string_view line) {
   }
   for (std::size_t before = 0; before != line.size() && !line.empty();) {
     before = line.size();
-    while (!line.empty() && (line[0] == ' ' || line[0] == '\t' || line[0] == '>' || line[0] == '`')) line.remove_prefix(1);
+    while (!line.empty() && (line[0] == ' ' || line[0] == '\t' || line[0] == '>' || line[0] == '`'))
+      line.remove_prefix(1);
     if (line.empty() || consume_stamp(line) || consume_job_name(line)) continue;
     if (is_letter(line[0]) && line[0] != 'E') break;
     for (const std::string_view shape : {"9>", "E   ", "##[error]", "│", "\u00a0", "\xef\xbb\xbf"})

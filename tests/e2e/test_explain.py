@@ -38,39 +38,76 @@ def test_what_cannot_be_read_is_a_usage_error(gpuwheel, arguments):
 def test_a_user_can_add_a_cause(gpuwheel):
     rules = gpuwheel.home / "data/causes/other.toml"
     rules.parent.mkdir(parents=True)
-    rules.write_text("[vpn]\nmeaning = 'm'\nfix = 'f'\nadvice = 'Reach {host}.'\npatterns = ['no route to (?<host>\\w+)']\n")
+    rules.write_text(
+        "[vpn]\nmeaning = 'm'\nfix = 'f'\nadvice = 'Reach {host}.'\npatterns = ['no route to (?<host>\\w+)']\n"
+    )
     (finding,) = gpuwheel("explain", "-", "--json", stdin=b"No route to mirror\n").json["findings"]
     assert (finding["id"], finding["hint"]) == ("vpn", "Reach mirror.\nf")
 
 
 def test_the_troubleshooting_page_is_current(gpuwheel):
     page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
-    assert page == gpuwheel("explain", "--causes").out, "run `gpuwheel explain --causes > docs/troubleshooting.md`"
+    assert page == gpuwheel("explain", "--causes").out, (
+        "run `gpuwheel explain --causes > docs/troubleshooting.md`"
+    )
 
 
 CMAKE = "cmake_minimum_required(VERSION 3.20)\n"
 REAL_FAILURES = [
     ("arch-unsupported-by-toolkit", "nvcc -arch=sm_60 k.cu", "k.cu", ""),
-    ("arch-too-old-for-source", "nvcc -arch=sm_75 -cubin k.cu", "k.cu", '__global__ void k() { asm("cp.async.commit_group;"); }'),
-    ("unknown", "nvcc -arch=sm_75 -cubin k.cu", "k.cu", "__global__ void k(__half2* h) { *h = __hfma2(*h, *h, *h); }"),
+    (
+        "arch-too-old-for-source",
+        "nvcc -arch=sm_75 -cubin k.cu",
+        "k.cu",
+        '__global__ void k() { asm("cp.async.commit_group;"); }',
+    ),
+    (
+        "unknown",
+        "nvcc -arch=sm_75 -cubin k.cu",
+        "k.cu",
+        "__global__ void k(__half2* h) { *h = __hfma2(*h, *h, *h); }",
+    ),
     ("unknown", "g++ -c k.cpp", "k.cpp", "int f() { return cuont; }"),
     ("unresolved-symbol-at-link", "g++ k.cpp", "k.cpp", "void f(); int main() { f(); }"),
-    ("cxx-standard-too-old", "g++ -std=c++14 -c k.cpp", "k.cpp", "#include <optional>\nstd::optional<int> n;"),
+    (
+        "cxx-standard-too-old",
+        "g++ -std=c++14 -c k.cpp",
+        "k.cpp",
+        "#include <optional>\nstd::optional<int> n;",
+    ),
     ("python-dev-files-missing", "g++ -c k.cpp", "k.cpp", "#include <Python.h>"),
     ("disk-full", "g++ -S k.cpp -o /dev/full", "k.cpp", "int n = 1;"),
     ("cmake-too-new-or-old", "cmake .", "CMakeLists.txt", "cmake_minimum_required(VERSION 99.0)"),
-    ("submodule-missing", "cmake -G Ninja .", "CMakeLists.txt", CMAKE + "project(k NONE)\nadd_subdirectory(third_party/cutlass)"),
-    ("ninja-missing", "cmake -G Ninja -DCMAKE_MAKE_PROGRAM=/none/ninja .", "CMakeLists.txt", CMAKE + "project(k NONE)"),
-    ("torch-missing-in-build-env", "uv build --offline --no-cache --wheel --python /usr/bin/python3", "pyproject.toml",
-     '[build-system]\nrequires = []\nbuild-backend = "torch"'),
+    (
+        "submodule-missing",
+        "cmake -G Ninja .",
+        "CMakeLists.txt",
+        CMAKE + "project(k NONE)\nadd_subdirectory(third_party/cutlass)",
+    ),
+    (
+        "ninja-missing",
+        "cmake -G Ninja -DCMAKE_MAKE_PROGRAM=/none/ninja .",
+        "CMakeLists.txt",
+        CMAKE + "project(k NONE)",
+    ),
+    (
+        "torch-missing-in-build-env",
+        "uv build --offline --no-cache --wheel --python /usr/bin/python3",
+        "pyproject.toml",
+        '[build-system]\nrequires = []\nbuild-backend = "torch"',
+    ),
 ]
 
 
-@pytest.mark.parametrize(("cause", "command", "name", "source"), REAL_FAILURES, ids=[row[0] for row in REAL_FAILURES])
+@pytest.mark.parametrize(
+    ("cause", "command", "name", "source"), REAL_FAILURES, ids=[row[0] for row in REAL_FAILURES]
+)
 def test_failures_of_the_real_tools(gpuwheel, tmp_path, cause, command, name, source):
     (tmp_path / name).write_text(source + "\n")
     path = os.pathsep.join([str(cuda.toolkit() / "bin"), str(use_build_tools()), os.environ["PATH"]])
-    failed = subprocess.run(command.split(), cwd=tmp_path, env={"PATH": path}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    failed = subprocess.run(
+        command.split(), cwd=tmp_path, env={"PATH": path}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
     assert failed.returncode != 0
     findings = gpuwheel("explain", "-", "--json", stdin=failed.stdout).json["findings"]
     assert findings[0]["id"] == cause, failed.stdout.decode()

@@ -34,7 +34,9 @@ def _write(file: Path, unit: str, size: int, encoding: str) -> None:
 
 def _measure(*argv: str | Path) -> tuple[float, float, str]:
     """CPU seconds, peak MB and output."""
-    done = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *argv], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        ["/usr/bin/time", "-f", "%U %S %M", *argv], capture_output=True, text=True, check=True
+    )
     user, system, peak = map(float, done.stderr.split()[-3:])
     return user + system, peak * 1024 / MB, done.stdout
 
@@ -46,7 +48,12 @@ def main(gpuwheel: Path) -> None:
         ("successful builds", successes, 200 * MB, "utf-8"),
         ("the same in UTF-16", successes, 200 * MB, "utf-16-le"),
         ("compiler warnings", WARNING, 200 * MB, "utf-8"),
-        ("all 53 test logs, repeated", _texts(*sorted(file.stem for file in LOGS.glob("*.log"))), 200 * MB, "utf-8"),
+        (
+            "all 53 test logs, repeated",
+            _texts(*sorted(file.stem for file in LOGS.glob("*.log"))),
+            200 * MB,
+            "utf-8",
+        ),
         ("one line", "-I/env/torch/include error ", 50 * MB, "utf-8"),
     ]
     print(f"{'log':28} {'MB':>4} {'CPU s':>6} {'peak MB':>8} {'grep -c CPU s':>15}")

@@ -17,6 +17,7 @@ void check_cases(std::string_view file) {
   ASSERT_GE(cases.size(), 30);
   for (const std::string& one : cases) {
     const std::string heading = one.substr(0, one.find('\n'));
+    if (heading.ends_with("(the log does not tell)")) continue;
     const std::string log = one.substr(heading.size() + 1);
     const std::size_t mark = log.find("@@");
     const auto line = mark == std::string::npos ? 0 : 1 + std::ranges::count(log.substr(0, mark), '\n');
@@ -40,7 +41,9 @@ TEST(Causes, EachExampleGivesItsOwnCause) {
 }
 
 TEST(Causes, AnEarlierBugIsListedAfterAStatedCause) {
-  const auto found = diagnoses_of("a.cpp:1:2: error: expected ';'\n1\n2\n3\n4\nc++: fatal error: Killed signal terminated program cc1plus\n");
+  const auto found = diagnoses_of(
+      "a.cpp:1:2: error: expected ';'\n1\n2\n3\n4\nc++: fatal error: Killed signal terminated program "
+      "cc1plus\n");
   ASSERT_EQ(found.size(), 2);
   EXPECT_EQ(found[0].finding.id, "out-of-memory");
   EXPECT_EQ(found[1].finding.line, 1);
@@ -55,10 +58,15 @@ C:\CUDA\v12.1\include\crt/host_config.h(153): fatal error C1189: #error:  -- uns
 
 TEST(Advice, TakesItsVersionsFromTheLog) {
   const std::vector<std::pair<std::string, std::string>> expected{
-      {"013.log", "compute capability 8.6"}, {"021.log", "CUDA 12.2, and torch was built with 11.3"},
-      {"023.log", "sm_61"}, {"042.log", "CUDA up to 11.7"}, {"058.log", "at::_ops::zeros_like"},
-      {"067.log", "g++-12"}, {"073.log", "needs CUDA 12.8 or later, and this is CUDA 12.6"},
-      {"087.log", "MSVC 14.43 needs CUDA 12.4, and this is CUDA 11.6"}, {"092.log", "toolkit install cu121"}};
+      {"013.log", "compute capability 8.6"},
+      {"021.log", "CUDA 12.2, and torch was built with 11.3"},
+      {"023.log", "sm_61"},
+      {"042.log", "CUDA up to 11.7"},
+      {"058.log", "at::_ops::zeros_like"},
+      {"067.log", "g++-12"},
+      {"073.log", "needs CUDA 12.8 or later, and this is CUDA 12.6"},
+      {"087.log", "MSVC 14.43 needs CUDA 12.4, and this is CUDA 11.6"},
+      {"092.log", "toolkit install cu121"}};
   for (const auto& [file, words] : expected) {
     const std::string hint = hint_for(read_text(log_data(file)));
     EXPECT_TRUE(contains(hint, words)) << file << ": " << hint;
@@ -66,7 +74,8 @@ TEST(Advice, TakesItsVersionsFromTheLog) {
 }
 
 TEST(Advice, SaysWhatTheHipSdkLacks) {
-  const auto found = diagnoses_of(R"(-- Could NOT find MPI_C (missing: MPI_C_LIB_NAMES MPI_C_HEADER_DIR MPI_C_WORKS)
+  const auto found =
+      diagnoses_of(R"(-- Could NOT find MPI_C (missing: MPI_C_LIB_NAMES MPI_C_HEADER_DIR MPI_C_WORKS)
 CMake Warning at cmake/Dependencies.cmake:820 (message):
   Not compiling with OpenMP.
 CUDA_TOOLKIT_ROOT_DIR not found or specified

@@ -20,11 +20,13 @@ TEST(RequiredLiterals, AreWhatEveryMatchHolds) {
 TEST(RequiredLiterals, NeverHideAMatchOfARandomPattern) {
   std::mt19937 random(7);
   const auto any_of = [&](const Strings& choices) { return choices[random() % choices.size()]; };
-  const Strings items{"a", "b", "ab", "1", "-", "(a|b1)", "(ab|)", "(?<n>b a)", "[a-]", ".", "\\d", "\\.", "(?!a)b", "(a(b|1)?|-)"};
+  const Strings items{"a",         "b",    "ab", "1",   "-",   "(a|b1)", "(ab|)",
+                      "(?<n>b a)", "[a-]", ".",  "\\d", "\\.", "(?!a)b", "(a(b|1)?|-)"};
   int matches = 0;
   for (int round = 0; round < 1500; ++round) {
     std::string source;
-    for (auto n = 1 + random() % 4; n > 0; --n) source += any_of(items) + any_of({"", "", "", " ", "?", "*", "+", "{0,2}", "{2}", "+?", "|b"});
+    for (auto n = 1 + random() % 4; n > 0; --n)
+      source += any_of(items) + any_of({"", "", "", " ", "?", "*", "+", "{0,2}", "{2}", "+?", "|b"});
     const Pattern pattern(source, "test");
     const Strings literals = required_literals(source);
     const Prefilter prefilter({literals});
@@ -42,14 +44,19 @@ TEST(RequiredLiterals, NeverHideAMatchOfARandomPattern) {
 }
 
 TEST(LogLines, LoseTheirDecorations) {
-  for (const char* line : {"> > #9 4.292   text", "[rank12]: text", "builder-1  | text", "3>text", "E   text", "[build] text", "attn> text"})
+  for (const char* line : {"> > #9 4.292   text", "[rank12]: text", "builder-1  | text", "3>text", "E   text",
+                           "[build] text", "attn> text"})
     EXPECT_EQ(undecorated(line), "text");
-  for (const char* line : {"[2/4] nvcc", "[WARNING] text", "132 | #error text", "12 errors"}) EXPECT_EQ(undecorated(line), line);
+  for (const char* line : {"[2/4] nvcc", "[WARNING] text", "132 | #error text", "12 errors"})
+    EXPECT_EQ(undecorated(line), line);
 }
 
 TEST(LogLines, AMessageIsFoundAtAnyOffsetOfAHugeLine) {
   for (const std::size_t offset : {4080, 7660, 262'130, 600'000})
-    EXPECT_EQ(verdict_on("first\n" + std::string(offset, 'x') + " No space left on device " + std::string(9000, 'y') + "\nlast\n"), "disk-full:2") << offset;
+    EXPECT_EQ(verdict_on("first\n" + std::string(offset, 'x') + " No space left on device " +
+                         std::string(9000, 'y') + "\nlast\n"),
+              "disk-full:2")
+        << offset;
 }
 
 TEST(LogLines, ProgressBarsDoNotCountAsLines) {
@@ -65,7 +72,9 @@ TEST(LogLines, DamagedLogsGivePrintableFindingsOnLinesThatExist) {
   const std::string whole = read_text(log_data("084.log"));
   for (int round = 0; round < 150; ++round) {
     std::string log = whole.substr(0, 1 + random() % whole.size());
-    for (int change = 0; change < 60; ++change) log[random() % log.size()] = static_cast<char>(random() % 3 == 0 ? "\x1b[\r\n"[random() % 4] : random());
+    for (int change = 0; change < 60; ++change)
+      log[random() % log.size()] =
+          static_cast<char>(random() % 3 == 0 ? "\x1b[\r\n"[random() % 4] : random());
     for (const Diagnosis& diagnosis : diagnoses_of("start\n" + log)) {
       EXPECT_LE(diagnosis.finding.line, 2U + std::ranges::count(log, '\n'));
       EXPECT_EQ(diagnosis.excerpt.at(0), printable(diagnosis.excerpt.at(0)));
