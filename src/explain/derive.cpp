@@ -46,22 +46,32 @@ Version newest_toolset(const CudaFacts& cuda) {
   return {14, minor};
 }
 
+// A release just before the table's first has the same limits, as long as the standard library agrees.
+const CudaFacts* limits_of(const Version& version) {
+  if (version.empty()) return nullptr;
+  const CudaFacts& first = compatibility().cuda.front();
+  if (version >= first.version) return compatibility().find_cuda(version);
+  const Value needs =
+      toolchain::entry_since(toolchain::toolchain_facts()["stl-needs-cuda"], newest_toolset(first));
+  return version >= Version::leading(needs.text()) ? &first : nullptr;
+}
+
 void derive_compiler_limits(Facts& facts) {
   const Version toolset = version_fact(facts, "toolset");
   const Version version = version_fact(facts, "cuda");
-  for (const CudaFacts& cuda : compatibility().cuda) {
-    if (cuda.max_msc_ver == 0) continue;
-    const Version newest = newest_toolset(cuda);
-    if (!toolset.empty() && toolset <= newest && cuda.version > version)
+  for (const CudaFacts& cuda : compatibility().cuda)
+    if (!toolset.empty() && cuda.max_msc_ver != 0 && toolset <= newest_toolset(cuda) &&
+        cuda.version > version)
       add_fact(facts, "cuda_for_toolset", cuda.version.to_string());
-    if (cuda.version != version.series()) continue;
-    add_fact(facts, "max_toolset", newest.to_string());
-    if (toolset > newest) add_fact(facts, "refused_toolset", toolset.to_string());
-    add_fact(facts, "toolset_component",
-             toolchain::toolchain_facts()["msvc-components"][newest.to_string()]["id"].text());
-    add_fact(facts, "max_gcc", std::to_string(cuda.max_gcc));
-    add_fact(facts, "max_clang", std::to_string(cuda.max_clang));
-  }
+  const CudaFacts* limits = limits_of(version);
+  if (limits == nullptr || limits->max_msc_ver == 0) return;
+  const Version newest = newest_toolset(*limits);
+  add_fact(facts, "max_toolset", newest.to_string());
+  if (toolset > newest) add_fact(facts, "refused_toolset", toolset.to_string());
+  add_fact(facts, "toolset_component",
+           toolchain::toolchain_facts()["msvc-components"][newest.to_string()]["id"].text());
+  add_fact(facts, "max_gcc", std::to_string(limits->max_gcc));
+  add_fact(facts, "max_clang", std::to_string(limits->max_clang));
 }
 
 void derive_architecture(Facts& facts) {
@@ -80,25 +90,23 @@ void derive_architecture(Facts& facts) {
     add_fact(facts, "first_cuda_for_arch", able.front().to_string());
 }
 
-// The newest torch that has an official build which `fits`, as `--torch V --backend B` would name it.
+// The newest torch that has an official build which `fits`, such as `torch 2.7.1+cu118`.
 void add_torch_build(Facts& facts, const std::string& name,
                      const std::function<bool(const Version&, const Backend&)>& fits) {
   const Os os = facts.contains("windows") ? Os::windows : Os::linux;
-  for (auto torch = compatibility().torch.rbegin(); torch != compatibility().torch.rend(); ++torch) {
-    const std::vector<Backend>& backends = torch->backends_on(os);
-    const auto found = std::find_if(backends.rbegin(), backends.rend(), [&](const Backend& backend) {
-      return backend.is_cuda() && fits(torch->series, backend);
-    });
-    if (found == backends.rend() || torch->releases.empty()) continue;
-    add_fact(facts, name, fmt::format("torch {}+{}", torch->releases.back().to_string(), found->to_string()));
-    return;
-  }
+  std::string newest;
+  for (const TorchFacts& torch : compatibility().torch)
+    for (const Backend& backend : torch.backends_on(os))
+      if (backend.is_cuda() && !torch.releases.empty() && fits(torch.series, backend))
+        newest = fmt::format("torch {}+{}", torch.releases.back().to_string(), backend.to_string());
+  add_fact(facts, name, newest);
 }
 
 void derive_torch_builds(Facts& facts) {
   if (const Version torch_cuda = version_fact(facts, "torch_cuda"); !torch_cuda.empty()) {
     const Backend backend{Backend::Kind::cuda, torch_cuda.series()};
-    add_fact(facts, "torch_backend", backend.to_string());
+    if (compatibility().find_cuda(torch_cuda) != nullptr)
+      add_fact(facts, "torch_backend", backend.to_string());
     add_fact(facts, "driver_for_torch",
              toolchain::toolchain_facts()["cuda"]["drivers"][std::to_string(torch_cuda.major())].text());
   }

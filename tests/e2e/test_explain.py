@@ -39,10 +39,10 @@ def test_a_user_can_add_a_cause(gpuwheel):
     rules = gpuwheel.home / "data/causes/other.toml"
     rules.parent.mkdir(parents=True)
     rules.write_text(
-        "[vpn]\nmeaning = 'm'\nfix = 'f'\nadvice = 'Reach {host}.'\npatterns = ['no route to (?<host>\\w+)']\n"
+        "[vpn]\nmeaning = 'm'\nfix = 'f'\nadvice = 'See {host}.'\npatterns = ['no route to (?<host>\\w+)']\n"
     )
     (finding,) = gpuwheel("explain", "-", "--json", stdin=b"No route to mirror\n").json["findings"]
-    assert (finding["id"], finding["hint"]) == ("vpn", "Reach mirror.\nf")
+    assert (finding["id"], finding["hint"]) == ("vpn", "See mirror.\nf")
 
 
 def test_the_troubleshooting_page_is_current(gpuwheel):

@@ -62,7 +62,7 @@ TEST(Advice, TakesItsVersionsFromTheLog) {
       {"021.log", "CUDA 12.2, and torch was built with 11.3"},
       {"023.log", "sm_61"},
       {"042.log", "CUDA up to 11.7"},
-      {"058.log", "at::_ops::zeros_like"},
+      {"060.log", "c10::Error::Error"},
       {"067.log", "g++-12"},
       {"073.log", "needs CUDA 12.8 or later, and this is CUDA 12.6"},
       {"087.log", "MSVC 14.43 needs CUDA 12.4, and this is CUDA 11.6"},

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+from support.projects import CELL, plain_project
+
+
+def failed_cell(builder, tmp_path, script):
+    project = plain_project(tmp_path / "p", f'before = [["sh", "-c", "{script}; exit 1"]]')
+    (cell,) = builder("build", project, *CELL, "--json", status=1).json["cells"]
+    return cell["findings"][-1], Path(cell["log"]).read_text().split("\n")
+
+
+def test_a_failed_cell_names_the_cause_the_line_and_the_fix(builder, tmp_path):
+    finding, log = failed_cell(builder, tmp_path, "echo virtual memory exhausted; seq 50")
+    assert finding["id"] == "out-of-memory"
+    assert f"line {log.index('virtual memory exhausted') + 1}: virtual memory" in finding["message"]
+    assert "MAX_JOBS" in finding["hint"]
+
+
+def test_an_unknown_failure_shows_its_first_error_or_else_its_end(builder, tmp_path):
+    finding, _ = failed_cell(builder, tmp_path / "a", "printf 'k.cpp:1:2: %s: oops' error; echo; seq 50")
+    assert finding["id"] == "unknown" and "k.cpp:1:2: error: oops" in finding["message"]
+    finding, _ = failed_cell(builder, tmp_path / "b", "seq 50")
+    assert finding["message"].endswith("49\n50")
