@@ -167,8 +167,8 @@ class Unwrapper {
     if (consume_stamp(piece) && !wrapping.stamped_later) return false;
     if (piece.empty() || surely_begins(piece)) return false;
     if (!full_ || !wrapping.is_sure) {
-      if (probably_begins(piece) && (piece[0] == '[' || !text.ends_with(':')) && !(full_ && piece[0] == ' '))
-        return false;
+      const bool goes_on = (text.ends_with(':') && piece[0] != '[') || (full_ && piece[0] == ' ');
+      if (probably_begins(piece) && !goes_on) return false;
       if (!wrapping.is_likely && (text.ends_with('.') || (piece[0] >= 'A' && piece[0] <= 'Z'))) return false;
       if (!full_ && !wraps_between_words(piece, wrapping)) return false;
       if (!full_ && !text.ends_with('-')) text += ' ';
