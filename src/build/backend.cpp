@@ -52,6 +52,9 @@ void install_requirements(Job& job, environment::Session& session, const Strings
 
 Path prepare_source(Job& job) {
   job.progress().begin("copying the source");
+  if (const std::string& fault = job.run().snapshot.git_fault; !fault.empty())
+    job.add_finding(
+        {"git-unreadable", Severity::warning, "the build gets no version data from git: " + fault, ""});
   const Path project = source::copy_snapshot(job.run().snapshot, job.work() / "s");
   for (const Path& patch : job.settings().patches) {
     job.log(fmt::format("applying {}", patch));
@@ -62,6 +65,8 @@ Path prepare_source(Job& job) {
 
 void set_compile_variables(Job& job, Variables& variables) {
   variables.set("NINJA_STATUS", "[%f/%t] ");
+  // A source without a repository must not take its version from one that holds gpuwheel's home.
+  variables.set("GIT_CEILING_DIRECTORIES", job.work().string());
   // A compiler that is killed leaves large files behind; here they go with the job's folder.
   create_folder(job.work() / "t");
   for (const char* name : {"TMPDIR", "TEMP", "TMP"}) variables.set(name, (job.work() / "t").string());

@@ -113,7 +113,15 @@ void locate_root(Snapshot& snapshot, const Source& source) {
   snapshot.root = source.folder;
   const Strings answer =
       split_lines(ask_git(source.folder, {"rev-parse", "--show-prefix", "--verify", "HEAD"}).value_or(""));
-  if (answer.size() != 2) return;
+  if (answer.size() != 2) {
+    try {
+      if (status_of(source.folder / ".git").kind != FileStatus::Kind::missing)
+        git(source.folder, {"rev-parse", "--git-dir"});
+    } catch (const Error& error) {
+      snapshot.git_fault = error.message();
+    }
+    return;
+  }
   if (!answer[0].empty()) {
     if (ask_git(source.folder, {"ls-files"}).value_or("").empty()) return;
     snapshot.project = Path(answer[0]).parent_path().make_preferred();

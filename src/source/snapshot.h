@@ -14,6 +14,7 @@ struct Snapshot {
   std::vector<Path> files;         // from the root; also links and empty folders
   std::vector<Path> repositories;  // from the root, outermost first
   std::string commit;              // empty outside git
+  std::string git_fault;           // why a repository could not be read
   std::string digest;              // of all names and contents, and of git's version data
 };
 

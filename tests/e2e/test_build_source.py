@@ -64,6 +64,11 @@ def test_a_project_inside_a_repository_keeps_its_version_and_neighbours(builder,
     assert git(project, "status", "--porcelain") == ""
 
 
+def test_a_repository_that_git_cannot_read_is_reported(builder, tmp_path):
+    project = plain_project(tmp_path / "p", files={".git": "gitdir: ../moved-away"})
+    assert "no version data from git" in builder("build", project, *CELL).err
+
+
 def test_a_patch_that_does_not_fit_fails_the_cell(builder, tmp_path):
     project = plain_project(
         tmp_path / "p", 'patches = ["fix.patch"]', {"fix.patch": PATCH.replace("= 1", "= 7")}
