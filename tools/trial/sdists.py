@@ -10,7 +10,8 @@ PROJECTS = {
     # It fixes nine architectures, which together take most of an hour.
     "causal-conv1d==1.7.0": ("--trim-archs",),
     # It builds without ninja, and its libraries have no Python entry point.
-    "torch-scatter==2.1.2": (),
+    # The switches halve its time: no second, CPU-only copy of each library, and no debug information.
+    "torch-scatter==2.1.2": ("--env", "FORCE_ONLY_CUDA=1", "--env", "CXXFLAGS=-g0"),
     # No preset knows it.
     "torchsort==0.1.10": (),
 }
