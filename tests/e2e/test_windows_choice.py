@@ -3,6 +3,7 @@
 import pytest
 from support import layouts
 from support.program import windows_path
+from support.projects import write
 from support.windows import SDK, WindowsMachine
 
 V14_39, V14_44, V14_51 = "14.39.33519", "14.44.35207", "14.51.36231"
@@ -40,7 +41,7 @@ def test_wine_visual_studio_2026_alone_is_refused_for_cu128_with_the_fix(machine
 def test_wine_the_override_is_an_opt_in(machine):
     machine.add_studio("2026", V14_51)
     machine.add_cuda("12.8.93")
-    layouts.write(machine.project, {"gpuwheel.toml": "[build]\nallow-unsupported-compiler = true\n"})
+    write(machine.project, {"gpuwheel.toml": "[build]\nallow-unsupported-compiler = true\n"})
     variables = machine.activated("--backend", "cu128")
     assert "-allow-unsupported-compiler" in variables["NVCC_APPEND_FLAGS"]
     assert "/D_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH" in variables["CL"]
@@ -133,20 +134,20 @@ def test_wine_msbuild_needs_cudas_files(machine):
     machine.add_cuda("12.8.93")
     machine.set(CMAKE_GENERATOR="Visual Studio 17 2022")
     finding(doctor(machine, "--backend", "cu128", status=1), "cuda-vs-integration-missing")
-    layouts.write(studio, {"MSBuild/Microsoft/VC/v170/BuildCustomizations/CUDA 12.8.props": ""})
+    write(studio, {"MSBuild/Microsoft/VC/v170/BuildCustomizations/CUDA 12.8.props": ""})
     assert doctor(machine, "--backend", "cu128")["ok"]
 
 
 def test_wine_a_deep_source_is_measured_against_the_limit(machine):
     machine.add_studio("2022", V14_44)
-    layouts.write(machine.project, {"setup.py": "", "deep/" * 40 + "kernel.cu": ""})
+    write(machine.project, {"setup.py": "", "deep/" * 40 + "kernel.cu": ""})
     assert "kernel.cu" in finding(doctor(machine, "--backend", "cpu"), "path-too-long", "warning")["message"]
 
 
 def test_wine_hip_sdk_6_2_for_pytorch_leads_to_the_pip_sdk(machine):
     machine.add_studio("2022", V14_44)
     machine.add_hip_sdk("6.2")
-    layouts.write(machine.project, layouts.pytorch_source())
+    write(machine.project, layouts.pytorch_source())
     fault = finding(doctor(machine, status=1), "rocm-package-missing")
     assert "requires amd_comgr and MIOpen, which HIP SDK 6.2" in fault["message"]
     assert '"rocm[libraries,devel]"' in fault["hint"]
@@ -157,7 +158,7 @@ def test_wine_the_pip_sdk_builds_pytorch(machine):
     machine.add_studio("2022", V14_44)
     machine.add_hip_sdk("7.2")
     root = machine.add_pip_rocm("7.14")
-    layouts.write(machine.project, layouts.pytorch_source())
+    write(machine.project, layouts.pytorch_source())
     assert chosen(doctor(machine), "toolkit") == "7.14"
     variables = machine.activated("--arch", "RX 7900 XTX")
     assert variables["ROCM_HOME"] == variables["HIP_PATH"] == windows_path(root)
@@ -169,7 +170,7 @@ def test_wine_the_pip_sdk_builds_pytorch(machine):
 
 def test_wine_a_batch_file_gets_hostile_arguments_as_text(machine):
     machine.add_studio("2022", V14_44)
-    layouts.write(machine.project, {"say it.cmd": "@echo %1\r\n@echo %2\r\n@echo %3\r\n@exit /b 7\r\n"})
+    write(machine.project, {"say it.cmd": "@echo %1\r\n@echo %2\r\n@echo %3\r\n@exit /b 7\r\n"})
     arguments = ["a & echo x> made.txt", "(a)|b^c", "!OS!"]
     result = machine.gpuwheel("run", "--backend", "cpu", "--", r".\say it.cmd", *arguments, status=7)
     assert result.out.splitlines() == [f'"{argument}"' for argument in arguments]

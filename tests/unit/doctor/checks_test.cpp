@@ -20,7 +20,8 @@ Strings finding_ids(const Findings& findings) {
 
 Strings gpu_findings(const char* gpu, const Version& driver, const char* backend, const char* archs,
                      const toolchain::Choice& choice = {}) {
-  const Target target{{.torch = "2.11.0", .backend = *Backend::parse(backend), .archs = gpu_names().parse_list(archs)}};
+  const Target target{
+      {.torch = "2.11.0", .backend = *Backend::parse(backend), .archs = gpu_names().parse_list(archs)}};
   return finding_ids(check_gpus({{{"", *Arch::parse(gpu)}}, driver}, target, choice));
 }
 
@@ -73,7 +74,8 @@ endif()
 TEST(Doctor, WhatLoadHipRequiresDependsOnTheSystemAndTheVersion) {
   EXPECT_EQ(required_rocm_packages(load_hip, Os::windows, {6, 2}), (Strings{"hip", "for-windows"}));
   EXPECT_EQ(required_rocm_packages(load_hip, Os::linux, {6, 1}), (Strings{"hip", "hsa-runtime64"}));
-  EXPECT_EQ(required_rocm_packages(load_hip, Os::linux, {6, 2}), (Strings{"hip", "hsa-runtime64", "hipblaslt"}));
+  EXPECT_EQ(required_rocm_packages(load_hip, Os::linux, {6, 2}),
+            (Strings{"hip", "hsa-runtime64", "hipblaslt"}));
 }
 
 TEST(Doctor, DamagedCmakeTextIsReadWithoutHarm) {
@@ -82,7 +84,8 @@ TEST(Doctor, DamagedCmakeTextIsReadWithoutHarm) {
   for (int round = 0; round < 500; ++round) {
     std::string text(load_hip.substr(0, 1 + random() % load_hip.size()));
     for (int n = 0; n < 4; ++n) text[random() % text.size()] = signs[random() % signs.size()];
-    for (const std::string& package : required_rocm_packages(text, Os::linux, {7, 0})) ASSERT_TRUE(contains(text, package));
+    for (const std::string& package : required_rocm_packages(text, Os::linux, {7, 0}))
+      ASSERT_TRUE(contains(text, package));
   }
 }
 

@@ -21,7 +21,8 @@ TEST(CommandLine, NoArgumentLeavesAnOperatorOutsideQuotes) {
   constexpr std::string_view alphabet = "\"\\&|<>^()%! a";
   for (int round = 0; round < 2000; ++round) {
     Strings argv = {"x.bat", "", ""};
-    for (auto length = random() % 12; length > 0; --length) argv[1 + random() % 2] += alphabet[random() % alphabet.size()];
+    for (auto length = random() % 12; length > 0; --length)
+      argv[1 + random() % 2] += alphabet[random() % alphabet.size()];
     const std::string line = windows_command_line(argv);
     bool quoted = false;
     for (const char c : line.substr(line.find('"') + 1)) {

@@ -13,7 +13,10 @@ namespace gpuwheel::toolchain {
 namespace {
 
 CudaToolkit cuda_of(const Version& version, const std::string& origin = "system") {
-  return {.version = version, .root = "/cuda-" + version.to_string(), .origin = origin, .limits = tabled_limits(version)};
+  return {.version = version,
+          .root = "/cuda-" + version.to_string(),
+          .origin = origin,
+          .limits = tabled_limits(version)};
 }
 
 HostCompiler gcc_of(int major) {
@@ -22,7 +25,8 @@ HostCompiler gcc_of(int major) {
 
 HostCompiler msvc_of(int minor) {
   HostCompiler toolset{HostCompiler::Kind::msvc, {14, minor, 1}};
-  toolset.min_cuda = Version::leading(entry_since(toolchain_facts()["stl-needs-cuda"], toolset.version).text());
+  toolset.min_cuda =
+      Version::leading(entry_since(toolchain_facts()["stl-needs-cuda"], toolset.version).text());
   return toolset;
 }
 
@@ -42,7 +46,8 @@ Strings ids_of(const Choice& choice, Severity severity) {
 }
 
 TEST(Choice, TheSameMinorBeatsCudaHomeAndAnOlderMinorBeatsANewer) {
-  Machine machine{Os::linux, {cuda_of({12, 9}, "CUDA_HOME"), cuda_of({12, 4}), cuda_of({12, 8})}, {}, {gcc_of(12)}};
+  Machine machine{
+      Os::linux, {cuda_of({12, 9}, "CUDA_HOME"), cuda_of({12, 4}), cuda_of({12, 8})}, {}, {gcc_of(12)}};
   const Choice exact = choose(machine, request_for("cu128"));
   EXPECT_EQ(summarise(exact), "CUDA 12.8 and GCC 12.1.0");
   EXPECT_TRUE(contains(exact.findings.at(0).message, "CUDA_HOME"));
@@ -61,7 +66,8 @@ TEST(Choice, NvccsOwnListBeatsTheTable) {
   Machine machine{Os::linux, {cuda_of({13, 0})}, {}, {gcc_of(12)}};
   machine.cuda[0].sms = {70, 90};
   EXPECT_FALSE(has_error(choose(machine, request_for("cu130", "7.0 9.0a")).findings));
-  EXPECT_EQ(ids_of(choose(machine, request_for("cu130", "8.0")), Severity::error), Strings{"arch-unsupported-by-toolkit"});
+  EXPECT_EQ(ids_of(choose(machine, request_for("cu130", "8.0")), Severity::error),
+            Strings{"arch-unsupported-by-toolkit"});
 }
 
 TEST(Choice, EachWayToLackAToolkitHasItsId) {
@@ -71,7 +77,8 @@ TEST(Choice, EachWayToLackAToolkitHasItsId) {
   EXPECT_EQ(ids_of(choose(machine, request_for("cu128")), Severity::error), Strings{"cuda-torch-mismatch"});
   machine.cuda.push_back(cuda_of({12, 8}));
   machine.cuda.back().missing_torch_headers = {"cusparse.h"};
-  EXPECT_EQ(ids_of(choose(machine, request_for("cu128")), Severity::error), Strings{"cuda-component-missing"});
+  EXPECT_EQ(ids_of(choose(machine, request_for("cu128")), Severity::error),
+            Strings{"cuda-component-missing"});
   EXPECT_FALSE(has_error(choose(machine, request_for("cu128", "", "")).findings));
 }
 
@@ -91,7 +98,8 @@ TEST(Choice, NothingIsDownloadedWhenItCouldNotHelp) {
 TEST(Choice, ConsentCoversANewCompilerButNotAnOldOne) {
   Request request = request_for("cu118");
   request.allow_unsupported_compiler = true;
-  const Choice choice = choose({Os::linux, {cuda_of({11, 8})}, {}, {gcc_of(14), gcc_of(12), gcc_of(7)}}, request);
+  const Choice choice =
+      choose({Os::linux, {cuda_of({11, 8})}, {}, {gcc_of(14), gcc_of(12), gcc_of(7)}}, request);
   EXPECT_TRUE(choice.overrides_limits);
   EXPECT_EQ(choice.compiler->version.major(), 12);
   EXPECT_EQ(ids_of(choose({Os::linux, {cuda_of({11, 8})}, {}, {gcc_of(7)}}, request), Severity::error),
@@ -101,17 +109,27 @@ TEST(Choice, ConsentCoversANewCompilerButNotAnOldOne) {
 TEST(Choice, TheNewestToolsetThatPassesBothChecks) {
   Machine machine{.os = Os::windows, .windows_sdks = {{{10, 0, 26100, 0}, "kits"}}};
   for (const int minor : {52, 51, 50, 44, 41, 40, 39, 29}) machine.compilers.push_back(msvc_of(minor));
-  for (const auto& [backend, minor] : {std::pair("cu118", 39), {"cu121", 39}, {"cu124", 44}, {"cu130", 44},
-                                       {"cu131", 44}, {"cu132", 51}, {"cu134", 52}, {"cpu", 52}}) {
+  for (const auto& [backend, minor] : {std::pair("cu118", 39),
+                                       {"cu121", 39},
+                                       {"cu124", 44},
+                                       {"cu130", 44},
+                                       {"cu131", 44},
+                                       {"cu132", 51},
+                                       {"cu134", 52},
+                                       {"cpu", 52}}) {
     machine.cuda = {cuda_of(Backend::parse(backend)->version)};
     EXPECT_EQ(choose(machine, request_for(backend)).compiler->version.minor(), minor) << backend;
   }
 }
 
 TEST(Choice, RocmIsCheckedForItsVersionAndItsTargets) {
-  Machine machine{Os::linux, {}, {{.version = {6, 4}, .root = "/opt/rocm", .targets = {"gfx90a", "gfx11"}}}, {gcc_of(12)}};
+  Machine machine{Os::linux,
+                  {},
+                  {{.version = {6, 4}, .root = "/opt/rocm", .targets = {"gfx90a", "gfx11"}}},
+                  {gcc_of(12)}};
   EXPECT_FALSE(has_error(choose(machine, request_for("rocm6.3", "gfx90a:xnack- gfx11-generic")).findings));
-  EXPECT_EQ(ids_of(choose(machine, request_for("rocm6.4", "gfx1201")), Severity::error), Strings{"rocm-arch-unsupported"});
+  EXPECT_EQ(ids_of(choose(machine, request_for("rocm6.4", "gfx1201")), Severity::error),
+            Strings{"rocm-arch-unsupported"});
   EXPECT_EQ(ids_of(choose(machine, request_for("rocm7.2")), Severity::error), Strings{"rocm-not-found"});
 }
 
@@ -120,7 +138,8 @@ Machine random_machine(std::mt19937& random) {
   for (const CudaFacts& facts : compatibility().cuda)
     if (random() % 5 == 0) machine.cuda.push_back(cuda_of(facts.version));
   for (int n = 0; n < 33; ++n)
-    if (random() % 12 == 0) machine.compilers.push_back(machine.os == Os::windows ? msvc_of(52 - n) : gcc_of(5 + n / 3));
+    if (random() % 12 == 0)
+      machine.compilers.push_back(machine.os == Os::windows ? msvc_of(52 - n) : gcc_of(5 + n / 3));
   return machine;
 }
 
@@ -133,7 +152,8 @@ TEST(Choice, OnAnyMachineItFindsAPairThatFitsOrSaysWhatToDo) {
     bool possible = false;
     for (const CudaToolkit& cuda : machine.cuda)
       for (const HostCompiler& compiler : machine.compilers)
-        possible |= cuda.version.major() == request.backend.version.major() && !compiler_fault(compiler, request, cuda);
+        possible |= cuda.version.major() == request.backend.version.major() &&
+                    !compiler_fault(compiler, request, cuda);
     const Choice choice = choose(machine, request);
     ASSERT_EQ(has_error(choice.findings), !possible) << round;
     ASSERT_TRUE(!possible || !compiler_fault(*choice.compiler, request, choice.cuda)) << round;

@@ -38,14 +38,17 @@ TEST(Headers, AHeaderThatIsCutShortKeepsTheTablesLimits) {
 }
 
 TEST(Headers, TheFloorOfTheStandardLibrary) {
-  EXPECT_EQ(parse_stl_cuda_floor("(STL1002, \"Unexpected compiler version, expected CUDA 12.4 or newer.\");"), (Version{12, 4}));
+  EXPECT_EQ(parse_stl_cuda_floor("(STL1002, \"Unexpected compiler version, expected CUDA 12.4 or newer.\");"),
+            (Version{12, 4}));
   EXPECT_EQ(parse_stl_cuda_floor("#error STL1002: expected CUDA 10.1 Update 2 or newer."), (Version{10, 1}));
   EXPECT_TRUE(parse_stl_cuda_floor("#define _MSVC_STL_VERSION 142").empty());
 }
 
 TEST(Headers, TheDriverStubDefinesEveryVersionOfAFunction) {
-  const std::string source = driver_stub_source("#define cuMemcpy __CUDA_API_PTDS(cuMemcpy_v2)\nCUresult cuInit(cuuint32_t);");
-  for (const char* name : {"int cuInit(", "int cuMemcpy_v2(", "int cuMemcpy_v2_ptds("}) EXPECT_TRUE(contains(source, name));
+  const std::string source =
+      driver_stub_source("#define cuMemcpy __CUDA_API_PTDS(cuMemcpy_v2)\nCUresult cuInit(cuuint32_t);");
+  for (const char* name : {"int cuInit(", "int cuMemcpy_v2(", "int cuMemcpy_v2_ptds("})
+    EXPECT_TRUE(contains(source, name));
   EXPECT_FALSE(contains(source, "cuuint32_t"));
 }
 
