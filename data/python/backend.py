@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from . import gpu_emulation, trim_archs
+from . import gpu_emulation, response_files, trim_archs
 
 
 def main(arguments: list[str]) -> None:
@@ -16,6 +16,8 @@ def main(arguments: list[str]) -> None:
     asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
     if request["trim_to"]:
         trim_archs.install(request["trim_to"])
+    if sys.platform == "win32":
+        response_files.install()
     sys.path[:0] = [str(Path(folder).resolve()) for folder in request["backend_path"]]
     module, _, attributes = request["backend"].partition(":")
     backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))

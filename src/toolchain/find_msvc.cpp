@@ -42,7 +42,9 @@ void ask_vswhere(const Path& vswhere, const Variables& variables, Machine& machi
 // A folder such as ...\2022\Community or ...\18\BuildTools.
 VisualStudio studio_by_folder(const Path& root) {
   const std::string release = root.parent_path().filename().string();
-  const int major = release == "2019" ? 16 : release == "2022" ? 17 : Version::leading(release).major();
+  int major = Version::leading(release).major();
+  if (release == "2019") major = 16;
+  if (release == "2022") major = 17;
   return {fmt::format("Visual Studio {} {}", root.filename(), major == 18 ? "2026" : release), {major}, root};
 }
 

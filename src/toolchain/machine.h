@@ -53,7 +53,10 @@ struct HostCompiler {
 
   bool is_msvc() const { return kind == Kind::msvc; }
   int msc_ver() const { return (version.major() + 5) * 100 + version.minor(); }
-  std::string_view family() const { return is_msvc() ? "MSVC" : kind == Kind::gcc ? "GCC" : "Clang"; }
+  std::string_view family() const {
+    if (is_msvc()) return "MSVC";
+    return kind == Kind::gcc ? "GCC" : "Clang";
+  }
   std::string name() const { return fmt::format("{} {}", family(), version.to_string()); }
 };
 

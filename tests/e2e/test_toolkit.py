@@ -36,7 +36,7 @@ def archive_of(system, files):
 
 
 class Mirror(ThreadingHTTPServer):
-    """NVIDIA's layout. `cut` names components whose next answer stops half way, and `gone` those it refuses."""
+    """NVIDIA's layout. It stops half way through the next answer for each of `cut`, and refuses `gone`."""
 
     def __init__(self, system):
         super().__init__(("127.0.0.1", 0), MirrorHandler)

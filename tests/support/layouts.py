@@ -26,7 +26,8 @@ def linux_cuda(version, **limits):
 def rocm(version, packages=HIP_SDK_PACKAGES):
     major, minor = version.split(".")[:2]
     return {
-        "include/hip/hip_version.h": f"#define HIP_VERSION_MAJOR {major}\n#define HIP_VERSION_MINOR {minor}\n",
+        "include/hip/hip_version.h": f"#define HIP_VERSION_MAJOR {major}\n"
+        f"#define HIP_VERSION_MINOR {minor}\n",
         "include/hipblas/hipblas.h": "",
         "include/hipsparse/hipsparse.h": "",
         **{f"lib/cmake/{name}/{name}-config.cmake": "" for name in packages},

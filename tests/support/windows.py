@@ -23,7 +23,8 @@ def _stl_check(toolset):
         "#include <corecrt.h>\n"
         "#if defined(__CUDACC_VER_MAJOR__) && !defined(_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH)\n"
         f"#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < {major * 100 + least}\n"
-        f"#error STL1002: Unexpected compiler version, expected CUDA {major}.{least} or newer.\n#endif\n#endif\n"
+        f"#error STL1002: Unexpected compiler version, expected CUDA {major}.{least} or newer.\n"
+        "#endif\n#endif\n"
     )
 
 
@@ -45,13 +46,16 @@ class WindowsMachine:
         self.gpuwheel = Program("windows", self.project, self.user / "AppData/Local/gpuwheel", shell=shell)
         self.gpuwheel.variables.update(CUDA_HOME=None, CC=None, CXX=None)
         self.set(
-            **{"ProgramFiles": self.programs, "ProgramFiles(x86)": self.programs_x86},
+            ProgramFiles=self.programs,
+            ProgramW6432=self.programs,
+            ProgramFilesX86=self.programs_x86,
             USERPROFILE=self.user,
             TEMP=temporary,
             TMP=temporary,
             GPUWHEEL_UV=windows_parts.stand_ins() / "uv.exe",
             GPUWHEEL_INSTALL_TOOLKITS="0",
             UV_OFFLINE="1",
+            KMP_AFFINITY="disabled",  # torch's OpenMP would ask for what Wine lacks
         )
 
     def set(self, **variables):
@@ -93,7 +97,8 @@ class WindowsMachine:
         write(folder, {"include/yvals_core.h": _stl_check(folder.name)})
         empty = ("OLDNAMES.lib", "LIBCMT.lib", "uuid.lib")
         write(folder / "lib/x64", dict.fromkeys(empty, windows_parts.EMPTY_LIBRARY))
-        shutil.copy(windows_parts.stand_ins() / "MSVCRT.lib", folder / "lib/x64")
+        for library in windows_parts.stand_ins().glob("*.lib"):
+            shutil.copy(library, folder / "lib/x64")
 
     def _write_vswhere(self):
         editions = [studio for studio in self.studios if not studio["productId"].endswith("BuildTools")]

@@ -16,6 +16,7 @@ from tools.dev.shell import ROOT, run
 SOURCES = ROOT / "tests/stand_ins/windows"
 MINGW_LIBRARIES = Path("/usr/x86_64-w64-mingw32/lib")
 EMPTY_LIBRARY = b"!<arch>\n"
+MATH = "cos exp floor log pow sin sqrt"
 PYTHON = "3.11"
 TORCH = "2.11.0"
 
@@ -55,6 +56,9 @@ def stand_ins():
         compile_startup = ("clang", "--driver-mode=cl", "/c", "/GS-", "/Zl", "-w", "startup.c")
         run("wine", zig, *compile_startup, cwd=folder, env=wine.start())
         run("x86_64-w64-mingw32-ar", "rcs", "MSVCRT.lib", "startup.obj", cwd=folder)
+        # MinGW's import library leaves these to its own code.
+        (folder / "math.def").write_text("\n".join(["LIBRARY ucrtbase.dll", "EXPORTS", *MATH.split(), ""]))
+        run("x86_64-w64-mingw32-dlltool", "-d", "math.def", "-l", "ucrt-math.lib", cwd=folder)
 
     recipe = (zig, [file.read_bytes() for file in sorted(SOURCES.glob("*.c"))])
     return install.once("windows-stand-ins", recipe, "the stand-ins for Microsoft's tools", make)

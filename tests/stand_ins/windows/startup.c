@@ -6,6 +6,7 @@ typedef void (*Initialiser)(void);
 __declspec(allocate(".CRT$XCA")) static Initialiser first_initialiser;
 __declspec(allocate(".CRT$XCZ")) static Initialiser last_initialiser;
 #pragma comment(lib, "ucrt")
+#pragma comment(lib, "ucrt-math")
 #pragma comment(lib, "kernel32")
 
 int _fltused;

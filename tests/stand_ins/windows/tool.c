@@ -60,10 +60,13 @@ static int cl(int argc, wchar_t** argv) {
       return 2;
     }
   }
+  /* nvcc names the output after a response file that ends in -link, which Clang applies to all the rest. */
+  const wchar_t* output = wcsstr(own_arguments(), L" -Fe");
   swprintf(line, longest_line,
            L"\"%s\" clang --driver-mode=cl %s -fms-compatibility-version=19.%d.%d -nobuiltininc -w "
-           L"-U__clang__ -U__clang_major__ -U__llvm__ -Xclang -fuse-line-directives %ls",
-           ZIG, x86 ? "-m32" : "-m64", minor, build, own_arguments());
+           L"-U__clang__ -U__clang_major__ -U__llvm__ -Xclang -fuse-line-directives "
+           L"/Zc:threadSafeInit- %ls %ls",
+           ZIG, x86 ? "-m32" : "-m64", minor, build, output ? output : L"", own_arguments());
   return run_line();
 }
 
@@ -92,7 +95,9 @@ static int shell(void) {
     if (wcsncmp(entry, L"SHELL_", 6) == 0) {
       wchar_t* equals = wcschr(entry, L'=');
       *equals = L'\0';
-      SetEnvironmentVariableW(entry + 6, equals + 1);
+      /* The script that starts Wine drops a name with parentheses. */
+      const int x86 = wcscmp(entry, L"SHELL_ProgramFilesX86") == 0;
+      SetEnvironmentVariableW(x86 ? L"ProgramFiles(x86)" : entry + 6, equals + 1);
       SetEnvironmentVariableW(entry, NULL);
     }
     entry = next;
