@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import importlib
 import json
+import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from . import gpu_emulation, response_files, trim_archs
 def main(arguments: list[str]) -> None:
     request = json.loads(Path(arguments[0]).read_text(encoding="utf-8"))
     asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
+    if "GPUWHEEL_HOOK" in os.environ:
+        runpy.run_path(os.environ["GPUWHEEL_HOOK"])  # an embedded Python ignores PYTHONPATH
     if request["trim_to"]:
         trim_archs.install(request["trim_to"])
     if sys.platform == "win32":

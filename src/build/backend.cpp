@@ -70,9 +70,6 @@ void set_compile_variables(Job& job, Variables& variables) {
   // A compiler that is killed leaves large files behind; here they go with the job's folder.
   create_folder(job.work() / "t");
   for (const char* name : {"TMPDIR", "TEMP", "TMP"}) variables.set(name, (job.work() / "t").string());
-  if (const unsigned jobs = job.run().options.jobs; jobs > 0)
-    for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"})
-      variables.set(name, std::to_string(jobs));
   job.log(join(changed_variables(Variables::inherited(), variables), "\n"));
 }
 

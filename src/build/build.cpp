@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "build/compiling.h"
 #include "build/install.h"
 #include "build/job.h"
 #include "build/library_cell.h"
@@ -33,7 +34,14 @@ CellResult run_cell(Run& run, const plan::PlannedCell& planned, const std::strin
     fail(error);
   } catch (const std::filesystem::filesystem_error& error) {
     fail(Error(error.what()));
+  } catch (const ShardDone&) {
+    result.status = Status::partial;
+  } catch (const compile::TimeUp& stop) {
+    fail(Error(stop.what(), "", "run it again to go on; finished compiles are in the cache")
+             .with_id("time-limit"));
+    result.status = Status::partial;
   }
+  if (job) count_compiles(*job);
   result.time = std::chrono::steady_clock::now() - started;
   if (job) job->finish();
   return result;
@@ -73,6 +81,7 @@ Results build_all(const Options& options) {
                                 ? run_cell(run, planned, fmt::format("[{}/{}]", ++number, local_cells))
                                 : CellResult{planned.cell.id()});
   try {
+    summarise_compiles(run, results);
     if (plan.cells.empty())
       throw Error("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
     if (local_cells == 0)

@@ -6,6 +6,7 @@
 
 #include "base/finding.h"
 #include "base/units.h"
+#include "compile/options.h"
 #include "plan/plan.h"
 
 namespace gpuwheel::build {
@@ -14,7 +15,7 @@ struct Options {
   std::string source;
   plan::Options plan;
   Path out = "dist";
-  unsigned jobs = 0;  // 0 leaves it to the project
+  compile::Options compile;
   bool force = false;
   bool install = false;
 };
@@ -38,6 +39,8 @@ struct Results {
   std::vector<CellResult> cells;
   std::vector<plan::Dropped> dropped;
   Findings findings;  // of the run as a whole
+  std::string compile_summary{};
+  Path trace{};  // empty when nothing was compiled
 
   bool succeeded() const;
 };

@@ -1,6 +1,7 @@
 #include "build/cmake.h"
 
 #include "build/backend.h"
+#include "build/compiling.h"
 #include "io/staged.h"
 #include "io/uv.h"
 
@@ -33,13 +34,14 @@ void run_cmake(Job& job, const Path& project, const Path& tree, Variables variab
   const std::string folder = (job.work() / "b").string();
   Strings configure{"cmake", "-G", "Ninja", "--no-warn-unused-cli", "-S", project.string(), "-B", folder};
   for (const auto& [name, value] : cache) configure.push_back(fmt::format("-D{}={}", name, value));
-  job.require("configuring", {configure, job.work(), variables, true},
-              "CMake could not configure the project");
-
   const auto started = std::chrono::steady_clock::now();
-  job.progress().count_files(record.files, record.compile_time);
-  job.require("compiling", {{"cmake", "--build", folder}, job.work(), variables, true},
-              "the project's build failed");
+  with_launcher(job, variables, project, [&] {
+    job.require("configuring", {configure, job.work(), variables, true},
+                "CMake could not configure the project");
+    job.progress().count_files(record.files, record.compile_time);
+    job.require("compiling", {{"cmake", "--build", folder}, job.work(), variables, true},
+                "the project's build failed");
+  });
   job.result().compiled = job.progress().stop_counting();
   record.files = job.result().compiled + job.result().reused;
   record.compile_time = std::chrono::steady_clock::now() - started;

@@ -19,7 +19,8 @@ std::string job_key(const Run& run, const Cell& cell) {
 
 }  // namespace
 
-Run::Run(const Options& given, source::Source project) : options(given), source(std::move(project)) {
+Run::Run(const Options& given, source::Source project)
+    : options(given), source(std::move(project)), compiles(given.compile) {
   options.out = std::filesystem::absolute(given.out).lexically_normal();
   if (!options.out.has_filename()) options.out = options.out.parent_path();
   if (is_file(options.out))
@@ -79,6 +80,7 @@ void Job::add_finding(const Finding& finding) {
 }
 
 int Job::execute(const std::string& activity, const Command& command) {
+  run_->compiles.check_time();
   progress_.begin(activity);
   File& file = log_file();
   log(fmt::format("\n==> {}\n$ {}", activity, without_passwords(display_command(command.argv))));
@@ -86,6 +88,7 @@ int Job::execute(const std::string& activity, const Command& command) {
   return gpuwheel::run(command, Output::merged, [&](Stream /*stream*/, std::string_view bytes) {
     file.write(bytes);
     progress_.read(bytes);
+    run_->compiles.check_time();
   });
 }
 

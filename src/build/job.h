@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "build/build.h"
 #include "build/progress.h"
+#include "compile/session.h"
 #include "environment/managed.h"
 #include "io/lock.h"
 #include "source/snapshot.h"
@@ -21,6 +22,7 @@ struct Run {
   Options options;  // `out` is absolute
   source::Source source;
   source::Snapshot snapshot;
+  compile::Session compiles;
   std::set<std::string> said;                         // notes are shown once, however many cells have them
   std::map<std::string, Path> wheels_for_any_python;  // by their inputs without the Python
   std::map<Path, std::string> written;                // each artefact, and the cell that made it

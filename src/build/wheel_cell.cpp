@@ -2,6 +2,7 @@
 
 #include "build/artifact.h"
 #include "build/backend.h"
+#include "build/compiling.h"
 #include "build/gate.h"
 #include "build/label.h"
 #include "build/preflight.h"
@@ -51,7 +52,9 @@ Path make_wheel(Job& job, const Tools& tools, Record& record) {
   const Path project = prepare_source(job);
   environment::Session session = build_session(job, tools);
   const auto started = std::chrono::steady_clock::now();
-  Path wheel = run_backend(job, session, project, record.files, record.compile_time);
+  Path wheel;
+  with_launcher(job, session.variables(), job.work() / "s",
+                [&] { wheel = run_backend(job, session, project, record.files, record.compile_time); });
   record.files = job.result().compiled + job.result().reused;
   record.compile_time = std::chrono::steady_clock::now() - started;
   if (job.settings().repair) wheel = repair_wheel(job, session, wheel, tools.toolchain.runtime_folders);

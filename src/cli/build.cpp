@@ -4,6 +4,7 @@
 
 #include "cli/cell_options.h"
 #include "cli/commands.h"
+#include "cli/compile_options.h"
 #include "io/report.h"
 
 namespace gpuwheel::cli {
@@ -16,12 +17,7 @@ build::Options read_build_options(const Arguments& arguments) {
   options.out = arguments.text("--out", "dist");
   options.force = arguments.has("--force");
   options.install = arguments.has("--install");
-  if (arguments.has("--jobs")) {
-    const std::int64_t jobs = parse_integer(trim(arguments.text("--jobs"))).value_or(0);
-    if (jobs < 1 || jobs > 4096)
-      throw Error::usage(fmt::format("`--jobs {}` is not a number from 1 to 4096", arguments.text("--jobs")));
-    options.jobs = static_cast<unsigned>(jobs);
-  }
+  options.compile = read_compile_options(arguments);
   return options;
 }
 
@@ -44,7 +40,10 @@ Value build_json(const build::Results& results) {
   Value dropped = Value::array();
   for (const plan::Dropped& cell : results.dropped)
     dropped.push(Value::table({{"id", cell.id}, {"reason", cell.reason}}));
-  return Value::table({{"cells", cells}, {"dropped", dropped}, {"findings", to_value(results.findings)}});
+  return Value::table({{"cells", cells},
+                       {"dropped", dropped},
+                       {"findings", to_value(results.findings)},
+                       {"trace", path_or_null(results.trace)}});
 }
 
 std::string from_here(const Path& path) {
@@ -63,7 +62,7 @@ std::string closing_table(const build::Results& results) {
                     cell.device_code.empty() ? "-" : join(cell.device_code, ", "),
                     from_here(cell.artifact.empty() ? cell.log : cell.artifact)});
   }
-  return report::format_table(rows);
+  return report::format_table(rows) + (results.compile_summary.empty() ? "" : "\n" + results.compile_summary);
 }
 
 Outcome run_build(const Arguments& arguments) {
@@ -80,7 +79,8 @@ CommandSpec build_command() {
                   {"--out", "DIR", "Where the wheels go (default: dist)"},
                   {"--install", "", "Install the wheel that fits the active Python into it"},
                   {"--force", "", "Build cells that are up to date too"},
-                  {"--jobs", "N", "Compile at most this many files at once"}});
+                  {"--shard", "K/N", "Compile one share of the files into the cache, and make no wheel"}});
+  for (const Option& option : compile_options()) options.push_back(option);
   return {
       .name = "build",
       .summary = "Build, label and check a wheel or a library for each cell",

@@ -9,7 +9,9 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(plan_command());
   commands.push_back(build_command());
   commands.push_back(run_in_toolchain_command());
+  commands.push_back(launch_command());
   commands.push_back(toolkit_command());
+  commands.push_back(cache_command());
   commands.push_back(inspect_command());
   commands.push_back(verify_command());
   commands.push_back(retag_command());

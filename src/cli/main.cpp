@@ -40,7 +40,10 @@ void report_failure(const Error& error, const std::vector<CommandSpec>& commands
   print_json(json.set("error", to_value(error.finding())));
 }
 
-int run_program(const Strings& words) {
+int run_program(Strings words) {
+  // All after the compiler's name is the compiler's.
+  if (words.size() > 1 && words[0] == "launch" && !words[1].starts_with('-'))
+    words.insert(words.begin() + 1, "--");
   const std::vector<CommandSpec> commands = all_commands();
   try {
     return run_command(commands, words);

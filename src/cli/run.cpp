@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "cli/cell_options.h"
 #include "cli/commands.h"
+#include "cli/compile_options.h"
+#include "compile/session.h"
 #include "doctor/target.h"
 #include "io/report.h"
 #include "platform/process.h"
@@ -30,9 +32,7 @@ Outcome run_in_toolchain(const Arguments& arguments) {
   if (argv.empty())
     throw Error::usage("a command is needed", "",
                        "put it after `--`, as in `gpuwheel run -- nvcc --version`");
-  const std::optional<std::int64_t> jobs = parse_integer(arguments.text("--jobs", "1"));
-  if (!jobs || *jobs < 1)
-    throw Error::usage(fmt::format("--jobs: `{}` is not a positive number", arguments.text("--jobs")));
+  compile::Session session(read_compile_options(arguments));
 
   const doctor::Target target = only_target(read_cell_options(arguments));
   toolchain::Toolchain tools = toolchain::prepare_toolchain(target.request);
@@ -41,22 +41,19 @@ Outcome run_in_toolchain(const Arguments& arguments) {
   if (target.python)
     for (const Path& folder : {target.python->scripts, target.python->executable.parent_path()})
       if (arguments.has("--python")) tools.variables.prepend_folder("PATH", folder);
-  if (arguments.has("--jobs"))
-    for (const char* name : {"MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"})
-      tools.variables.set(name, std::to_string(*jobs));
   const StayAwake awake;
-  return {.status = run({.argv = argv, .variables = tools.variables}, Output::inherit)};
+  return {.status = session.run({.argv = argv, .variables = tools.variables})};
 }
 
 }  // namespace
 
 CommandSpec run_in_toolchain_command() {
-  std::vector<Option> options = cell_options({{"--env", "NAME=VALUE", "Set a variable for the command", true},
-                                              {"--jobs", "N", "The most compiles at once"}});
+  std::vector<Option> options = compile_options();
+  options.push_back({"--env", "NAME=VALUE", "Set a variable for the command", true});
   return {.name = "run",
           .summary = "Run a command in the activated toolchain",
           .example = "gpuwheel run --backend cu128 -- python setup.py develop",
-          .options = options,
+          .options = cell_options(options),
           .run = run_in_toolchain,
           .takes_command = true};
 }

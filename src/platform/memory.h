@@ -1,11 +1,10 @@
-// The machine's memory.
 #pragma once
 
 #include <cstdint>
 
 namespace gpuwheel {
 
-// In bytes: what new processes can use without swapping, within this process's container if it has one.
+// What new processes can take without swapping, within the limit of a container or a job.
 std::uint64_t available_memory();
 
 }  // namespace gpuwheel

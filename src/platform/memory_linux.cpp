@@ -1,39 +1,55 @@
 #include <algorithm>
-#include <fstream>
-#include <limits>
-#include <optional>
-#include <string>
 
+#include "base/units.h"
+#include "platform/files.h"
 #include "platform/memory.h"
 
 namespace gpuwheel {
 namespace {
 
-constexpr std::uint64_t no_memory_limit = std::numeric_limits<std::uint64_t>::max();
-
-// The number after the word `key`, or the file's first when there is no key.
-std::optional<std::uint64_t> kernel_number(const char* path, std::string_view key = {}) {
-  std::ifstream file(path);
-  for (std::string word; !key.empty() && file >> word && word != key;) {
-  }
-  std::uint64_t number = 0;
-  return file >> number ? std::optional(number) : std::nullopt;
+// The kernel's files report no size.
+std::string read_kernel_file(const Path& path) {
+  if (!is_file(path)) return {};
+  std::string text(16 * kib, '\0');
+  text.resize(File(path).read_at(0, text));
+  return text;
 }
 
-// The page cache counts against a container's limit, but gives way.
-std::uint64_t left_in_cgroup(const char* limit_file, const char* statistics_file, std::string_view used_key) {
-  const std::uint64_t limit = kernel_number(limit_file).value_or(no_memory_limit);
-  return limit - std::min(limit, kernel_number(statistics_file, used_key).value_or(0));
+// The number after the word `name`, or the first word when `name` is empty.
+std::optional<std::int64_t> kernel_number(const Path& path, std::string_view name = "") {
+  const Strings words = split(read_kernel_file(path), " \n");
+  auto word = name.empty() ? words.begin() : std::ranges::find(words, name);
+  if (!name.empty() && word != words.end()) ++word;
+  return word == words.end() ? std::nullopt : parse_integer(*word);
+}
+
+// The kernel gives up cached files before it kills anything.
+std::int64_t room_in_group(const Path& group, bool unified) {
+  const auto limit = kernel_number(group / (unified ? "memory.max" : "memory.limit_in_bytes"));
+  if (!limit) return INT64_MAX;
+  std::int64_t used =
+      kernel_number(group / (unified ? "memory.current" : "memory.usage_in_bytes")).value_or(0);
+  for (const std::string_view kind : {"active_file", "inactive_file"})
+    used -=
+        kernel_number(group / "memory.stat", fmt::format("{}{}", unified ? "" : "total_", kind)).value_or(0);
+  return *limit - std::max<std::int64_t>(used, 0);
 }
 
 }  // namespace
 
 std::uint64_t available_memory() {
-  const std::optional<std::uint64_t> free_kib = kernel_number("/proc/meminfo", "MemAvailable:");
-  return std::min({free_kib ? *free_kib * 1024 : no_memory_limit,
-                   left_in_cgroup("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon"),
-                   left_in_cgroup("/sys/fs/cgroup/memory/memory.limit_in_bytes",
-                                  "/sys/fs/cgroup/memory/memory.stat", "total_rss")});
+  std::int64_t room = kernel_number("/proc/meminfo", "MemAvailable:").value_or(4 << 20) * 1024;
+  for (const std::string& line : split_lines(read_kernel_file("/proc/self/cgroup"))) {
+    const bool unified = line.starts_with("0::");
+    if ((!unified && !contains(line, ":memory:")) || !contains(line, ":/")) continue;
+    const Path mount = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    // Each group above this one limits it too.
+    for (Path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
+      room = std::min(room, room_in_group(mount / group, unified));
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(room, 0));
 }
 
 }  // namespace gpuwheel

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "platform/memory.h"
 #include "platform/win32.h"
 
@@ -7,7 +9,13 @@ std::uint64_t available_memory() {
   MEMORYSTATUSEX status{};
   status.dwLength = sizeof status;
   GlobalMemoryStatusEx(&status);
-  return status.ullAvailPhys;
+  // An allocation fails when the commit charge is used up, however much physical memory is free.
+  std::uint64_t room = std::min(status.ullAvailPhys, status.ullAvailPageFile);
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION job{};
+  if (QueryInformationJobObject(nullptr, JobObjectExtendedLimitInformation, &job, sizeof job, nullptr) &&
+      (job.BasicLimitInformation.LimitFlags & JOB_OBJECT_LIMIT_JOB_MEMORY) != 0)
+    room = std::min<std::uint64_t>(room, job.JobMemoryLimit);
+  return room;
 }
 
 }  // namespace gpuwheel

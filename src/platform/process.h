@@ -37,6 +37,8 @@ class Child {
   // Passes on output for up to `timeout`. Returns the exit status once the process has ended and its
   // output is drained; death by a signal is 128 plus its number.
   std::optional<int> poll(std::chrono::milliseconds timeout, const OutputSink& sink);
+  // What the process and all that it started hold now: resident, or on Windows committed if that is more.
+  std::uint64_t memory();
 
  private:
   struct State;

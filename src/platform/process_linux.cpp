@@ -76,6 +76,7 @@ struct Child::State {
   Descriptor exit_watch;  // readable once the process has ended; absent before Linux 5.3
   std::array<Descriptor, 2> pipes;
   std::optional<int> status;
+  TreeMemory tree;
 
   State() = default;
   State(const State&) = delete;
@@ -141,6 +142,10 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
 Child::Child(Child&&) noexcept = default;
 Child& Child::operator=(Child&&) noexcept = default;
 Child::~Child() = default;
+
+std::uint64_t Child::memory() {
+  return state_->tree.measure(state_->pid);
+}
 
 std::optional<int> Child::poll(std::chrono::milliseconds timeout, const OutputSink& sink) {
   if (state_->status) return state_->status;

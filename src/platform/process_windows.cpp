@@ -5,6 +5,8 @@
 #include "platform/command_line.h"
 #include "platform/process.h"
 #include "platform/win32.h"
+// After windows.h.
+#include <psapi.h>
 
 namespace gpuwheel {
 namespace {
@@ -46,6 +48,35 @@ Path command_interpreter() {
   return Path(folder) / "cmd.exe";
 }
 
+struct JobMembers {
+  std::vector<win32::Handle> own;
+  // One mspdbsrv serves all of Visual C++'s compiles, and joins the job of whichever came first.
+  bool has_shared_server = false;
+};
+
+JobMembers job_members(HANDLE job) {
+  struct {
+    JOBOBJECT_BASIC_PROCESS_ID_LIST head;
+    std::array<ULONG_PTR, 1024> more;
+  } list{};
+  QueryInformationJobObject(job, JobObjectBasicProcessIdList, &list, sizeof list, nullptr);
+  JobMembers members;
+  for (DWORD i = 0; i < list.head.NumberOfProcessIdsInList; ++i) {
+    const auto id = static_cast<DWORD>(i == 0 ? list.head.ProcessIdList[0] : list.more[i - 1]);
+    win32::Handle process(
+        OpenProcess(PROCESS_QUERY_INFORMATION | PROCESS_VM_READ | PROCESS_TERMINATE, FALSE, id));
+    std::array<wchar_t, 1024> name{};
+    auto size = static_cast<DWORD>(name.size());
+    if (!process) continue;
+    QueryFullProcessImageNameW(process.get(), 0, name.data(), &size);
+    if (lower(Path(name.data()).filename().string()) == "mspdbsrv.exe")
+      members.has_shared_server = true;
+    else
+      members.own.push_back(std::move(process));
+  }
+  return members;
+}
+
 std::wstring environment_text(const Variables& variables) {
   std::wstring block;
   for (const auto& [name, value] : variables.entries())
@@ -64,8 +95,18 @@ struct Child::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
+    if (!job_members(job.get()).has_shared_server) {
+      TerminateJobObject(job.get(), 1);
+    } else {
+      // Several rounds, because a process may start another before it ends.
+      for (int round = 0; round < 3; ++round) {
+        const JobMembers members = job_members(job.get());
+        for (const win32::Handle& member : members.own) TerminateProcess(member.get(), 1);
+      }
+      JOBOBJECT_EXTENDED_LIMIT_INFORMATION no_limits{};
+      SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &no_limits, sizeof no_limits);
+    }
     // Wait, so that the caller can remove files that the processes held.
-    TerminateJobObject(job.get(), 1);
     if (process) WaitForSingleObject(process.get(), 5000);
   }
 
@@ -126,6 +167,15 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
 Child::Child(Child&&) noexcept = default;
 Child& Child::operator=(Child&&) noexcept = default;
 Child::~Child() = default;
+
+std::uint64_t Child::memory() {
+  std::uint64_t total = 0;
+  const JobMembers members = job_members(state_->job.get());
+  for (const win32::Handle& member : members.own)
+    if (PROCESS_MEMORY_COUNTERS use{}; GetProcessMemoryInfo(member.get(), &use, sizeof use))
+      total += std::max(use.WorkingSetSize, use.PagefileUsage);
+  return total;
+}
 
 std::optional<int> Child::poll(std::chrono::milliseconds timeout, const OutputSink& sink) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;

@@ -1,0 +1,96 @@
+#include "compile/cache.h"
+
+#include "cli/commands.h"
+#include "compile/events.h"
+#include "io/report.h"
+#include "io/staged.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+using Result = compile::Event::Result;
+
+Outcome run_cache_stats(const Arguments& /*arguments*/) {
+  const compile::CacheUsage usage = compile::Cache().usage();
+  const compile::Events events = compile::read_events(compile::cache_folder() / "events");
+  const auto count = [&](Result result) {
+    return std::ranges::count(events, result, &compile::Event::result);
+  };
+  const auto hits = std::ranges::count_if(events, &compile::Event::was_reused);
+  return {
+      0,
+      report::format_table(
+          {{"Folder", compile::cache_folder().string()},
+           {"Size", fmt::format("{} of {}", format_size(usage.bytes), format_size(compile::cache_limit()))},
+           {"Objects", std::to_string(usage.objects)},
+           {"Hits", fmt::format("{}, {} of them across Pythons", hits, count(Result::reused_across_pythons))},
+           {"Misses", std::to_string(count(Result::compiled))},
+           {"Not cacheable", std::to_string(count(Result::uncacheable))}}),
+      Value::table({{"folder", compile::cache_folder()},
+                    {"bytes", usage.bytes},
+                    {"limit", compile::cache_limit()},
+                    {"objects", usage.objects},
+                    {"hits", hits},
+                    {"hits_across_pythons", count(Result::reused_across_pythons)},
+                    {"misses", count(Result::compiled)},
+                    {"uncacheable", count(Result::uncacheable)}})};
+}
+
+Outcome run_cache_why(const Arguments& arguments) {
+  const std::string name = Path(arguments.text("FILE")).filename().string();
+  std::map<std::string, compile::Event> latest;
+  for (const compile::Event& event : compile::read_events(compile::cache_folder() / "events"))
+    if (name.empty() || Path(event.source).filename() == name) latest[event.source] = event;
+  std::vector<Strings> rows;
+  Value files = Value::array();
+  for (const auto& [source, event] : latest) {
+    rows.push_back({printable(source), std::string(to_string(event.result)), printable(event.reason)});
+    files.push(to_value(event));
+  }
+  return {0, rows.empty() ? "No such compile is on record.\n" : report::format_table(rows),
+          Value::table({{"files", files}})};
+}
+
+Outcome prune_cache_to(std::uint64_t limit) {
+  const compile::CacheUsage removed = compile::Cache().prune(limit);
+  return {0, fmt::format("Removed {}, {}.\n", counted(removed.objects, "object"), format_size(removed.bytes)),
+          Value::table({{"removed_objects", removed.objects}, {"removed_bytes", removed.bytes}})};
+}
+
+Outcome run_cache_prune(const Arguments& arguments) {
+  return prune_cache_to(arguments.has("--size") ? parse_size(arguments.text("--size"))
+                                                : compile::cache_limit());
+}
+
+// The memory that each file needed stays known.
+Outcome run_cache_clear(const Arguments& /*arguments*/) {
+  remove_quietly(compile::cache_folder() / "events");
+  return prune_cache_to(0);
+}
+
+}  // namespace
+
+CommandSpec cache_command() {
+  const Value nothing = Value::table();
+  return {
+      .name = "cache",
+      .summary = "Look into the object cache, or make it smaller",
+      .example = "gpuwheel cache stats\ngpuwheel cache why kernel.cu",
+      .subcommands = {
+          {"stats", "Show its size, hits and misses", "gpuwheel cache stats", {}, nothing, run_cache_stats},
+          {"why",
+           "Show why each file was last compiled rather than reused",
+           "gpuwheel cache why kernel.cu",
+           {{"FILE", "", "A source file (default: all)"}},
+           Value::table({{"files", Value::array()}}),
+           run_cache_why},
+          {"prune",
+           "Remove what was used longest ago",
+           "gpuwheel cache prune --size 2GiB",
+           {{"--size", "SIZE", "What may remain (default: GPUWHEEL_CACHE_SIZE, else 10GiB)"}},
+           nothing,
+           run_cache_prune},
+          {"clear", "Remove all objects", "gpuwheel cache clear", {}, nothing, run_cache_clear}}};
+}
+
+}  // namespace gpuwheel::cli

@@ -1,0 +1,25 @@
+#include "base/error.h"
+#include "cli/commands.h"
+#include "compile/launcher.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+Outcome run_launch(const Arguments& arguments) {
+  const Strings argv = arguments.list("--");
+  if (argv.empty())
+    throw Error::usage("a compiler is needed", "", "as in `gpuwheel launch nvcc -c kernel.cu`");
+  return {compile::launch(argv)};
+}
+
+}  // namespace
+
+CommandSpec launch_command() {
+  return {.name = "launch",
+          .summary = "Run one compile under the memory budget and through the cache",
+          .example = "gpuwheel launch nvcc -arch=sm_80 -c kernel.cu -o kernel.o",
+          .run = run_launch,
+          .takes_command = true};
+}
+
+}  // namespace gpuwheel::cli

@@ -1,0 +1,92 @@
+#include "compile/digests.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "compile/supervise.h"
+#include "io/digest.h"
+#include "io/staged.h"
+#include "io/text_file.h"
+
+namespace gpuwheel::compile {
+namespace {
+
+constexpr std::string_view seal_format = "gpuwheel-cache 1 ";
+constexpr std::size_t digest_length = 64;
+// A second change within one tick of a file system's clock would leave the stamp as it is.
+constexpr std::int64_t settling_time = 2'000'000'000;
+
+}  // namespace
+
+std::string seal(std::string_view content) {
+  return fmt::format("{}{}\n", seal_format, sha256_hex(content)).append(content);
+}
+
+std::optional<std::string> unseal(std::string sealed) {
+  constexpr std::size_t head = seal_format.size() + digest_length + 1;
+  const std::string_view all = sealed;
+  if (all.size() < head || !all.starts_with(seal_format) ||
+      all.substr(seal_format.size(), digest_length) != sha256_hex(all.substr(head)))
+    return std::nullopt;
+  sealed.erase(0, head);
+  return sealed;
+}
+
+std::optional<std::string> read_sealed(const Path& path) {
+  try {
+    return is_file(path) ? unseal(read_file(path, 4 * gib)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// A record is a stamp, a digest, and a path that ends in NUL.
+Digests::Digests(Path memo) : memo_(std::move(memo)) {
+  const std::string content = read_sealed(memo_).value_or("");
+  constexpr std::size_t fixed = sizeof(FileStamp) + digest_length;
+  known_.reserve(content.size() / (2 * fixed));
+  for (std::size_t at = 0, end = 0; (end = content.find('\0', at + fixed)) != std::string::npos;
+       at = end + 1) {
+    Known& known = known_[content.substr(at + fixed, end - at - fixed)];
+    std::memcpy(static_cast<void*>(&known.stamp), &content[at], sizeof(FileStamp));
+    known.digest = content.substr(at + sizeof(FileStamp), digest_length);
+  }
+}
+
+std::string Digests::of(const std::string& path) {
+  const std::optional<FileStamp> stamp = stamp_of(path);
+  if (!stamp) return {};
+  if (const auto known = known_.find(path); known != known_.end() && known->second.stamp == *stamp)
+    return known->second.digest;
+  std::string digest = sha256_file(path);
+  remember(path, *stamp, digest);
+  return digest;
+}
+
+std::string Digests::add(const std::string& path, const FileStamp& stamp, std::string_view content) {
+  std::string digest = sha256_hex(content);
+  remember(path, stamp, digest);
+  return digest;
+}
+
+void Digests::remember(const std::string& path, const FileStamp& stamp, const std::string& digest) {
+  if (stamp.changed > wall_clock() - settling_time || stamp_of(path) != stamp) return;
+  known_[path] = {stamp, digest};
+  changed_ = true;
+}
+
+void Digests::save() noexcept {
+  if (!changed_) return;
+  try {
+    std::string content;
+    for (const auto& [path, known] : known_)
+      content.append(reinterpret_cast<const char*>(&known.stamp), sizeof(FileStamp))
+          .append(known.digest)
+          .append(path) += '\0';
+    write_file(memo_, seal(content));
+    changed_ = false;
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,49 @@
+// What became of each compile: for the run's summary, for `cache stats` and `cache why`, and for the next
+// run.
+#pragma once
+
+#include <map>
+
+#include "base/units.h"
+#include "base/value.h"
+
+namespace gpuwheel::compile {
+
+struct Event {
+  enum class Result { compiled, uncacheable, reused, reused_across_pythons, failed, other_shard };
+
+  std::string source;  // relative to the project where possible
+  Result result = Result::compiled;
+  std::string reason{};  // why it was not reused
+  std::string warning_id{};
+  std::string warning{};
+  std::int64_t began = 0;  // nanoseconds since 1970
+  Seconds time{};
+  std::uint64_t peak = 0;
+  int restarts = 0;
+
+  bool was_reused() const { return result == Result::reused || result == Result::reused_across_pythons; }
+  bool was_compiled() const { return result == Result::compiled || result == Result::uncacheable; }
+};
+
+using Events = std::vector<Event>;
+
+std::string_view to_string(Event::Result result);
+Value to_value(const Event& event);
+// One line each, so that launchers need no lock. A log that has grown large starts again.
+void append_event(const Path& log, const Event& event);
+Events read_events(const Path& log);
+
+// What a source needed when it was last compiled.
+struct History {
+  std::string arguments;  // a digest; with others, `peak` is only a hint
+  std::uint64_t peak = 0;
+  Seconds time{};
+  std::map<std::string, std::string> key_fields;
+
+  // A missing or damaged one is empty.
+  static History load(const Path& cache, const std::string& source);
+  void save(const Path& cache, const std::string& source) const;
+};
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,279 @@
+#include "compile/inputs.h"
+
+#include <set>
+
+#include "compile/mentions.h"
+#include "io/text_file.h"
+#include "platform/files.h"
+
+namespace gpuwheel::compile {
+namespace {
+
+constexpr std::size_t most_places = 500'000;
+
+// A folder, spelled so that it can be found again after a move. `prefix` is empty or ends in a slash.
+struct Place {
+  int folder = -1;
+  std::string prefix;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+// `path` relative to `folder` if it lies inside, links resolved.
+std::optional<std::string> inside(const std::string& path, const std::string& folder) {
+  std::error_code error;
+  if (folder.empty()) return std::nullopt;
+  const Path relative =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path), error)
+          .lexically_relative(std::filesystem::weakly_canonical(std::filesystem::absolute(folder), error));
+  if (relative.empty() || *relative.begin() == "..") return std::nullopt;
+  return relative.generic_string();
+}
+
+// Files are matched by identity, because compilers respell their paths.
+class Tracer {
+ public:
+  Tracer(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers)
+      : invocation_(&invocation), folders_(&key.folders), began_(reading.began), headers_(&headers) {
+    for (const std::string& file : reading.files) {
+      const std::optional<FileStamp> stamp = stamp_of(file);
+      if (!stamp) throw Uncacheable(fmt::format("the compiler read {}, which is not there", file));
+      listed_[*stamp].path = file;
+      in_order_.push_back(&listed_[*stamp]);
+    }
+    for (int i = 1; i < std::ssize(invocation.folders); ++i) search_.push_back({i, ""});
+    for (const std::string& folder : reading.probe.folders)
+      if (!includes({invocation.folders.begin() + 1, invocation.folders.end()}, folder)) {
+        const Input own = installed(Input::Kind::header, folder);
+        if (const Place place{own.folder, own.name + "/"}; std::ranges::count(search_, place) == 0)
+          search_.push_back(place);
+      }
+  }
+
+  // A part of a compiler moves with it.
+  Input installed(Input::Kind kind, const std::string& path) const {
+    for (auto i = static_cast<int>(invocation_->folders.size()); i < std::ssize(*folders_); ++i)
+      if (const auto name = inside(path, (*folders_)[i])) return {kind, i, *name};
+    return {kind, -1, path};
+  }
+
+  Inputs trace() {
+    look({0, ""}, Path(invocation_->source).filename().string(), false);
+    for (const std::string& name : invocation_->forced) {
+      look({}, name, false);
+      look({0, ""}, name, false);
+      search(name, false);
+    }
+    for (const std::string& definition : invocation_->definitions) find_header_names(definition, loose_);
+    settle();
+    for (const Listed* file : in_order_)
+      if (!file->mentions) explain(*file);
+    refuse_precompiled_headers();
+    return std::move(inputs_);
+  }
+
+ private:
+  struct Listed {
+    std::string path;
+    std::optional<Mentions> mentions;  // once it has been reached
+    std::string digest;
+  };
+
+  std::string path_of(const Place& place, const std::string& name) const {
+    return Input{.folder = place.folder, .name = place.prefix + name}.path(*folders_);
+  }
+
+  // Records the first folder on the way that is missing, which stands for all names below it.
+  bool has_folders(const Place& place, const std::string& name) {
+    for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
+      const auto [known, is_new] = is_folder_.try_emplace({place.folder, place.prefix + name.substr(0, end)});
+      if (is_new) known->second = is_folder(path_of(place, name.substr(0, end)));
+      if (is_new && !known->second)
+        inputs_.push_back({Input::Kind::no_folder, place.folder, known->first.prefix});
+      if (!known->second) return false;
+    }
+    return true;
+  }
+
+  // Returns whether there is such a file. If it is `tested`, its mere presence matters too.
+  bool look(Place place, const std::string& name, bool tested) {
+    if (name.empty() || name.find_first_of(std::string_view("\n\0", 2)) != std::string::npos) return false;
+    // A string in a macro may name one of these, which are always new.
+    if (name.starts_with("/proc/") || name.starts_with("/sys/")) return false;
+    if (Path(name).has_root_directory()) place = {};
+    if (!has_folders(place, name)) return false;
+    const auto [known, is_new] = looked_.try_emplace({place.folder, place.prefix + name});
+    if (looked_.size() > most_places) throw Uncacheable("its headers can be reached in too many ways");
+    Input input{Input::Kind::no_file, place.folder, known->first.prefix};
+    Seen& seen = known->second;
+    if (is_new) {
+      const std::optional<FileStamp> stamp = stamp_of(input.path(*folders_));
+      if (stamp && stamp->changed >= began_)
+        throw Uncacheable(fmt::format("{} changed during the compile", input.path(*folders_)));
+      const auto file = stamp ? listed_.find(*stamp) : listed_.end();
+      seen = {stamp.has_value(), !stamp || file != listed_.end()};
+      if (file != listed_.end()) reach(input, file->first, file->second);
+      if (seen.recorded) inputs_.push_back(input);
+    }
+    if (tested && !std::exchange(seen.recorded, true))
+      inputs_.push_back({Input::Kind::present, input.folder, input.name});
+    return seen.exists;
+  }
+
+  void reach(Input& input, const FileStamp& stamp, Listed& file) {
+    if (!file.mentions) {
+      const std::string content = read_file(file.path, gib);
+      if (stamp_of(file.path) != stamp)
+        throw Uncacheable(fmt::format("{} changed during the compile", file.path));
+      file.mentions =
+          find_mentions(contains(content, std::string_view("\0", 1)) ? decode_text(content) : content);
+      file.digest = headers_->add(input.path(*folders_), stamp, content);
+      if (!file.mentions->obstacle.empty())
+        throw Uncacheable(fmt::format("{} uses {}", file.path, file.mentions->obstacle));
+    }
+    input.kind = Input::Kind::header;
+    input.digest = file.digest;
+    // Headers that include each other through `..` would give ever longer spellings of one folder.
+    const Place home{input.folder, input.name.substr(0, input.name.find_last_of("/\\") + 1)};
+    if (followed_.insert({input.folder, Path(input.name).lexically_normal().generic_string()}).second)
+      pending_.emplace_back(home, &*file.mentions);
+  }
+
+  // In every folder, since #include_next and the compiler's own rules decide the order.
+  void search(const std::string& name, bool tested) {
+    if (searched_.emplace(name, tested).second)
+      for (const Place& place : search_) look(place, name, tested);
+  }
+
+  void follow(const Place& home, const Mentions& mentions) {
+    homes_.insert(home);
+    if (mentions.computes) computing_homes_.insert(home);
+    for (const std::string& name : mentions.quoted) {
+      if (!look(home, name, false)) not_beside_.insert(name);
+      search(name, false);
+    }
+    for (const std::string& name : mentions.angled) search(name, false);
+    for (const std::string& name : mentions.tested) {
+      look(home, name, true);
+      if (!searched_.contains({name, true})) loose_.push_back(name);
+      search(name, true);
+    }
+  }
+
+  void settle() {
+    const bool like_cl = invocation_->family == Family::msvc || host_os() == Os::windows;
+    do {
+      while (!pending_.empty()) {
+        const auto [home, mentions] = pending_.back();
+        pending_.pop_back();
+        follow(home, *mentions);
+      }
+      for (const std::string& name : loose_) {
+        search(name, true);
+        for (const Place& home : computing_homes_) look(home, name, true);
+      }
+      // cl also looks beside every file on the stack of includes.
+      for (const Place& home : like_cl ? homes_ : std::set<Place>())
+        for (const std::string& name : not_beside_) look(home, name, false);
+    } while (!pending_.empty());
+  }
+
+  // For a file that the compiler includes by itself, or whose name a macro pieces together.
+  void explain(const Listed& file) {
+    std::vector<Place> places = search_;
+    places.insert(places.end(), computing_homes_.begin(), computing_homes_.end());
+    for (const Place& place : places)
+      if (const auto name = inside(file.path, path_of(place, "."))) loose_.push_back(*name);
+    settle();
+    if (!file.mentions)
+      throw Uncacheable(fmt::format("it is not clear how the compiler found {}", file.path));
+  }
+
+  // GCC takes `name.gch` for `name`, and then lists neither.
+  void refuse_precompiled_headers() {
+    if (invocation_->family != Family::gnu) return;
+    const Mentions source = find_mentions(read_file(invocation_->source, gib));
+    std::vector<Place> places = search_;
+    places.insert(places.end(), {Place{0, ""}, Place{}});
+    for (const Strings* names : {&invocation_->forced, &source.quoted, &source.angled})
+      for (const std::string& name : *names)
+        for (const Place& place : places)
+          for (const std::string& compiled : {name + ".gch", name + ".pch"})
+            if (look(place, compiled, false) || is_folder(path_of(place, compiled)))
+              throw Uncacheable(fmt::format("{} is precompiled", name));
+  }
+
+  struct Seen {
+    bool exists = false;
+    bool recorded = false;
+  };
+
+  const Invocation* invocation_;
+  const Strings* folders_;
+  std::int64_t began_;
+  Digests* headers_;
+  std::map<FileStamp, Listed> listed_;
+  std::vector<const Listed*> in_order_;
+  std::vector<Place> search_;
+  std::set<Place> homes_;
+  std::set<Place> computing_homes_;
+  std::set<Place> followed_;
+  std::map<Place, bool> is_folder_;
+  std::map<Place, Seen> looked_;
+  std::set<std::pair<std::string, bool>> searched_;
+  std::set<std::string> not_beside_;
+  Strings loose_;  // names that a macro may hand to any #include
+  std::vector<std::pair<Place, const Mentions*>> pending_;
+  Inputs inputs_;
+};
+
+}  // namespace
+
+std::string Input::path(const Strings& folders) const {
+  if (folder < 0) return name;
+  const std::string& base = folders.at(folder);
+  return base == "." ? name : base + "/" + name;
+}
+
+Inputs record_inputs(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers,
+                     Digests& tools) {
+  Tracer tracer(invocation, key, reading, headers);
+  Inputs inputs = tracer.trace();
+  // The key has the source as it was before the wait in the queue.
+  if (inputs.empty() || inputs.front().digest != key.fields.at("the source"))
+    throw Uncacheable("the source changed, or the compiler did not list it");
+  for (const std::string& tool : reading.probe.tools) {
+    if (stamp_of(tool).value_or(FileStamp()).changed >= reading.began)
+      throw Uncacheable(fmt::format("{} changed during the compile", tool));
+    inputs.push_back(tracer.installed(Input::Kind::tool, tool));
+    inputs.back().digest = tools.of(tool);
+  }
+  // An entry that does not fit is mostly told by the project's own files, so those come first.
+  std::ranges::stable_sort(inputs, {}, [](const Input& input) { return input.folder != 0; });
+  return inputs;
+}
+
+std::string find_change(const Inputs& inputs, const Strings& folders, Digests& headers, Digests& tools) {
+  for (const Input& input : inputs) {
+    if (input.folder >= std::ssize(folders)) return "the entry is damaged";
+    const std::string path = input.path(folders);
+    switch (input.kind) {
+      case Input::Kind::no_folder:
+        if (is_folder(path)) return fmt::format("the folder {} is new", path);
+        break;
+      case Input::Kind::no_file:
+        if (stamp_of(path)) return path + " is new";
+        break;
+      case Input::Kind::present:
+        if (!stamp_of(path)) return path + " is gone";
+        break;
+      default:
+        if (const std::string digest = (input.kind == Input::Kind::tool ? tools : headers).of(path);
+            digest != input.digest)
+          return path + (digest.empty() ? " is gone" : " changed");
+    }
+  }
+  return {};
+}
+
+}  // namespace gpuwheel::compile

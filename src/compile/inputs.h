@@ -1,0 +1,36 @@
+// The files that a compile read, and the places where a new file would have changed what it read.
+#pragma once
+
+#include "compile/key.h"
+#include "compile/probe.h"
+
+namespace gpuwheel::compile {
+
+struct Input {
+  enum class Kind : char { header = 'h', tool = 't', present = 'p', no_file = 'n', no_folder = 'd' };
+
+  Kind kind = Kind::header;
+  int folder = -1;  // an index into Key::folders; -1 when `name` is the whole path
+  std::string name;
+  std::string digest{};  // of a header or a tool
+
+  std::string path(const Strings& folders) const;
+};
+
+using Inputs = std::vector<Input>;
+
+struct Reading {
+  Strings files;  // as the compiler listed them
+  Probe probe;
+  std::int64_t began = 0;
+};
+
+// Retraces the search for each file. Throws Uncacheable when one cannot be explained, or has changed
+// since the compiler began.
+Inputs record_inputs(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers,
+                     Digests& tools);
+
+// How the first input that no longer holds has changed; empty when all hold.
+std::string find_change(const Inputs& inputs, const Strings& folders, Digests& headers, Digests& tools);
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,89 @@
+#include "compile/launcher.h"
+
+#include "base/error.h"
+#include "compile/objects.h"
+#include "compile/task.h"
+#include "compile/words.h"
+#include "io/report.h"
+
+namespace gpuwheel::compile {
+namespace {
+
+// Another cache could return a stale object, and sccache's server compiles where no one measures it.
+void drop_other_launchers(Strings& argv) {
+  while (argv.size() > 1) {
+    const std::string name = lower(Path(argv[0]).stem().string());
+    const int words = matches_any(name, "ccache sccache") ? 1 : 0;
+    const int own = name == "gpuwheel" && argv[1] == "launch" && argv.size() > 2 ? 2 : 0;
+    if (words + own == 0) return;
+    argv.erase(argv.begin(), argv.begin() + words + own);
+  }
+}
+
+// Empty when it lies outside the project.
+std::string relative_source(const Invocation& invocation, const Path& root) {
+  if (root.empty() || invocation.source.empty()) return {};
+  const Path relative = std::filesystem::weakly_canonical(std::filesystem::absolute(invocation.source))
+                            .lexically_relative(std::filesystem::weakly_canonical(root));
+  return relative.empty() || *relative.begin() == ".." ? "" : relative.generic_string();
+}
+
+std::string label_of(const Invocation& invocation, const std::string& relative) {
+  if (invocation.source.empty()) return display_command(invocation.argv);
+  const Path source = std::filesystem::absolute(invocation.source).lexically_normal();
+  return !relative.empty() ? relative
+                           : (source.parent_path().filename() / source.filename()).generic_string();
+}
+
+// Links, version queries and CMake's trials of the compiler.
+bool is_errand(const Invocation& invocation) {
+  if (invocation.family == Family::other) return false;
+  return (invocation.source.empty() && !invocation.compiles) || includes(invocation.argv, "-") ||
+         contains(invocation.object, "cmTC_");
+}
+
+// A device link would miss what the other shards compile.
+bool belongs_to_other_shard(const Invocation& invocation, const Options& options,
+                            const std::string& relative) {
+  if (!options.shard || invocation.object.empty()) return false;
+  if (includes(invocation.argv, "-dlink")) return true;
+  return invocation.compiles && !relative.empty() && !options.shard->owns(relative);
+}
+
+void record_event(const Event& event, const Path& session) {
+  try {
+    if (!session.empty()) append_event(session / "events", event);
+    if (session.empty() && !event.warning.empty()) report::warning(event.warning);
+    if (event.result != Event::Result::other_shard) append_event(cache_folder() / "events", event);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a cache that cannot be written is only read
+  }
+}
+
+}  // namespace
+
+int launch(Strings argv) {
+  drop_other_launchers(argv);
+  const Variables variables = Variables::inherited();
+  const Options options = Options::from(variables);
+  Path session = variables.get("GPUWHEEL_SESSION");
+  if (!is_folder(session)) session.clear();
+  resolve_program({argv});
+  Invocation invocation = read_invocation(argv, variables);
+  const std::string relative = relative_source(invocation, variables.get("GPUWHEEL_SOURCE_ROOT"));
+  const std::string label = label_of(invocation, relative);
+
+  if (!session.empty() && belongs_to_other_shard(invocation, options, relative)) {
+    write_file(invocation.object, empty_object());
+    record_event({label, Event::Result::other_shard}, session);
+    return 0;
+  }
+  // A wrapper that launches again would wait for the slot that it holds.
+  if (is_errand(invocation) || is_switched_on(variables, "GPUWHEEL_LAUNCHED"))
+    return run({argv}, Output::inherit);
+  Task task(std::move(invocation), options, session, label);
+  const int status = task.perform();
+  record_event(task.event(), session);
+  return status;
+}
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,96 @@
+#include "compile/mentions.h"
+
+#include <algorithm>
+
+namespace gpuwheel::compile {
+namespace {
+
+// From `start` to the end of the line, and of the lines that continue it.
+std::string_view logical_line(std::string_view text, std::size_t start) {
+  std::size_t end = text.find('\n', start);
+  while (end != std::string_view::npos &&
+         (text.substr(0, end).ends_with('\\') || text.substr(0, end).ends_with("\\\r")))
+    end = text.find('\n', end + 1);
+  return text.substr(start, end == std::string_view::npos ? end : end - start);
+}
+
+std::string_view line_before(std::string_view text, std::size_t at) {
+  text = text.substr(0, at);
+  return trim(text.substr(text.rfind('\n') + 1));
+}
+
+bool has_outside_comments(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    const std::string_view before = line_before(text, at);
+    if (!before.starts_with("//")) return true;
+  }
+  return false;
+}
+
+void read_include(std::string_view rest, Mentions& found) {
+  rest = trim(rest);
+  const std::size_t end = rest.find(rest.starts_with('<') ? '>' : '"', 1);
+  if ((rest.starts_with('<') || rest.starts_with('"')) && end != std::string_view::npos) {
+    (rest.starts_with('<') ? found.angled : found.quoted).emplace_back(rest.substr(1, end - 1));
+  } else {
+    found.computes = true;
+    find_header_names(rest, found.tested);
+  }
+}
+
+bool tests_a_macro(std::string_view condition) {
+  const std::string text = replace_all(lower(condition), " ", "");
+  for (std::size_t at = 0; (at = text.find("has_include(", at)) != std::string::npos;) {
+    at = text.find('(', at) + 1;
+    if (text[at] != '<' && text[at] != '"') return true;
+  }
+  return false;
+}
+
+void read_directive(std::string_view line, Mentions& found) {
+  line = trim(line);
+  if (consume(line, "include_next") || consume(line, "include")) {
+    read_include(line, found);
+  } else if (consume(line, "embed") || consume(line, "import") || consume(line, "using")) {
+    if (trim(line).starts_with('"') || trim(line).starts_with('<'))
+      found.obstacle = "#embed, #import or #using";
+  } else if (line.starts_with("if") || line.starts_with("elif")) {
+    find_header_names(line, found.tested);
+    found.computes = found.computes || tests_a_macro(line);
+  } else if (line.starts_with("define")) {
+    // Either the macro is a name, or it tests for one.
+    const bool is_name = split(line, " \t\r\n\\").size() == 3 && (line.ends_with('"') || line.ends_with('>'));
+    if (is_name || contains(line, "/") || contains(lower(line), "include"))
+      find_header_names(line, found.tested);
+  }
+}
+
+}  // namespace
+
+void find_header_names(std::string_view text, Strings& names) {
+  const auto in_path = [](char c) {
+    return is_letter(c) || is_digit(c) || (c & 0x80) != 0 || contains("_-+./", {&c, 1});
+  };
+  for (std::size_t at = 0; (at = text.find_first_of("<\"", at)) != std::string_view::npos;) {
+    const char closer = text[at++] == '<' ? '>' : '"';
+    std::size_t end = at;
+    while (end < text.size() && in_path(text[end])) ++end;
+    if (end > at && text.substr(end).starts_with(closer)) names.emplace_back(text.substr(at, end - at));
+  }
+}
+
+Mentions find_mentions(std::string_view text) {
+  Mentions found;
+  for (std::size_t at = 0; (at = text.find('#', at)) != std::string_view::npos;) {
+    const std::string_view before = line_before(text, at);
+    const bool begins_line = before.empty() || before == "\xEF\xBB\xBF" || before.ends_with("*/");
+    const std::string_view line = logical_line(text, at + 1);
+    if (begins_line) read_directive(line, found);
+    at += 1 + (begins_line ? line.size() : std::min(line.find('\n'), line.size()));
+  }
+  for (const std::string_view word : {"__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", "\".include"})
+    if (has_outside_comments(text, word)) found.obstacle = word;
+  return found;
+}
+
+}  // namespace gpuwheel::compile

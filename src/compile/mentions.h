@@ -1,0 +1,23 @@
+// The header names that a source file's directives mention. Conditions and comments are ignored, so there
+// are more than the preprocessor looked for, and never fewer.
+#pragma once
+
+#include <string_view>
+
+#include "base/text.h"
+
+namespace gpuwheel::compile {
+
+struct Mentions {
+  Strings quoted;         // #include "name"
+  Strings angled;         // #include <name>
+  Strings tested;         // in #if or #define, where __has_include or a later #include may use them
+  bool computes = false;  // includes or tests a name that a macro gives
+  std::string obstacle;   // a construct that brings in what no header holds, such as __TIME__
+};
+
+Mentions find_mentions(std::string_view text);
+// Adds each "name" and <name> in `text` that could be a path.
+void find_header_names(std::string_view text, Strings& names);
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,26 @@
+// The little that the cache needs to know of an object file's insides.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace gpuwheel::compile {
+
+// A COFF object whose linker directives name `to` where they named `from`. Nothing when that cannot be
+// done in place, or the name stands elsewhere too.
+std::optional<std::string> rename_default_library(std::string object, const std::string& from,
+                                                  const std::string& to);
+
+// The first section in which two objects differ, apart from nvcc's generated ids; empty when there is none.
+std::string first_difference(std::string_view one, std::string_view other);
+
+// Puts each of `to` in place of the same item of `from`, the longest first.
+std::string respell_folders(std::string_view text, const Strings& from, const Strings& to);
+
+// Enough for a linker to accept.
+std::string empty_object();
+
+}  // namespace gpuwheel::compile

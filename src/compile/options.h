@@ -1,0 +1,42 @@
+// What the user asked of the compiles of one run. Launchers get it through environment variables.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/units.h"
+#include "platform/variables.h"
+
+namespace gpuwheel::compile {
+
+struct Shard {
+  unsigned number = 1;  // from 1
+  unsigned count = 1;
+
+  // `K/N`. Throws a usage error.
+  static Shard parse(std::string_view text);
+  bool owns(std::string_view relative_source) const;
+};
+
+struct Options {
+  std::uint64_t memory = 0;  // 0: most of what is available
+  unsigned jobs = 0;         // 0: one for each processor
+  bool cache = true;
+  bool audit = false;  // compile what could be reused, and compare
+  std::optional<Shard> shard{};
+  std::optional<Seconds> time_limit{};
+
+  // From GPUWHEEL_MEMORY, GPUWHEEL_JOBS, GPUWHEEL_NO_CACHE and GPUWHEEL_CACHE_AUDIT.
+  static Options from(const Variables& variables);
+  void export_to(Variables& variables) const;
+};
+
+// Both throw a usage error.
+unsigned parse_jobs(std::string_view text);
+std::uint64_t parse_budget(std::string_view text);
+std::uint64_t default_budget();
+// Set, and not to `0`.
+bool is_switched_on(const Variables& variables, std::string_view name);
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,93 @@
+#include "compile/python_reuse.h"
+
+#include "compile/supervise.h"
+#include "io/digest.h"
+#include "io/text_file.h"
+#include "platform/files.h"
+
+namespace gpuwheel::compile {
+namespace {
+
+HeaderFolders header_folders(const Invocation& invocation) {
+  HeaderFolders folders{python_folder(invocation.folders), {}, invocation.folders};
+  for (const std::string& folder : invocation.folders)
+    if (is_file(Path(folder) / "ATen" / "ATen.h") && is_file(Path(folder) / "torch" / "extension.h"))
+      folders.torch.push_back(folder);
+  std::ranges::sort(folders.movable, std::greater(), &std::string::size);
+  return folders;
+}
+
+// By the names of the passes.
+Evidence combine(const std::map<std::string, Evidence>& passes) {
+  Evidence all;
+  if (passes.empty()) return {.objection = "the compiler left no preprocessed text"};
+  for (const auto& [name, pass] : passes) {
+    if (pass.digest.empty()) return {.objection = pass.objection};
+    all.digest = sha256_hex(all.digest + name + pass.digest);
+    all.library = std::max(all.library, pass.library);
+    all.files.insert(all.files.end(), pass.files.begin(), pass.files.end());
+  }
+  return all;
+}
+
+Evidence kept_evidence(const Invocation& invocation, const Path& scratch) {
+  std::map<std::string, Evidence> passes;
+  for (const Path& file : list_folder(scratch))
+    if (const std::string name = file.filename().string();
+        name.ends_with(".cpp1.ii") || name.ends_with(".cpp4.ii"))
+      passes[name] = examine_preprocessed(read_file(file, gib), header_folders(invocation));
+  return combine(passes);
+}
+
+}  // namespace
+
+bool may_serve_other_pythons(const Invocation& invocation) {
+  return !invocation.embeds_paths && invocation.family != Family::hip &&
+         !python_folder(invocation.folders).empty();
+}
+
+bool is_python_header(const std::string& text, const Strings& folders) {
+  const std::string python = python_folder(folders);
+  return !python.empty() && text.starts_with(python + "/");
+}
+
+Inputs inputs_apart_from_python(const Inputs& inputs, const Strings& folders) {
+  const auto python = std::ranges::find(folders, python_folder(folders)) - folders.begin();
+  Inputs kept;
+  for (const Input& input : inputs)
+    if (!input.digest.empty() && input.folder != python && !input.name.ends_with("pyconfig.h"))
+      kept.push_back(input);
+  return kept;
+}
+
+Evidence gather_evidence(const Invocation& invocation, QueuePlace& place, const Path& scratch) {
+  std::map<std::string, Evidence> passes;
+  place.wait_for_turn();
+  for (const Preprocessing& pass : preprocessing_passes(invocation, scratch)) {
+    const Attempt done = supervise(place, scratch, [&](unsigned /*threads*/) { return pass.command; });
+    if (done.output.status != 0) return {.objection = "the preprocessor failed"};
+    passes[pass.name] = examine_preprocessed(done.output.out, header_folders(invocation));
+  }
+  return combine(passes);
+}
+
+void note_python_evidence(Entry& entry, std::string_view object, const Strings& files,
+                          const Invocation& invocation, QueuePlace& place, const Path& scratch) {
+  // An object that read none of Python's headers serves every Python as it is.
+  if (std::ranges::none_of(files,
+                           [](const std::string& file) { return lower(file).ends_with("pyconfig.h"); }))
+    return;
+  Evidence evidence;
+  if (!may_serve_other_pythons(invocation))
+    evidence.objection = "its options rule out sharing";
+  else if (names_python(object))
+    evidence.objection = "its object has symbols of Python or pybind11 (unused ones stay without -O2)";
+  else
+    evidence = invocation.family == Family::nvcc ? kept_evidence(invocation, scratch)
+                                                 : gather_evidence(invocation, place, scratch);
+  entry.without_python = evidence.digest;
+  entry.python_objection = evidence.objection;
+  entry.python_library = evidence.library;
+}
+
+}  // namespace gpuwheel::compile

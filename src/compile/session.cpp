@@ -1,0 +1,111 @@
+#include "compile/session.h"
+
+#include "base/embedded.h"
+#include "compile/shared_cache.h"
+#include "io/digest.h"
+#include "io/report.h"
+
+namespace gpuwheel::compile {
+namespace {
+
+Path install_python_hook() {
+  const std::string_view script = embedded_file("python/launch_hook.py");
+  const Path file =
+      gpuwheel_home() / "scripts" / ("hook-" + sha256_hex(script).substr(0, 8)) / "sitecustomize.py";
+  if (!is_file(file)) write_file(file, script);
+  return file;
+}
+
+std::optional<store::Destination> shared_destination() {
+  const std::string text = variable("GPUWHEEL_SHARED_CACHE");
+  if (text.empty()) return std::nullopt;
+  const store::Destination destination = store::Destination::parse(text);
+  if (destination.kind == store::Destination::Kind::github)
+    throw Error::usage("GPUWHEEL_SHARED_CACHE must be a folder or s3://bucket/prefix");
+  return destination;
+}
+
+}  // namespace
+
+Session::Session(const Options& options) : options_(options) {
+  if (options_.shard && !options_.cache)
+    throw Error::usage("a shard needs the cache", "its objects would be lost", "leave out --no-cache");
+  // A bad setting must stop the run here, and not each compile.
+  cache_folder();
+  cache_limit();
+  shared_destination();
+  if (options_.memory == 0) options_.memory = default_budget();
+  if (options_.jobs == 0) options_.jobs = processor_count();
+}
+
+Session::~Session() = default;
+
+void Session::activate(Variables& variables, const Path& source_root) {
+  if (!folder_) {
+    folder_.emplace(gpuwheel_home() / "runs");
+    if (const auto destination = shared_destination(); destination && options_.cache)
+      shared_ = std::make_unique<SharedCache>(
+          *destination, is_switched_on(Variables::inherited(), "GPUWHEEL_SHARED_CACHE_READ_ONLY"),
+          folder_->path() / "mail");
+  }
+  variables.unset("GPUWHEEL_SHARD");
+  options_.export_to(variables);
+  variables.set("GPUWHEEL_SESSION", folder_->path().string());
+  variables.set("GPUWHEEL_SOURCE_ROOT", std::filesystem::absolute(source_root).string());
+  variables.set("GPUWHEEL_HOME", gpuwheel_home().string());
+  variables.set("GPUWHEEL_CACHE_DIR", cache_folder().string());
+
+  const Path hook = install_python_hook();
+  variables.set("GPUWHEEL_LAUNCHER", own_executable().string());
+  variables.set("GPUWHEEL_HOOK", hook.string());
+  variables.prepend_folder("PYTHONPATH", hook.parent_path());
+  variables.set("TORCH_NO_COMPILER_WRAPPER", "1");
+  for (const char* language : {"C", "CXX", "CUDA", "HIP"})
+    variables.set(fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language),
+                  own_executable().generic_string() + ";launch");
+  variables.set("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(options_.jobs));
+  // For a project that starts its compilers in a way that the launcher does not reach.
+  if (options_.jobs != processor_count()) variables.set("MAX_JOBS", std::to_string(options_.jobs));
+}
+
+void Session::check_time() const {
+  if (options_.time_limit && std::chrono::steady_clock::now() - started_ > *options_.time_limit)
+    throw TimeUp();
+}
+
+Events Session::pending() const {
+  return folder_ ? read_events(folder_->path() / "events") : Events();
+}
+
+Findings Session::close_batch(const std::string& name) {
+  batches_.push_back({name, pending()});
+  if (folder_) remove_quietly(folder_->path() / "events");
+  Findings warnings = shared_ ? shared_->flush() : Findings();
+  for (const Event& event : batches_.back().events)
+    if (!event.warning.empty()) warnings.push_back({event.warning_id, Severity::warning, event.warning, ""});
+  return warnings;
+}
+
+std::string Session::finish(const Path& trace) const {
+  const std::string summary = summarise(batches_);
+  if (summary.empty()) return {};
+  write_file(trace, to_compact_json(trace_of(batches_)));
+  return fmt::format("{}Trace for Perfetto: {}\n", summary, trace);
+}
+
+int Session::run(Command command) {
+  if (!command.variables) command.variables = Variables::inherited();
+  activate(*command.variables, command.folder.empty() ? std::filesystem::current_path() : command.folder);
+  int status = 1;
+  try {
+    status = gpuwheel::run(command, Output::inherit,
+                           [this](Stream /*stream*/, std::string_view /*bytes*/) { check_time(); });
+  } catch (const TimeUp& stop) {
+    report::error(Error(stop.what(), "", "run it again to go on; finished compiles are in the cache"));
+  }
+  for (const Finding& warning : close_batch(command.argv.front())) report::finding(warning);
+  write_stream(Stream::err, finish(gpuwheel_home() / "logs" / "run-trace.json"));
+  return status;
+}
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,53 @@
+// One compile, and the steps that a launcher can take with it.
+#pragma once
+
+#include "compile/cache.h"
+#include "compile/events.h"
+#include "compile/supervise.h"
+#include "io/staged.h"
+
+namespace gpuwheel::compile {
+
+// An object with what goes with it, from the cache or from the compiler.
+struct Product {
+  Entry entry;
+  std::string object;
+};
+
+class Task {
+ public:
+  // `session` is the folder of the run that this compile belongs to, or empty.
+  Task(Invocation invocation, const Options& options, const Path& session, std::string label);
+
+  // Writes the object, the depfile and the compiler's messages, and returns the compiler's status.
+  int perform();
+  const Event& event() const { return event_; }
+
+ private:
+  void attempt(const std::function<void()>& step);
+  std::optional<Product> look_up();
+  std::optional<Product> try_entries(const Strings& ids);
+  std::optional<Product> try_across_pythons();
+  void deliver(const Product& product) const;
+  int compile(const std::optional<Product>& audited);
+  Command command(unsigned threads) const;
+  Ticket ticket() const;
+  Strings take_dependencies(Attempt& attempt, Entry& entry) const;
+  void store(Product product, const Strings& files, std::int64_t began);
+  void warn(std::string id, std::string message);
+  const Path& scratch();
+
+  Invocation invocation_;
+  Options options_;
+  Path queue_;
+  Cache cache_;
+  History history_;
+  Event event_;
+  Digests tools_;
+  std::optional<Digests> headers_;
+  std::optional<Key> key_;          // nothing when the cache is not used
+  std::vector<Entry> near_misses_;  // that might serve another Python
+  std::optional<TemporaryFolder> scratch_;
+};
+
+}  // namespace gpuwheel::compile

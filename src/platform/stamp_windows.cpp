@@ -1,0 +1,30 @@
+#include <algorithm>
+
+#include "platform/stamp.h"
+#include "platform/win32.h"
+
+namespace gpuwheel {
+
+std::optional<FileStamp> stamp_of(const std::string& path) {
+  if (path.empty()) return std::nullopt;
+  // Without FILE_FLAG_BACKUP_SEMANTICS a folder does not open.
+  const win32::Handle file(CreateFileW(win32::long_path(path).c_str(), FILE_READ_ATTRIBUTES,
+                                       FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                                       OPEN_EXISTING, 0, nullptr));
+  BY_HANDLE_FILE_INFORMATION info{};
+  FILE_BASIC_INFO times{};
+  if (!GetFileInformationByHandle(file.get(), &info) ||
+      (info.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0 ||
+      !GetFileInformationByHandleEx(file.get(), FileBasicInfo, &times, sizeof times))
+    return std::nullopt;
+  const auto nanoseconds = [](LARGE_INTEGER time) {
+    return std::max<std::int64_t>(time.QuadPart - 116'444'736'000'000'000, 0) * 100;
+  };
+  // FAT keeps no time of change.
+  return FileStamp{info.dwVolumeSerialNumber, std::uint64_t{info.nFileIndexHigh} << 32 | info.nFileIndexLow,
+                   std::uint64_t{info.nFileSizeHigh} << 32 | info.nFileSizeLow,
+                   nanoseconds(times.LastWriteTime),
+                   nanoseconds(times.ChangeTime.QuadPart != 0 ? times.ChangeTime : times.LastWriteTime)};
+}
+
+}  // namespace gpuwheel

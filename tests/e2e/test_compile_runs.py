@@ -1,0 +1,150 @@
+"""Many compiles together: the budget, the build tools, shards and the shared cache."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.projects import CELL, finding_ids, plain_project, torch_project, write
+
+from tools.dev import install
+from tools.dev.build import WINDOWS_PACKAGES, use_build_tools
+
+RUN = ("run", "--backend", "cpu")
+SETUP = """
+    from setuptools import Extension, setup
+    setup(name="plain", version="1.0", packages=["plain"],
+          ext_modules=[Extension(f"plain.{m}", [f"{m}{n}.c" for n in range(3)], extra_compile_args=["-g0"])
+                       for m in "ab"])
+"""
+
+
+@pytest.fixture
+def hungry(either_gpuwheel, tmp_path):
+    windows = either_gpuwheel.system == "windows"
+    if windows:
+        install.debian(*WINDOWS_PACKAGES)
+    compiler = "x86_64-w64-mingw32-gcc-posix" if windows else "gcc"
+    program = tmp_path / "hungry.exe"
+    subprocess.run(
+        [compiler, "-static", Path(__file__).parents[1] / "support/hungry.c", "-o", program], check=True
+    )
+    return program
+
+
+def test_the_budget_decides_how_many_run(either_gpuwheel, hungry, tmp_path):
+    def most_at_once(budget):
+        env = {"GPUWHEEL_MEMORY": budget, "GPUWHEEL_JOBS": "8"}
+        jobs = [
+            either_gpuwheel.start("launch", hungry, tmp_path, name, "60", "600", seconds, env=env)
+            for name in "ab"
+        ]
+        errors = [job.communicate()[1].decode() for job in jobs]
+        assert [job.returncode for job in jobs] == [0, 0], errors
+        return max(int((tmp_path / f"{name}.log").read_text().split()[-1]) for name in "ab"), errors
+
+    seconds = "2"
+    assert most_at_once("1G")[0] == 2
+    assert most_at_once("100M") == (1, ["", ""])
+    count, errors = most_at_once("30M")
+    assert count == 1 and "even alone" in errors[0]
+
+
+def test_the_cache_works_under_wine(gpuwheel_exe, tmp_path):
+    install.debian(*WINDOWS_PACKAGES)
+    stand_in = r"""
+        #include <stdio.h>
+        int main(void) {
+          puts("k.cpp\nHinweis: Einlesen der Datei:  include\\a.h");
+          return fputc(fgetc(fopen("include/a.h", "r")), fopen("k.obj", "w")) == EOF;
+        }
+    """
+    write(tmp_path, {"cl.c": stand_in, "k.cpp": "#include <a.h>", "include/a.h": "1"})
+    subprocess.run(["x86_64-w64-mingw32-gcc-posix", "cl.c", "-o", "cl.exe"], cwd=tmp_path, check=True)
+    for text in "112":
+        write(tmp_path, {"include/a.h": text, "k.obj": ""})
+        out = gpuwheel_exe(
+            "launch", tmp_path / "cl.exe", "/showIncludes", "/Iinclude", "-c", "k.cpp", "/Fok.obj"
+        ).out
+        assert (tmp_path / "k.obj").read_text() == text
+        assert "Hinweis: Einlesen der Datei:" in out
+    stats = gpuwheel_exe("cache", "stats", "--json").json
+    assert (stats["hits"], stats["misses"]) == (1, 2)
+
+
+def test_a_compile_that_ran_out_of_memory_is_tried_once_more(gpuwheel, tmp_path):
+    script = (
+        "echo $TMPDIR >> tries; [ -e once ] && exit; touch once; echo 'LLVM ERROR: out of memory'; exit 1"
+    )
+    assert gpuwheel("launch", "sh", "-c", script).out == ""
+    folders = (tmp_path / "tries").read_text().split()
+    assert len(folders) == 2 and not Path(folders[0]).exists()
+    gpuwheel("launch", "sh", "-c", "kill -9 $$", status=137)
+
+
+def test_cmake_compiles_through_the_launcher(gpuwheel, tmp_path):
+    write(
+        tmp_path,
+        {
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nadd_library(p k.c)",
+            "k.c": "int n;",
+        },
+    )
+    cmake = use_build_tools() / "cmake"
+    script = f"{cmake} -GNinja -B $0 -DCMAKE_C_COMPILER_WORKS=1 && {cmake} --build $0"
+    assert "1 compiled, 0 reused" in gpuwheel(*RUN, "--", "sh", "-c", script, "one").err
+    assert "0 compiled, 1 reused" in gpuwheel(*RUN, "--", "sh", "-c", script, "two").err
+
+
+def test_a_bucket_is_shared_unless_it_is_read_only_or_unreachable(gpuwheel, bucket, tmp_path):
+    write(tmp_path, {"k.c": "int n;"})
+    compile_it = (sys.executable, "-c", "import subprocess; subprocess.check_call(['gcc', '-c', 'k.c'])")
+
+    def on(machine, **more):
+        env = {
+            **bucket.variables,
+            "GPUWHEEL_SHARED_CACHE": bucket.address,
+            "GPUWHEEL_CACHE_DIR": tmp_path / machine,
+        }
+        return gpuwheel(*RUN, "--", *compile_it, env={**env, **more}).err
+
+    assert "1 compiled" in on("untrusted", GPUWHEEL_SHARED_CACHE_READ_ONLY="1")
+    assert not bucket.keys()
+    assert "1 compiled" in on("first")
+    assert "1 reused" in on("second")
+    refused = on("third", AWS_SECRET_ACCESS_KEY="wrong")
+    assert "cannot read the shared cache" in refused and "1 compiled" in refused
+
+
+def test_shards_share_out_every_extension_and_a_last_run_links(builder, tmp_path):
+    sources = {f"{m}{n}.c": f"int {m}{n};" for m in "ab" for n in range(3)}
+    project = plain_project(tmp_path / "p", files={"setup.py": SETUP, **sources})
+    shards = [
+        builder("build", project, *CELL, "--shard", f"{k}/2", "--json").json["cells"][0] for k in (1, 2)
+    ]
+    assert [(cell["status"], cell["artifact"]) for cell in shards] == [("partial", None)] * 2
+    assert (
+        sorted(cell["compiled"] for cell in shards)[0] > 0 and sum(cell["compiled"] for cell in shards) == 6
+    )
+    assert not list(tmp_path.glob("dist/*"))
+    result = builder("build", project, *CELL, "--json").json
+    assert [result["cells"][0][key] for key in ("status", "compiled", "reused")] == ["built", 0, 6]
+    spans = [
+        item for item in json.loads(Path(result["trace"]).read_text())["traceEvents"] if item["ph"] == "X"
+    ]
+    assert sorted(span["name"] for span in spans) == sorted(sources)
+
+
+def test_a_time_limit_stops_the_run_cleanly(builder, tmp_path):
+    project = plain_project(tmp_path / "p", 'before = [["sleep", "600"]]')
+    (cell,) = builder("build", project, *CELL, "--time-limit", "2s", "--json", status=1).json["cells"]
+    assert (cell["status"], finding_ids(cell)) == ("partial", ["time-limit"])
+
+
+def test_a_torch_build_goes_on_where_it_failed(builder, tmp_path):
+    project = torch_project(tmp_path / "p", files={"gpuwheel.toml": '[build]\ntest = ["false"]'})
+    command = ("build", project, *CELL, "--arch", "8.0", "--json")
+    first, second = (builder(*command, status=1).json["cells"][0] for _ in range(2))
+    assert (first["compiled"], first["reused"], second["compiled"], second["reused"]) == (2, 0, 0, 2)
+    assert finding_ids(second) == ["test-failed"]
