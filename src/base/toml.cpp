@@ -56,6 +56,8 @@ Value from_node(const toml::node& node, const Strings& lines) {
 }
 
 std::string syntax_hint(std::string_view line, std::string_view description) {
+  if (line.starts_with("```"))
+    return "remove the lines of backticks, which belong to the page it was copied from";
   for (const std::string_view quote : {"“", "”", "‘", "’"})
     if (contains(line, quote)) return "use straight quotes (\") in place of typographic ones";
   if (contains(line, "\u00a0")) return "replace the no-break space with an ordinary one";

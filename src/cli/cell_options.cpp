@@ -8,7 +8,7 @@ std::vector<Option> cell_options(const std::vector<Option>& more) {
       {"--python", "PYTHON", "A version such as 3.12, or the path of an interpreter to build in", true},
       {"--torch", "VERSION", "A version such as 2.7.1; 2.7 is the newest 2.7.x", true},
       {"--backend", "BACKEND", "cpu, or a CUDA or ROCm version such as cu128 or rocm7.2", true},
-      {"--arch", "LIST", "GPUs, such as \"8.6 9.0+PTX\", Ampere, \"RTX 3090\", gfx1100 or native", true},
+      {"--arch", "LIST", R"(GPUs, such as "8.6 9.0+PTX", Ampere, "RTX 3090", gfx1100 or native)", true},
       {"--only", "GLOB", "Keep the cells whose id matches, such as \"*-cp312-*\"", true},
       {"--config", "FILE", "Read this file in place of the project's gpuwheel.toml"}};
   options.insert(options.end(), more.begin(), more.end());

@@ -18,6 +18,7 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(publish_command());
   commands.push_back(pick_command());
   commands.push_back(explain_command());
+  commands.push_back(ci_command());
   return commands;
 }
 

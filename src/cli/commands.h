@@ -19,5 +19,6 @@ CommandSpec retag_command();
 CommandSpec publish_command();
 CommandSpec pick_command();
 CommandSpec explain_command();
+CommandSpec ci_command();
 
 }  // namespace gpuwheel::cli

@@ -36,12 +36,18 @@ std::string read_file(const Path& path, std::uint64_t limit) {
   if (status.kind == FileStatus::Kind::missing) throw refuse("there is no such file");
   if (status.kind == FileStatus::Kind::folder) throw refuse("it is a folder");
   File file(path);
+  return read_to_end(file, limit);
+}
+
+std::string read_to_end(File& file, std::uint64_t limit) {
+  const std::uint64_t size = status_of(file.path()).size;
   std::string bytes;
   // Pipes and the files of /proc report no size.
   for (std::size_t used = 0;;) {
-    if (std::max<std::uint64_t>(used, status.size) > limit)
-      throw refuse(fmt::format("it is larger than the limit of {}", format_size(limit)));
-    if (used == bytes.size()) bytes.resize(std::max<std::uint64_t>(status.size + 1, 2 * used + 4096));
+    if (std::max<std::uint64_t>(used, size) > limit)
+      throw Error::usage(fmt::format("cannot read `{}`", file.path()),
+                         fmt::format("it is larger than the limit of {}", format_size(limit)));
+    if (used == bytes.size()) bytes.resize(std::max<std::uint64_t>(size + 1, 2 * used + 4096));
     const std::size_t count = file.read(std::span(bytes).subspan(used));
     used += count;
     if (count == 0) {

@@ -169,7 +169,7 @@ Archs GpuNames::take_item(std::span<const std::string>& words) const {
   }
   for (std::size_t count = std::min(words.size(), longest_name); count > 0; --count) {
     if (std::ranges::count(words.first(count), "+PTX") > 0) continue;
-    const std::string text = join({words.begin(), words.begin() + std::ptrdiff_t(count)}, " ");
+    const std::string text = join({words.begin(), words.begin() + static_cast<std::ptrdiff_t>(count)}, " ");
     for (const std::string_view line : {"", "RTX ", "GTX ", "RX "}) {
       const Strings tokens = tokens_of(fmt::format("{}{}", line, text));
       const Name* name = longest_match(tokens);

@@ -54,7 +54,7 @@ std::string bare_torch(std::string_view text) {
 }
 
 std::string read_torch(std::string_view text) {
-  const std::string bare = bare_torch(text);
+  std::string bare = bare_torch(text);
   Strings releases;
   for (const TorchFacts& torch : compatibility().torch)
     for (const Version& release : torch.releases) releases.insert(releases.begin(), release.to_string());
@@ -151,7 +151,7 @@ void set_value(Cell& cell, Axis axis, const std::string& value) {
 }
 
 std::string read_pattern(Axis axis, std::string_view text) {
-  const std::string word = lower(trim(text));
+  std::string word = lower(trim(text));
   if (word.find_first_of("*?") != std::string::npos) return word;
   if (axis == Axis::backend) {
     const std::string short_form = replace_all(word, "cuda", "cu");

@@ -68,11 +68,10 @@ void lay_over(Env& env, const std::string& name, const std::string& value, Os os
 }  // namespace
 
 Strings arch_variables(const Backend& backend, const Preset* preset) {
-  Strings names;
-  if (backend.is_cpu()) return names;
+  if (backend.is_cpu()) return {};
+  Strings names{backend.is_cuda() ? "TORCH_CUDA_ARCH_LIST" : "PYTORCH_ROCM_ARCH"};
   for (const auto& [name, value] : preset != nullptr ? preset->env(backend) : Env{})
     if (value.starts_with("{archs") && value.ends_with('}')) names.push_back(name);
-  names.emplace_back(backend.is_cuda() ? "TORCH_CUDA_ARCH_LIST" : "PYTORCH_ROCM_ARCH");
   return names;
 }
 

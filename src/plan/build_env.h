@@ -12,7 +12,7 @@ namespace gpuwheel::plan {
 
 using Env = std::map<std::string, std::string>;
 
-// Those that hold nothing but the list of architectures, the project's own first.
+// Those that hold nothing but the list of architectures, the project's own last.
 Strings arch_variables(const Backend& backend, const Preset* preset);
 
 // FORCE_CUDA, the architectures in each grammar, and the preset's switches, with `user` on top.

@@ -1,6 +1,7 @@
 #include "plan/checks.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "io/knowledge.h"
 #include "plan/archs.h"
@@ -24,14 +25,14 @@ std::vector<std::pair<int, Cell>> neighbours_on(Axis axis, const Cell& cell) {
     set_value(cells.back().second, axis, value);
   };
   if (axis == Axis::os) add(cell.os == Os::linux ? "windows" : "linux", 0);
-  for (auto torch = compatibility().torch.rbegin(); torch != compatibility().torch.rend(); ++torch) {
-    if (axis == Axis::torch && !torch->releases.empty())
-      add(torch->releases.back().to_string(), distance_between(torch->series, Version::leading(cell.torch)));
-    for (const PythonVersion& python : axis == Axis::python ? torch->pythons : std::vector<PythonVersion>{})
+  for (const TorchFacts& torch : compatibility().torch | std::views::reverse) {
+    if (axis == Axis::torch && !torch.releases.empty())
+      add(torch.releases.back().to_string(), distance_between(torch.series, Version::leading(cell.torch)));
+    for (const PythonVersion& python : axis == Axis::python ? torch.pythons : std::vector<PythonVersion>{})
       add(python.to_string(),
           distance_between(python.series, cell.python.series) + (python.free_threaded ? 1 : 0));
     for (const Backend& backend :
-         axis == Axis::backend ? offered_backends(torch->series, cell.os) : std::vector<Backend>{})
+         axis == Axis::backend ? offered_backends(torch.series, cell.os) : std::vector<Backend>{})
       if (!backend.is_cpu() && (backend.kind == cell.backend.kind || cell.backend.is_cpu()))
         add(backend.to_string(), distance_between(backend.version, cell.backend.version));
   }

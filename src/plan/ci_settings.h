@@ -1,18 +1,41 @@
-// [ci]: what `gpuwheel ci` writes into a workflow.
+// [ci]: what `gpuwheel ci` writes into a workflow. No text in it holds `${{` or a control character.
 #pragma once
 
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/os.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "plan/reader.h"
 
 namespace gpuwheel::plan {
 
 struct CiSettings {
   Strings branches{"main"};
-  Strings tags;
+  Strings tags{"v*"};  // by default only where the destination needs a tag
   Strings paths;
+  std::string schedule;
+  std::string repository;  // `owner/name`; empty to ask git
+
+  std::string install;  // gpuwheel itself, as a requirement; empty for this version
+  std::map<Os, Strings> runners;
+  int shards = 0;  // 0 leaves it to the preset
+  Seconds time_limit = std::chrono::minutes(330);
+
+  std::string publish = "github:{repository}@{tag}";  // empty for nowhere
+  std::string upload_on = "tags";                     // or `branches`, or `both`
+  std::string environment;
+  std::string role;
+  std::string region;
+  std::string endpoint;
+  bool public_read = false;
+  bool pages = false;
 };
 
-const Strings& ci_keys();
+Strings ci_keys();
 CiSettings read_ci_settings(const Value& table, const Reader& reader);
+bool is_repository_name(std::string_view name);
 
 }  // namespace gpuwheel::plan

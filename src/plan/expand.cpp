@@ -67,6 +67,7 @@ std::vector<Point> interpreter_points(Point start, const environment::Python& py
 }
 
 std::vector<Point> points_of(Axes axes, bool excludable, const Inputs& inputs) {
+  if (axes[Axis::os].empty()) axes[Axis::os] = inputs.machine.systems;
   if (axes[Axis::os].empty()) axes[Axis::os] = {std::string(to_string(inputs.machine.os))};
   if (axes[Axis::config].empty() && inputs.config.is_library) axes[Axis::config] = {"Release"};
   std::vector<Point> points;

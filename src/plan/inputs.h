@@ -16,6 +16,7 @@ namespace gpuwheel::plan {
 // The functions start processes, so they are called only where the answer matters. They remember it.
 struct Machine {
   Os os = Os::linux;
+  Strings systems;  // to build for when nothing says; none for `os` alone
   Variables variables;
   std::function<toolchain::MachineGpus()> gpus;
   std::function<std::optional<environment::Python>()> active_python;

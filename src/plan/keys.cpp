@@ -9,24 +9,6 @@
 namespace gpuwheel::plan {
 namespace {
 
-// One `key = value` of the file.
-struct Entry {
-  const std::string& key;
-  const Value& value;
-  const Reader& reader;
-
-  std::string text() const { return reader.text(value, key); }
-  Strings texts() const { return reader.texts(value, key); }
-  bool flag() const { return reader.flag(value, key); }
-  bool is_switch() const { return value.kind() == Value::Kind::boolean; }
-};
-
-struct Key {
-  std::string_view table;
-  std::string_view name;
-  void (*apply)(const Entry& entry, Choices& to);
-};
-
 ArchRequest arch_request_in(const Entry& entry) {
   for (const Value& item : entry.reader.scalars(entry.value, entry.key)) {
     const Archs archs =
@@ -38,8 +20,8 @@ ArchRequest arch_request_in(const Entry& entry) {
   }
   const std::string list = join(entry.texts(), ";");
   if (split(list, " ,;").empty())
-    entry.reader.refuse(entry.value, fmt::format("`{}` is empty", entry.key),
-                        "name an architecture, or remove the key to use the default");
+    entry.refuse(fmt::format("`{}` is empty", entry.key),
+                 "name an architecture, or remove the key to use the default");
   return {list, entry.reader.where(entry.value)};
 }
 
@@ -60,8 +42,8 @@ std::vector<Strings> commands_in(const Entry& entry) {
   const std::vector<Value>& items = entry.value.items();
   if (!entry.value.is_array() || !std::ranges::all_of(items, &Value::is_array)) {
     const Strings words = split(join(entry.value.strings(), " "), " ");
-    entry.reader.refuse(entry.value, fmt::format("`{}` takes a list of commands, each a list", entry.key),
-                        fmt::format("write it like {} = [{}]", entry.key, to_compact_json(words)));
+    entry.refuse(fmt::format("`{}` takes a list of commands, each a list", entry.key),
+                 fmt::format("write it like {} = [{}]", entry.key, to_compact_json(words)));
   }
   std::vector<Strings> commands;
   for (const Value& item : items) {
@@ -93,8 +75,8 @@ std::optional<std::string> preset_in(const Entry& entry) {
   if (entry.is_switch()) return entry.flag() ? std::nullopt : std::optional<std::string>("");
   const Preset* preset = find_preset(entry.text());
   if (preset == nullptr)
-    entry.reader.refuse(entry.value, fmt::format("there is no preset `{}`", entry.text()),
-                        did_you_mean(nearest(entry.text(), preset_names())));
+    entry.refuse(fmt::format("there is no preset `{}`", entry.text()),
+                 did_you_mean(nearest(entry.text(), preset_names())));
   return preset->name;
 }
 
@@ -114,8 +96,8 @@ std::string commit_in(const Entry& entry) {
   std::string commit = lower(entry.text());
   if ((commit.size() != 40 && commit.size() != 64) ||
       commit.find_first_not_of("0123456789abcdef") != std::string::npos)
-    entry.reader.refuse(entry.value, fmt::format("`{}` is no full commit id", entry.text()),
-                        "a branch or tag can move; `git ls-remote URL NAME` prints its commit");
+    entry.refuse(fmt::format("`{}` is no full commit id", entry.text()),
+                 "a branch or tag can move; `git ls-remote URL NAME` prints its commit");
   return commit;
 }
 
@@ -132,9 +114,9 @@ std::string archive_in(const Entry& entry) {
   return entry.text();
 }
 
-const std::vector<Key>& all_keys() {
+const std::vector<Key<Choices>>& all_keys() {
   using In = const Entry&;
-  static const std::vector<Key> keys{
+  static const std::vector<Key<Choices>> keys{
       {"gpu", "cuda", [](In in, Choices& to) { to.cuda = arch_request_in(in); }},
       {"gpu", "rocm", [](In in, Choices& to) { to.rocm = arch_request_in(in); }},
       {"build", "label", [](In in, Choices& to) { to.settings.label = label_in(in); }},
@@ -173,13 +155,13 @@ const std::vector<Key>& all_keys() {
 
 Strings keys_of_table(std::string_view table) {
   Strings names;
-  for (const Key& key : all_keys())
+  for (const Key<Choices>& key : all_keys())
     if (key.table == table) names.emplace_back(key.name);
   return names;
 }
 
 void apply_key(const std::string& key, const Value& value, const Reader& reader, Choices& choices) {
-  std::ranges::find(all_keys(), key, &Key::name)->apply({key, value, reader}, choices);
+  std::ranges::find(all_keys(), key, &Key<Choices>::name)->apply({key, value, reader}, choices);
 }
 
 }  // namespace gpuwheel::plan

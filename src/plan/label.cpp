@@ -1,8 +1,7 @@
 #include "plan/label.h"
 
-#include <algorithm>
-
 #include "plan/reader.h"
+#include "wheel/package_version.h"
 
 namespace gpuwheel::plan {
 namespace {
@@ -70,15 +69,12 @@ std::string field_value(const Fields& fields, std::string_view name, const Cell&
   return *field->second;
 }
 
-// As pip compares them: `-` and `_` are dots. Case is kept, because `cxx11abiTRUE` is looked up by name.
-std::string as_local_version(std::string label, std::string_view pattern) {
-  std::ranges::replace_if(label, [](char c) { return c == '-' || c == '_'; }, '.');
-  const bool plain =
-      std::ranges::all_of(label, [](char c) { return is_letter(c) || is_digit(c) || c == '.'; });
-  if (!plain || label.starts_with('.') || label.ends_with('.') || contains(label, "..") || label.size() > 128)
-    throw Error::usage(fmt::format("the label `{}` cannot be part of a version", printable(pattern)), "",
-                       "use up to 128 letters and digits, with single dots between them");
-  return label;
+std::string as_local_version(const std::string& label, std::string_view pattern) {
+  if (label.empty()) return {};
+  if (const std::optional<std::string> local = wheel::spell_local(label); local && local->size() <= 128)
+    return *local;
+  throw Error::usage(fmt::format("the label `{}` cannot be part of a version", printable(pattern)), "",
+                     "use up to 128 letters and digits, with single dots between them");
 }
 
 // Lets a template use the fields of either vendor.

@@ -58,7 +58,10 @@ void warn_of_missing_patches(Plan& plan) {
 }  // namespace
 
 Request read_request(const Options& options) {
-  Request request{.only = options.only, .label = options.label, .trim_archs = options.trim_archs};
+  Request request{
+      .only = split(join(options.only, ","), ", "), .label = options.label, .trim_archs = options.trim_archs};
+  if (request.only.empty() && !options.only.empty())
+    throw Error::usage("--only: the pattern is empty", "", R"(write it like --only "*-cp312-*")");
   add_axis_option(Axis::os, options.os, request);
   add_axis_option(Axis::python, options.python, request);
   add_axis_option(Axis::torch, options.torch, request);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/value.h"
 #include "model/cell.h"
 
 namespace gpuwheel::plan {
@@ -25,6 +26,7 @@ struct Preset {
   Version min_cuda;
   Strings requirements;
   ArchRule cuda;
+  int shards = 0;  // for CI, where one job would not finish
   std::string note;
   Value table;
 

@@ -58,15 +58,26 @@ std::string assigned_literal(const std::vector<std::string_view>& tokens, std::s
   return text;
 }
 
-// A keyword argument of setup() itself, not of an Extension() inside it.
-std::string setup_argument(const std::vector<std::string_view>& tokens, std::string_view keyword) {
+// Only where `name` is assigned once, and a bare string.
+std::string constant_literal(const std::vector<std::string_view>& tokens, std::string_view name) {
+  Strings values;
+  for (std::size_t i = 0; i + 3 < tokens.size(); ++i)
+    if (tokens[i] == name && (i == 0 || tokens[i - 1] == "\n" || tokens[i - 1] == ":") &&
+        tokens[i + 3] != "," && (tokens[i + 1] == "=" || tokens[i + 1] == "+"))
+      values.push_back(tokens[i + 3] == "\n" ? literal_text(tokens[i + 2]) : "");
+  return values.size() == 1 ? values[0] : "";
+}
+
+// A keyword argument of setup() itself, not of an Extension() inside it. `look_up` resolves a variable.
+std::string setup_argument(const std::vector<std::string_view>& tokens, std::string_view keyword,
+                           decltype(assigned_literal) look_up = assigned_literal) {
   int depth = 0;
-  for (std::size_t i = 1; i + 2 < tokens.size(); ++i) {
+  for (std::size_t i = 1; i + 3 < tokens.size(); ++i) {
     if (tokens[i] == "(" && (depth > 0 || tokens[i - 1] == "setup")) ++depth;
     if (tokens[i] == ")" && depth > 0) --depth;
-    if (depth == 1 && tokens[i] == keyword && tokens[i + 1] == "=")
-      return is_literal(tokens[i + 2]) ? literal_text(tokens[i + 2])
-                                       : assigned_literal(tokens, tokens[i + 2]);
+    if (depth != 1 || tokens[i] != keyword || tokens[i + 1] != "=") continue;
+    if (!includes({",", ")", "\n"}, tokens[i + 3])) return {};
+    return is_literal(tokens[i + 2]) ? literal_text(tokens[i + 2]) : look_up(tokens, tokens[i + 2]);
   }
   return {};
 }
@@ -102,7 +113,7 @@ void read_cmake_project(const Path& file, Project& project) {
     if (words.size() < 2 || lower(words[0]) != "project") continue;
     if (!contains(words[1], "$")) project.name = words[1];
     const auto version = std::ranges::find(words, "VERSION");
-    if (words.end() - version >= 2 && Version::parse(version[1])) project.version = version[1];
+    if (words.end() - version >= 2 && Version::parse(version[1])) fill_if_empty(project.version, version[1]);
     return;
   }
 }
@@ -126,6 +137,7 @@ bool Project::accepts(const PythonVersion& python) const {
 void scan_setup_script(std::string_view script, Project& project) {
   const std::vector<std::string_view> tokens = python_tokens(script);
   fill_if_empty(project.name, setup_argument(tokens, "name"));
+  fill_if_empty(project.version, setup_argument(tokens, "version", constant_literal));
   fill_if_empty(project.requires_python, setup_argument(tokens, "python_requires"));
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!is_literal(tokens[i]) || tokens[i].starts_with(R"(""")")) continue;
@@ -148,6 +160,7 @@ Project read_project(const Path& folder) {
   const Path toml = (folder / "pyproject.toml").lexically_normal();
   const Value pyproject = is_file(toml) ? read_toml(toml) : Value();
   Project project{.name = pyproject["project"]["name"].text(),
+                  .version = pyproject["project"]["version"].text(),
                   .is_python = is_file(script) || is_file(toml),
                   .has_cmake = is_file(folder / "CMakeLists.txt"),
                   .requires_python = pyproject["project"]["requires-python"].text(),

@@ -12,7 +12,7 @@ namespace gpuwheel::plan {
 
 struct Project {
   std::string name;     // empty where only running setup.py would tell
-  std::string version;  // of a CMake project
+  std::string version;  // empty unless it is a constant
   bool is_python = false;
   bool has_cmake = false;
   std::string requires_python;  // `>=3.10,<3.14`

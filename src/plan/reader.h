@@ -57,6 +57,29 @@ class Reader {
   Path file_;
 };
 
+// One `key = value` of the file.
+struct Entry {
+  const std::string& key;
+  const Value& value;
+  const Reader& reader;
+
+  std::string text() const { return reader.text(value, key); }
+  Strings texts() const { return reader.texts(value, key); }
+  bool flag() const { return reader.flag(value, key); }
+  bool is_switch() const { return value.kind() == Value::Kind::boolean; }
+  [[noreturn]] void refuse(const std::string& what, const std::string& hint) const {
+    reader.refuse(value, what, hint);
+  }
+};
+
+// A key that a table may have, and what it sets.
+template <typename Target>
+struct Key {
+  std::string_view table;
+  std::string_view name;
+  void (*apply)(const Entry& entry, Target& to);
+};
+
 std::string did_you_mean(std::string_view value);
 
 }  // namespace gpuwheel::plan

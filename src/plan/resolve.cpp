@@ -24,9 +24,9 @@ std::optional<ArchRequest>& request_of(Choices& choices, const Backend& backend)
 
 // A variable that lists architectures is a request like any other, so that the gate demands the same.
 void take_arch_variables(const Strings& names, const Backend& backend, Choices& choices) {
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    const auto entry = choices.settings.env.extract(*name);
-    if (entry && !trim(entry.mapped()).empty()) request_of(choices, backend) = {entry.mapped(), *name};
+  for (const std::string& name : names) {
+    const auto entry = choices.settings.env.extract(name);
+    if (entry && !trim(entry.mapped()).empty()) request_of(choices, backend) = {entry.mapped(), name};
   }
 }
 

@@ -129,7 +129,7 @@ def test_init_writes_a_file_that_plans_and_replaces_none(either_gpuwheel, tmp_pa
 
 
 def test_init_takes_a_cmake_project_for_a_library(gpuwheel, tmp_path):
-    lists = "cmake_minimum_required(VERSION 3.25)\n# The project itself\nPROJECT (tiny VERSION 1.2 LANGUAGES CUDA)\n"
+    lists = "cmake_minimum_required(VERSION 3.25)\n# A project\nPROJECT (tiny VERSION 1.2)\n"
     (tmp_path / "CMakeLists.txt").write_text(lists)
     gpuwheel("init")
     assert gpuwheel("plan", "--json").json["cells"][0]["archive"].startswith("tiny-1.2-windows-cu")

@@ -8,7 +8,7 @@ from tools.dev.shell import run
 
 
 def pytest_python() -> Path:
-    return install.pypi("pytest", "pytest==9.2.0", "pytest-xdist", "packaging") / "python"
+    return install.pypi("pytest", "pytest==9.2.0", "pytest-xdist", "packaging", "pyyaml") / "python"
 
 
 def unit(system: str, *arguments: str, quick: bool) -> None:

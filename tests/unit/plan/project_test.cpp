@@ -21,6 +21,14 @@ TEST(PlanProject, TheNameIsThatOfSetupItself) {
   EXPECT_EQ(scanned("setup(name='unclosed").name, "");
 }
 
+TEST(PlanProject, AVersionCountsOnlyWhereItIsAConstant) {
+  EXPECT_EQ(scanned("setup(name='a', version='1.2')\n").version, "1.2");
+  EXPECT_EQ(scanned("version = '1.2'\nsetup(\n  version=version,\n)\n").version, "1.2");
+  EXPECT_EQ(scanned("v = '1.2'\nif nightly: v += '.dev1'\nsetup(version=v)\n").version, "");
+  EXPECT_EQ(scanned("v = os.getenv('V', '1.2')\nsetup(version=v)\n").version, "");
+  EXPECT_EQ(scanned("setup(version='1.2' + suffix)\n").version, "");
+}
+
 TEST(PlanProject, HardCodedFlagsGetANote) {
   Scene scene = scene_of("2.11", "cu130", {"8.6"});
   scene.project = scanned(

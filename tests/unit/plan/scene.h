@@ -16,7 +16,7 @@ struct Scene {
   Os os = Os::linux;
 
   Machine machine() const {
-    return {os, variables, [this] { return gpus; }, [this] { return active; }};
+    return {os, {}, variables, [this] { return gpus; }, [this] { return active; }};
   }
 
   Plan plan() const {

@@ -1,0 +1,100 @@
+#include "cli/commands.h"
+#include "io/report.h"
+#include "io/staged.h"
+#include "io/text_file.h"
+#include "workflow/github.h"
+#include "workflow/summary.h"
+
+namespace gpuwheel::cli {
+namespace {
+
+Outcome run_ci_github(const Arguments& arguments) {
+  const workflow::WorkflowFile file =
+      workflow::prepare_workflow(arguments.text("DIR", "."), arguments.text("--project", "."));
+  for (const Finding& note : file.notes) report::finding(note);
+  const bool write = !file.current && !arguments.has("--check");
+  if (write && file.foreign && !arguments.has("--force"))
+    throw Error::usage(fmt::format("`{}` was not written by gpuwheel", file.path), "",
+                       "rename it, or add --force to replace it");
+  if (write) write_file(file.path, file.text);
+  const bool ok = write || file.current;
+  if (ok)
+    report::step(write ? fmt::format("wrote {}", file.path) : fmt::format("{} is up to date", file.path));
+  else
+    report::error(Error(fmt::format("`{}` is {}", file.path, is_file(file.path) ? "out of date" : "missing"),
+                        "", "run `gpuwheel ci github`, and commit the result"));
+  return {.status = ok ? 0 : 1, .json = Value::table({{"path", file.path}, {"ok", ok}, {"written", write}})};
+}
+
+// Only a run that uploads makes the list, so a missing file means that nothing is skipped.
+workflow::Published published_in(const Path& list) {
+  workflow::Published published{.tag =
+                                    variable("GITHUB_REF_TYPE") == "tag" ? variable("GITHUB_REF_NAME") : ""};
+  const Value answer = is_file(list) ? read_json(list) : Value();
+  for (const Value& entry : answer["published"].items()) published.files.push_back(entry["file"].text());
+  return published;
+}
+
+std::string shown_summary(const workflow::Summary& summary) {
+  const bool on_runner = workflow::append_to_runner_file("GITHUB_STEP_SUMMARY", summary.markdown);
+  return on_runner ? summary.annotations : summary.markdown;
+}
+
+Outcome run_ci_jobs(const Arguments& arguments) {
+  const workflow::Matrix matrix = workflow::read_matrix(arguments.text("DIR", "."));
+  if (matrix.plan.cells.empty())
+    throw Error("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
+  const workflow::Jobs jobs =
+      workflow::share_out(matrix, published_in(arguments.text("--published")), workflow::most_matrix_jobs());
+  for (const Findings& notes : {matrix.plan.notes, jobs.notes})
+    for (const Finding& note : notes) report::finding(note);
+  const Value builds = workflow::to_value(jobs.builds);
+  const Value shards = workflow::to_value(jobs.shards);
+  workflow::append_to_runner_file(
+      "GITHUB_OUTPUT", fmt::format("jobs={}\nshards={}\n", to_compact_json(builds), to_compact_json(shards)));
+  return {.text = shown_summary(workflow::summarise_jobs(matrix, jobs)),
+          .json = Value::table({{"jobs", builds}, {"shards", shards}, {"published", jobs.published}})};
+}
+
+Outcome run_ci_report(const Arguments& arguments) {
+  File input = File::standard_input();
+  const Value result = parse_json(decode_text(read_to_end(input)), "standard input");
+  if (arguments.has("--logs")) workflow::collect_logs(result, arguments.text("--logs"));
+  return {.text = shown_summary(workflow::summarise_result(result))};
+}
+
+}  // namespace
+
+CommandSpec ci_command() {
+  const CommandSpec github{
+      .name = "github",
+      .summary = "Write .github/workflows/gpuwheel.yml",
+      .example = "gpuwheel ci github\ngpuwheel ci github --check",
+      .options = {{"DIR", "", "The repository's top folder; by default the working folder"},
+                  {"--project", "FOLDER", "The project, where it is in a subfolder"},
+                  {"--check", "", "Write nothing, and fail if the file is out of date"},
+                  {"--force", "", "Replace a file that gpuwheel did not write"}},
+      .failure_json = Value::table({{"ok", false}}),
+      .run = run_ci_github};
+  const CommandSpec jobs{
+      .name = "jobs",
+      .summary = "Share the cells out among the jobs of a run",
+      .example = "gpuwheel ci jobs --json",
+      .options = {{"DIR", "", "The project; by default the working folder"},
+                  {"--published", "FILE",
+                   "Skip what this output of `publish --list --json` holds, if it exists"}},
+      .failure_json = Value::table({{"jobs", Value::array()}, {"shards", Value::array()}}),
+      .run = run_ci_jobs};
+  const CommandSpec summary{
+      .name = "report",
+      .summary = "Turn the JSON of `build` or `publish` into a job summary and annotations",
+      .example = "gpuwheel build --json | gpuwheel ci report",
+      .options = {{"--logs", "FOLDER", "Copy the logs of unfinished cells there"}},
+      .run = run_ci_report};
+  return {.name = "ci",
+          .summary = "Build and publish the whole matrix on GitHub Actions",
+          .example = "gpuwheel ci github",
+          .subcommands = {github, jobs, summary}};
+}
+
+}  // namespace gpuwheel::cli

@@ -1,0 +1,33 @@
+// The workflow for GitHub Actions.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "workflow/matrix.h"
+
+namespace gpuwheel::workflow {
+
+struct Repository {
+  std::string name;           // `owner/name`; empty when it is not known
+  std::string project = ".";  // the project's folder within it
+  std::string config;         // and its configuration file; empty when it has none
+};
+
+// It holds no cell: its first job asks `gpuwheel ci jobs` for them.
+std::string github_workflow(const Matrix& matrix, const Repository& repository);
+// `owner/name` of a remote's URL on github.com; empty for any other.
+std::string repository_of_remote(std::string_view url);
+
+struct WorkflowFile {
+  Path path;
+  std::string text;
+  bool current = false;  // the file holds `text` already
+  bool foreign = false;  // it exists, and gpuwheel did not write it
+  Findings notes;
+};
+
+// Writes nothing. `project` is relative to `root`, the repository's top folder.
+WorkflowFile prepare_workflow(const Path& root, const Path& project);
+
+}  // namespace gpuwheel::workflow

@@ -1,0 +1,153 @@
+#include "workflow/jobs.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "io/simple_index.h"
+#include "plan/label.h"
+#include "wheel/name.h"
+#include "wheel/package_version.h"
+
+namespace gpuwheel::workflow {
+namespace {
+
+using Group = std::vector<Cell>;
+
+bool is_wheel_of(const wheel::WheelName& name, const Cell& cell) {
+  const bool for_windows = name.platform.starts_with("win");
+  if (for_windows != (cell.os == Os::windows) || !name.platform.ends_with(for_windows ? "amd64" : "x86_64"))
+    return false;
+  if (name.abi != "abi3" && name.abi != "none") return name.abi == cell.python.tag();
+  const std::optional<PythonVersion> oldest = PythonVersion::parse(name.python);
+  return !cell.python.free_threaded && (!oldest || oldest->series <= cell.python.series);
+}
+
+// Cells that differ only in their Python compile the same objects.
+std::string sharing_key(const Cell& cell) {
+  if (cell.is_library()) return cell.id();
+  return fmt::format("{}-torch{}-{}{}", to_string(cell.os), cell.torch, cell.backend.to_string(),
+                     cell.python.free_threaded ? "-nogil" : "");
+}
+
+std::vector<Group> sharing_groups(const std::vector<Cell>& cells) {
+  std::vector<Group> groups;
+  std::map<std::string, std::size_t> places;
+  for (const Cell& cell : cells) {
+    const auto [place, is_new] = places.emplace(sharing_key(cell), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(cell);
+  }
+  return groups;
+}
+
+// Joins the smallest neighbours of one system, of one backend where it can: they install one toolkit.
+void merge_down_to(std::vector<Group>& groups, std::size_t limit) {
+  std::ranges::stable_sort(groups, {},
+                           [](const Group& group) { return std::pair(group[0].os, group[0].backend); });
+  const auto cost = [&](std::size_t i) {
+    const Cell& a = groups[i].back();
+    const Cell& b = groups[i + 1].front();
+    return std::tuple(a.os != b.os, groups[i].size() + groups[i + 1].size(), a.backend != b.backend);
+  };
+  while (groups.size() > std::max<std::size_t>(limit, 2)) {
+    std::size_t best = 0;
+    for (std::size_t i = 1; i + 1 < groups.size(); ++i)
+      if (cost(i) < cost(best)) best = i;
+    std::ranges::copy(groups[best + 1], std::back_inserter(groups[best]));
+    groups.erase(groups.begin() + static_cast<std::ptrdiff_t>(best) + 1);
+  }
+}
+
+// Every axis is spelled out, so that the runner's own Python and GPUs choose nothing.
+Job job_for(const Group& cells, const plan::CiSettings& ci) {
+  Job job{sharing_key(cells[0]), ci.runners.at(cells[0].os)};
+  for (const Cell& cell : cells) job.cells.push_back(cell.id());
+  for (const plan::Axis axis : {plan::Axis::os, plan::Axis::python, plan::Axis::torch, plan::Axis::backend}) {
+    Strings values;
+    for (const Cell& cell : cells)
+      if (std::string value = plan::value_of(cell, axis); !value.empty() && !includes(values, value))
+        values.push_back(std::move(value));
+    if (!values.empty())
+      job.options.insert(job.options.end(), {fmt::format("--{}", to_string(axis)), join(values, ",")});
+  }
+  job.options.insert(job.options.end(), {"--only", join(job.cells, ",")});
+  return job;
+}
+
+// The first cell's objects serve the others.
+void add_shards(const Group& group, std::size_t count, const plan::CiSettings& ci, Jobs& jobs) {
+  for (std::size_t number = 1; number <= count; ++number) {
+    Job shard = job_for({group[0]}, ci);
+    shard.name += fmt::format(".shard{}", number);
+    shard.options.insert(shard.options.end(), {"--shard", fmt::format("{}/{}", number, count)});
+    jobs.shards.push_back(shard);
+  }
+}
+
+Finding limit_note(const std::string& what) {
+  return {"job-limit", Severity::note, what + ", to stay within the limit on jobs in one run"};
+}
+
+}  // namespace
+
+bool is_published(const plan::PlannedCell& planned, const plan::Project& project,
+                  const Published& published) {
+  if (planned.library) return includes(published.files, planned.library->archive);
+  const auto version =
+      wheel::PackageVersion::parse(project.version.empty() ? published.tag : project.version);
+  if (!version || project.name.empty()) return false;
+  // A label with a commit or a date matches no file, and so its cell is always built.
+  const std::string label = lower(plan::preview_label(planned.settings.label, planned.cell));
+  return std::ranges::any_of(published.files, [&](const std::string& file) {
+    const std::optional<wheel::WheelName> name = wheel::WheelName::parse(file);
+    const auto theirs = name ? wheel::PackageVersion::parse(name->version) : std::nullopt;
+    return theirs && std::is_eq(theirs->compare_public(*version)) && lower(name->local()) == label &&
+           normal_project_name(name->distribution) == normal_project_name(project.name) &&
+           is_wheel_of(*name, planned.cell);
+  });
+}
+
+Jobs share_out(const Matrix& matrix, const Published& published, std::size_t most_jobs) {
+  Jobs jobs;
+  std::vector<Cell> cells;
+  for (const plan::PlannedCell& planned : matrix.plan.cells) {
+    if (is_published(planned, matrix.project, published))
+      jobs.published.push_back(planned.cell.id());
+    else
+      cells.push_back(planned.cell);
+  }
+  std::vector<Group> groups = sharing_groups(cells);
+  if (groups.size() > most_jobs) {
+    jobs.notes.push_back(limit_note(fmt::format("{} builds share {} jobs", groups.size(), most_jobs)));
+    merge_down_to(groups, most_jobs);
+  }
+  const auto has_kernels = [](const Group& group) { return !group[0].backend.is_cpu(); };
+  const auto large = static_cast<std::size_t>(std::ranges::count_if(groups, has_kernels));
+  const auto wanted = static_cast<std::size_t>(matrix.ci.shards);
+  const std::size_t room = most_jobs - std::min(most_jobs, groups.size());
+  const std::size_t shards = large == 0 ? wanted : std::min(wanted, room / large);
+  if (wanted > 1 && shards < wanted)
+    jobs.notes.push_back(limit_note(fmt::format("each build gets {}, not {}",
+                                                counted(std::max<std::size_t>(shards, 1), "shard"), wanted)));
+  for (const Group& group : groups) {
+    jobs.builds.push_back(job_for(group, matrix.ci));
+    if (shards > 1 && has_kernels(group)) add_shards(group, shards, matrix.ci, jobs);
+  }
+  return jobs;
+}
+
+std::size_t most_matrix_jobs() {
+  constexpr std::int64_t other_jobs = 5;
+  return static_cast<std::size_t>(std::max<std::int64_t>(ci_data()["most-jobs"].integer() - other_jobs, 2));
+}
+
+Value to_value(const std::vector<Job>& jobs) {
+  Value list = Value::array();
+  for (const Job& job : jobs)
+    list.push(Value::table({{"name", job.name},
+                            {"runner", job.runner.size() == 1 ? Value(job.runner[0]) : Value(job.runner)},
+                            {"options", join(job.options, " ")}}));
+  return list;
+}
+
+}  // namespace gpuwheel::workflow

@@ -1,0 +1,40 @@
+// Shares the cells out among the jobs of one run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workflow/matrix.h"
+
+namespace gpuwheel::workflow {
+
+struct Job {
+  std::string name;  // unique, and safe in an artifact's name
+  Strings runner;
+  Strings cells;
+  Strings options;  // for `gpuwheel build`; none holds a space
+};
+
+struct Jobs {
+  std::vector<Job> builds;
+  std::vector<Job> shards;  // named `<build's name>.shard<K>`
+  Strings published;        // the cells that were skipped
+  Findings notes;
+};
+
+// What a destination holds already.
+struct Published {
+  Strings files;
+  std::string tag;  // of the release being built; it tells the version where the project's files do not
+};
+
+bool is_published(const plan::PlannedCell& planned, const plan::Project& project, const Published& published);
+// At most `most_jobs`, builds and shards together.
+Jobs share_out(const Matrix& matrix, const Published& published, std::size_t most_jobs);
+// With room for the workflow's other jobs.
+std::size_t most_matrix_jobs();
+
+// For a `matrix.include`.
+Value to_value(const std::vector<Job>& jobs);
+
+}  // namespace gpuwheel::workflow

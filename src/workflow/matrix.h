@@ -1,0 +1,23 @@
+// A project's matrix as CI sees it.
+#pragma once
+
+#include "base/value.h"
+#include "plan/inputs.h"
+
+namespace gpuwheel::workflow {
+
+struct Matrix {
+  plan::Plan plan;
+  plan::Project project;
+  plan::CiSettings ci;  // with the defaults of its preset and of data/ci.toml
+  Path config_file;     // empty when there is none
+};
+
+// The same on every machine: its GPUs, Python and variables do not count, and `os` defaults to both systems.
+Matrix read_matrix(const Path& folder);
+Matrix matrix_of(const plan::Project& project, const plan::Config& config);
+
+// data/ci.toml
+const Value& ci_data();
+
+}  // namespace gpuwheel::workflow

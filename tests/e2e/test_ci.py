@@ -1,0 +1,195 @@
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+from support.actions import Runner
+from support.packing import pack
+from support.program import executable
+from support.projects import commit_all, git, plain_project, torch_project, write
+
+from tools.dev import install
+from tools.dev.build import use_build_tools
+from tools.dev.shell import ROOT
+
+WORKFLOW = ".github/workflows/gpuwheel.yml"
+MAGMA_PAGE = (ROOT / "docs/migrating-from-magma.md").read_text()
+MAGMA = re.search(r"```toml\n(.*?)```", MAGMA_PAGE, re.DOTALL)[1]
+AWKWARD = ["a: b #c", 'it\'s "x"', "«tags»", "构建/**", "$(id)"]
+CONFIGS = {
+    "default": "",
+    "magma": MAGMA,
+    "pages": '[ci]\npages = true\nshards = 4\nenvironment = "release"\npaths = ["csrc/**"]',
+    "keys": """[ci]
+        publish = "s3://bucket/whl"
+        endpoint = "http://127.0.0.1:9"
+        tags = ["v*"]
+        upload-on = "both"
+        schedule = "0 3 * * *"
+        environment = "release"
+    """,
+    "folder": '[ci]\npublish = "/srv/wheels"\nrunners = { linux = ["self-hosted", "linux"] }',
+    "nowhere": "[ci]\npublish = false\nbranches = []",
+}
+
+
+def workflow_for(gpuwheel, folder, config):
+    write(folder, {"gpuwheel.toml": config})
+    gpuwheel("ci", "github", folder)
+    return yaml.safe_load((folder / WORKFLOW).read_text())
+
+
+def test_workflows_pass_actionlint_and_zizmor(gpuwheel, tmp_path):
+    for name, config in CONFIGS.items():
+        workflow_for(gpuwheel, tmp_path / name, config)
+    files = [tmp_path / name / WORKFLOW for name in CONFIGS]
+    linters = install.conda("actionlint", "actionlint=1.7.12", "shellcheck") / "bin"
+    zizmor = install.pypi("zizmor", "zizmor==1.32.0") / "zizmor"
+    for command in ([linters / "actionlint", f"-shellcheck={linters / 'shellcheck'}"], [zizmor, "--offline"]):
+        done = subprocess.run([*command, *files], capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("config", ["default", "magma", "pages", "keys"])
+def test_only_the_owners_releases_reach_credentials(gpuwheel, tmp_path, config):
+    jobs = workflow_for(gpuwheel, tmp_path, CONFIGS[config].replace("pytorch/pytorch", "owner/project"))[
+        "jobs"
+    ]
+    trusted = {
+        name
+        for name, job in jobs.items()
+        if "write" in job.get("permissions", {}).values() or "secrets." in str(job)
+    }
+    assert not any("checkout" in str(jobs[name]) for name in trusted)
+    runner = Runner(tmp_path, tmp_path, pretend=True)
+
+    def started(**event):
+        return {name for name, result in runner.run(**event).results.items() if result != "skipped"}
+
+    for event in ("pull_request", "workflow_dispatch"):
+        assert started(event=event) == jobs.keys() - trusted
+    release = "refs/heads/main" if config == "magma" else "refs/tags/v1"
+    assert started(ref=release) == jobs.keys() - {"dry-run"}
+    assert ("publish" in started()) == (config in ("magma", "keys"))
+    assert not started(ref=release, name="stranger/project")
+
+
+def test_the_users_text_stays_text(gpuwheel, tmp_path):
+    listed = "[" + ", ".join(f"'''{text}'''" for text in AWKWARD) + "]"
+    config = f"[ci]\nbranches = {listed}\npaths = {listed}\npublish = 'out $(id) #1'"
+    write(tmp_path / "my project", {"gpuwheel.toml": config})
+    gpuwheel("ci", "github", "--project", "my project")
+    workflow = yaml.safe_load((tmp_path / WORKFLOW).read_text())
+    push = workflow[True]["push"]  # YAML 1.1 reads `on` as true
+    assert push == {"branches": AWKWARD, "paths": [*AWKWARD, "my project/gpuwheel.toml", WORKFLOW]}
+    assert workflow["env"].items() >= {"DESTINATION": "out $(id) #1", "PROJECT": "./my project"}.items()
+    assert "$(id)" not in str(workflow["jobs"])
+
+
+def test_check_fails_when_the_file_is_out_of_date(either_gpuwheel, tmp_path):
+    file = tmp_path / WORKFLOW
+    assert "is missing" in either_gpuwheel("ci", "github", "--check", status=1).err
+    either_gpuwheel("ci", "github")
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    write(tmp_path, {"gpuwheel.toml": '[matrix]\ntorch = ["2.7", "2.11"]'})
+    either_gpuwheel("ci", "github", "--check")
+    write(tmp_path, {"gpuwheel.toml": '[ci]\nbranches = ["release"]'})
+    assert either_gpuwheel("ci", "github", "--check", "--json", status=1).json["ok"] is False
+    assert "release" not in str(yaml.safe_load(file.read_text())[True])
+    file.write_text("name: mine\n")
+    assert "--force" in either_gpuwheel("ci", "github", status=2).err
+    assert file.read_text() == "name: mine\n"
+
+
+def test_the_repository_is_that_of_the_remote(gpuwheel, tmp_path):
+    git(tmp_path, "init")
+    git(tmp_path, "remote", "add", "origin", "git@github.com:owner/project.git")
+    assert (
+        "github.repository == 'owner/project'" in workflow_for(gpuwheel, tmp_path, "")["jobs"]["plan"]["if"]
+    )
+    (tmp_path / "sub").mkdir()
+    assert "--project sub" in gpuwheel("ci", "github", "sub").err
+
+
+def test_a_huge_matrix_stays_within_the_job_limit(gpuwheel, tmp_path):
+    torch = [f"2.{minor}" for minor in range(20, 60)]
+    matrix = (
+        f"[matrix]\npython = '3.12'\ntorch = {torch}\nbackend = 'cu130 cu132 cu134 cpu'\n[ci]\nshards = 4"
+    )
+    write(tmp_path, {"gpuwheel.toml": matrix})
+    result = gpuwheel("ci", "jobs", "--json").json
+    assert len(result["jobs"]) + len(result["shards"]) == 251
+    assert len({cell for job in result["jobs"] for cell in job["options"].split()[-1].split(",")}) == 320
+
+
+def test_the_magma_page_shows_the_real_plan(gpuwheel, tmp_path):
+    write(tmp_path, {"gpuwheel.toml": MAGMA})
+    assert gpuwheel("plan").out == re.search(r"```text\n(.*?)```", MAGMA_PAGE, re.DOTALL)[1]
+
+
+@pytest.fixture
+def runner_for(builder, tmp_path):
+    """Commits a project with its workflow, which installs the executable under test with the real pipx."""
+    scripts = {"gpuwheel-0.1.data/scripts/gpuwheel": executable("linux")}
+    package = pack(tmp_path, scripts, name="gpuwheel", version="0.1", tag="py3-none-linux_x86_64")
+    folders = [tmp_path / "bin", install.pypi("pipx", "pipx"), os.environ["PATH"]]
+    variables = {
+        **builder.variables,
+        "GPUWHEEL_HOME": builder.home,
+        "PATH": os.pathsep.join(map(str, folders)),
+        "PIPX_HOME": tmp_path / "pipx",
+        "PIPX_BIN_DIR": tmp_path / "bin",
+    }
+
+    def make(project, more=""):
+        config = f"""
+            [matrix]
+            os = "linux"
+            python = "3.11"
+            torch = "2.11.0"
+            backend = "cu130"
+            [gpu]
+            cuda = "8.6"
+            [ci]
+            install = '{package}'
+            publish = '{tmp_path / "site"}'
+            {more}
+        """
+        workflow_for(builder, project, config)
+        commit_all(project)
+        return Runner(project, tmp_path / "runner", variables)
+
+    return make
+
+
+def test_the_steps_lead_from_the_plan_to_an_installed_wheel(runner_for, tmp_path):
+    runner = runner_for(torch_project(tmp_path / "project"), "shards = 2")
+    run = runner.run()
+    assert run.results == {
+        **dict.fromkeys(["plan", "compile", "build", "publish"], "success"),
+        "dry-run": "skipped",
+    }, run.output
+    # Both source files came from the shards.
+    assert "| built | 0 | 2 | sm&#95;86 |" in run.summaries["build linux-torch2.11.0-cu130"]
+
+    index = tmp_path / "site/cu130/torch2.11"
+    pip = [use_build_tools() / "uv", "pip", "install", "--python", sys.executable, "--offline"]
+    subprocess.run(
+        [*pip, "--index-url", index.as_uri(), "--target", tmp_path / "site-packages", "tiny"], check=True
+    )
+    assert (tmp_path / "site-packages/tiny-1.0+cu130torch2.11.dist-info").is_dir()
+
+    again = runner.run()
+    assert [name for name, result in again.results.items() if result != "skipped"] == ["plan"]
+    assert "already published" in again.summaries["plan"]
+
+
+def test_a_failed_build_is_annotated_and_publishes_nothing(runner_for, tmp_path):
+    project = plain_project(tmp_path / "project", files={"setup.py": "raise SystemExit('broken')"})
+    run = runner_for(project).run()
+    assert run.results == {"plan": "success", "build": "failure", "dry-run": "skipped", "publish": "skipped"}
+    assert "::error title=linux-cp311-torch2.11.0-cu130 (" in run.output
+    (log,) = (tmp_path / "runner/artifacts-1").glob("logs-*/*.log")
+    assert "broken" in log.read_text()
