@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "plan/archs.h"
 #include "plan/checks.h"
 #include "plan/defaults.h"
 #include "plan/inputs.h"
@@ -171,6 +172,14 @@ Findings plan_warnings(const Plan& plan, const Inputs& inputs) {
                                       planned.cell.interpreter),
                           "for GPU code give --torch and --backend, or install a CUDA or ROCm torch there"});
   }
+  for (const Arch& arch :
+       inputs.request.arch ? requested_archs(*inputs.request.arch, inputs.machine) : Archs{})
+    if (std::ranges::none_of(plan.cells, [&](const PlannedCell& planned) {
+          return arch.is_amd() ? planned.cell.backend.is_rocm() : planned.cell.backend.is_cuda();
+        }))
+      warnings.push_back(
+          {"configuration", Severity::note,
+           fmt::format("--arch names {} GPUs, and no cell is for them", arch.is_amd() ? "AMD" : "NVIDIA")});
   if (inputs.project.limited_api && pythons.size() > 1)
     warnings.push_back(
         {"configuration", Severity::warning,

@@ -24,6 +24,7 @@ TEST(PlanArchs, AreNarrowedToTheToolkitWithANote) {
   EXPECT_EQ(env_of(scene, "TORCH_CUDA_ARCH_LIST"), "8.6;9.0a+PTX");
   EXPECT_EQ(env_of(scene, "CUDAARCHS"), "86-real;90a");
   EXPECT_EQ(env_of(scene, "FORCE_CUDA"), "1");
+  EXPECT_HOLDS(scene_of("2.11", "cu130", {"8.6 gfx1100"}).notes(), "AMD GPUs, and no cell is for them");
   EXPECT_EQ(scene_of("2.4", "rocm6.1", {"gfx942 gfx950"}).archs(), "gfx942");
 }
 
