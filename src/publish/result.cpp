@@ -39,6 +39,7 @@ bool Result::has_conflict() const {
 
 std::string to_text(const Result& result) {
   std::vector<Strings> rows;
+  rows.reserve(result.files.size() + result.index.size());
   for (const Change& file : result.files)
     rows.push_back(
         {file.replaces ? "replace" : action_name(file.action), printable(file.key), format_size(file.size)});

@@ -28,7 +28,8 @@ def _authorization(method, path, query, headers):
     lines = "".join(f"{name}:{value}\n" for name, value in sorted(headers.items()))
     canonical = "\n".join([method, path, query, lines, names, "UNSIGNED-PAYLOAD"])
     scope = f"{headers['x-amz-date'][:8]}/us-east-1/s3/aws4_request"
-    text = f"AWS4-HMAC-SHA256\n{headers['x-amz-date']}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+    digest = hashlib.sha256(canonical.encode()).hexdigest()
+    text = f"AWS4-HMAC-SHA256\n{headers['x-amz-date']}\n{scope}\n{digest}"
     key = f"AWS4{SECRET}".encode()
     for step in [*scope.split("/"), text]:
         key = hmac.digest(key, step.encode(), "sha256")
