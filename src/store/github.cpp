@@ -204,7 +204,7 @@ class ReleaseStore : public Store {
     request.url = fmt::format("{}?name={}", address.substr(0, address.find('{')), percent_encode(key));
     request.headers["content-type"] = options.content_type;
     body.attach(request, options.progress);
-    Reply reply = api_.send(request);
+    Reply reply = GitHubApi::send(request);
     if (reply.status == 422 && contains(reply.body, "already_exists"))
       throw passing(Error(subject, "another upload holds that name"));
     api_.require_success(reply, fmt::format("upload `{}` to a release", key));

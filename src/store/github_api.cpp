@@ -81,7 +81,7 @@ HttpRequest GitHubApi::request(std::string method, std::string_view path) const 
   return request;
 }
 
-Reply GitHubApi::send(HttpRequest request, const ReadSink& sink) const {
+Reply GitHubApi::send(HttpRequest request, const ReadSink& sink) {
   for (int waits = 0, hops = 0;;) {
     Reply reply = send_once(request, sink);
     const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());

@@ -15,7 +15,7 @@ class GitHubApi {
   // `path` is below the repository, as `/releases`.
   HttpRequest request(std::string method, std::string_view path) const;
   // One try, which waits out rate limits. A status that may pass throws as passing().
-  Reply send(HttpRequest request, const ReadSink& sink = {}) const;
+  static Reply send(HttpRequest request, const ReadSink& sink = {});
   // With retries.
   Reply call(const HttpRequest& request, const ReadSink& sink = {}) const;
   // The items of every page.
