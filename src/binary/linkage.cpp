@@ -7,7 +7,7 @@
 namespace gpuwheel::binary {
 
 bool Linkage::has_export(std::string_view name) const {
-  return std::binary_search(exports.begin(), exports.end(), name);
+  return std::ranges::binary_search(exports, name, std::less<>());
 }
 
 std::string_view NameBudget::spend(std::string_view name) {

@@ -127,7 +127,8 @@ class MsvcNameReader {
   // Recalled text can hold recalled text, so its total is limited.
   std::string recall(const Strings& list) {
     const auto index = static_cast<std::size_t>(next() - '0');
-    if (index >= list.size() || (recalled_ += list[index].size()) > 100'000) throw Unreadable();
+    if (index >= list.size() || recalled_ > 100'000) throw Unreadable();
+    recalled_ += list[index].size();
     return list[index];
   }
 

@@ -74,8 +74,6 @@ class BlockSource : public ByteSource {
   std::string_view peek(std::uint64_t offset) override;
 
  protected:
-  // Replaces `block` with block number `index`.
-  virtual void load(std::uint64_t index, std::string& block) = 0;
   std::uint64_t block_length(std::uint64_t index) const {
     return std::min(block_size, size() - index * block_size);
   }
@@ -83,6 +81,9 @@ class BlockSource : public ByteSource {
   void charge();
 
  private:
+  // Replaces `block` with block number `index`.
+  virtual void load(std::uint64_t index, std::string& block) = 0;
+
   struct Slot {
     std::uint64_t index = UINT64_MAX;
     std::uint64_t used = 0;

@@ -92,15 +92,16 @@ class Explainer {
               fmt::format("it should come with the wheel's requirement `{}`", printable(supplier))};
     const auto runtime = inspect::runtime_of_library(library);
     const bool with_torch = module.needs.torch != inspect::TorchUse::none;
-    const Severity severity =
-        optional && !of_torch && !(runtime && with_torch) ? Severity::warning : Severity::error;
+    const bool essential = of_torch || (runtime && with_torch);
+    const Severity severity = optional && !essential ? Severity::warning : Severity::error;
     const bool for_gpu = runtime || (of_torch && (contains(library, "_cuda") || contains(library, "_hip")));
     const Backend& backend = target_.torch().backend;
     if (for_gpu && target_.backend_kind() == Backend::Kind::cpu)
       return {"torch-cpu-only", severity,
               "this torch is a CPU-only build; install torch from the index of its CUDA or ROCm version"};
-    if (for_gpu &&
-        !(runtime && runtime->kind == backend.kind && runtime->version.major() == backend.version.major()))
+    const bool same_runtime =
+        runtime && runtime->kind == backend.kind && runtime->version.major() == backend.version.major();
+    if (for_gpu && !same_runtime)
       return {"cuda-torch-mismatch", severity,
               fmt::format("it was built for {}, and this torch for {}; {}",
                           runtime ? wheel::describe(*runtime) : "another backend",

@@ -102,7 +102,7 @@ bool is_chosen(const Arch& cubin, const inspect::Module& module, const std::vect
            const auto runs = [&](const DeviceCode& code) { return cover(code, demand.gpu) == Cover::native; };
            return runs({DeviceCode::Kind::sass, cubin}) &&
                   std::ranges::any_of(module.units, [&](const inspect::Unit& unit) {
-                    const auto best = std::find_if(unit.codes.rbegin(), unit.codes.rend(), runs);
+                    const auto best = std::ranges::find_if(unit.codes.rbegin(), unit.codes.rend(), runs);
                     return best != unit.codes.rend() && best->arch == cubin;
                   });
          });
@@ -130,8 +130,7 @@ void check_kernels(const inspect::Module& module, const std::vector<Demand>& dem
 }
 
 Finding no_device_code(const Contents& contents, Backend::Kind kind, Severity severity) {
-  const std::string_view vendor =
-      kind == Backend::Kind::cpu ? "GPU" : (kind == Backend::Kind::cuda ? "CUDA" : "HIP");
+  const std::string vendor = kind == Backend::Kind::cpu ? "GPU" : wheel::describe({kind});
   const DeviceCodes codes = codes_of(contents.modules);
   if (!codes.empty())
     return {"no-device-code", severity,

@@ -43,7 +43,7 @@ std::string normal_local(std::string_view spelled) {
 }  // namespace
 
 std::optional<std::string> spell_local(std::string_view label) {
-  const std::string dotted = replace_all(replace_all(label, "-", "."), "_", ".");
+  std::string dotted = replace_all(replace_all(label, "-", "."), "_", ".");
   const bool allowed =
       std::ranges::all_of(dotted, [](char c) { return is_letter(c) || is_digit(c) || c == '.'; });
   if (!allowed || dotted.empty() || dotted.front() == '.' || dotted.back() == '.' || contains(dotted, ".."))

@@ -1,5 +1,7 @@
 #include "wheel/record.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/url.h"
 

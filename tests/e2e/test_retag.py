@@ -1,8 +1,8 @@
-import json
 import struct
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from support.packing import assert_record_is_true, pack
@@ -101,8 +101,8 @@ def test_sizes_in_zip64_fields_carry_over(gpuwheel, tmp_path):
         archive.writestr("huge", b"x")
         # Only the directory says so: a retag must not need to unpack it.
         archive.getinfo("huge").file_size = 5 << 30
-    result = json.loads(gpuwheel("retag", wheel, "--local", "x", "--json").out)["path"]
-    with zipfile.ZipFile(result) as archive, open(result, "rb") as raw:
+    result = gpuwheel("retag", wheel, "--local", "x", "--json").json["path"]
+    with zipfile.ZipFile(result) as archive, Path(result).open("rb") as raw:
         huge = archive.getinfo("huge")
         raw.seek(huge.header_offset + 30 + len("huge"))
         assert struct.unpack("<HHQQ", raw.read(20)) == (1, 16, 5 << 30, huge.compress_size)

@@ -8,15 +8,19 @@ from io import BytesIO
 
 from support import binaries
 from tools.dev import install
-from tools.dev.build import install_libraries
+from tools.dev.build import install_libraries, use_build_tools
 from tools.dev.shell import ROOT, locked, run
 
 TARGETS = ("zip", "elf", "pe", "coff", "ar", "fatbin", "cubin", "symbol", "wheel-text")
 # The linker drops what the targets do not reach, and with it the need for the rest of gpuwheel.
-SOURCES = """tests/fuzz/*.cpp src/binary/*.cpp src/inspect/module.cpp src/inspect/needs.cpp src/inspect/reach.cpp
-src/wheel/[lmnpt]*.cpp src/wheel/record.cpp src/io/byte_source.cpp src/io/compression.cpp src/io/zip_[rm]*.cpp
+SOURCES = """tests/fuzz/*.cpp src/binary/*.cpp src/inspect/module.cpp src/inspect/needs.cpp
+src/inspect/reach.cpp src/wheel/[lmnpt]*.cpp src/wheel/record.cpp src/io/byte_source.cpp
+src/io/compression.cpp src/io/zip_[rm]*.cpp
 src/base/bytes.cpp src/base/error.cpp src/base/text.cpp src/base/uni*.cpp src/model/arch.cpp
 src/model/coverage.cpp src/model/gpus.cpp src/model/version.cpp src/platform/system_linux.cpp"""
+FLAGS = """--no-default-config --sysroot=/ --gcc-toolchain=/usr --target=x86_64-linux-gnu -std=c++20 -O1
+-gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+-ffunction-sections -fdata-sections -fuse-ld=lld -Wl,--gc-sections -lfmt -lisal -llz4 -lzstd"""
 
 
 @cache
@@ -25,47 +29,19 @@ def fuzzer():
     prefix = install.conda("fuzzing", "clang-22=22.1.0", "compiler-rt22=22.1.0", "lld=22.1.0")
     folder = ROOT / "build/fuzz"
     folder.mkdir(parents=True, exist_ok=True)
-    program, text = (
-        folder / "fuzzer",
-        "".join(f'#include "{file}"\n' for pattern in SOURCES.split() for file in sorted(ROOT.glob(pattern))),
-    )
+    files = [file for pattern in SOURCES.split() for file in sorted(ROOT.glob(pattern))]
+    unity = "".join(f'#include "{file}"\n' for file in files)
+    rules = f"""rule link
+  command = {prefix}/bin/clang++-22 $in "-I{ROOT}/src" -MMD -MF $out.d {" ".join(FLAGS.split())} -o $out
+  depfile = $out.d
+build fuzzer: link all.cpp
+"""
     with locked("fuzzer"):
-        listed = (folder / "all.d").read_text().split()[1:] if program.exists() else []
-        inputs = [ROOT / name for name in listed if name.startswith(str(ROOT))]
-        if (
-            inputs
-            and (folder / "all.cpp").read_text() == text
-            and all(file.exists() and file.stat().st_mtime <= program.stat().st_mtime for file in inputs)
-        ):
-            return program
-        (folder / "all.cpp").write_text(text)
-        run(
-            *(
-                prefix / "bin/clang++-22",
-                "--no-default-config",
-                "--sysroot=/",
-                "--gcc-toolchain=/usr",
-                "--target=x86_64-linux-gnu",
-            ),
-            *(
-                "-std=c++20",
-                "-O1",
-                "-gline-tables-only",
-                "-D_GLIBCXX_ASSERTIONS",
-                "-MMD",
-                "-MF",
-                folder / "all.d",
-            ),
-            *(
-                "-fsanitize=fuzzer,address,undefined",
-                "-fno-sanitize-recover=all",
-                f"-I{ROOT}/src",
-               
-            ),
-            *("-ffunction-sections", "-fdata-sections", "-fuse-ld=lld", "-Wl,--gc-sections"),
-            *(folder / "all.cpp", "-lfmt", "-lisal", "-llz4", "-lzstd", "-o", program),
-        )
-    return program
+        for name, text in {"all.cpp": unity, "build.ninja": rules}.items():
+            if not (folder / name).exists() or (folder / name).read_text() != text:
+                (folder / name).write_text(text)
+        run(use_build_tools() / "ninja", cwd=folder)
+    return folder / "fuzzer"
 
 
 def _zip(method, *, zip64):

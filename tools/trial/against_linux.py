@@ -12,8 +12,8 @@ from tools.dev.shell import run
 
 # The first has CUDA 12.4 and the old string ABI, and the second CUDA 13.0 and the new one.
 TORCHES = ("2.6.0", "2.11.0")
-EXTENSIONS = """torchvision==0.20.1 torchvision==0.21.0 torchvision==0.22.1 torchvision==0.25.0 torchvision==0.26.0
-xformers==0.0.29.post2 xformers==0.0.35"""
+EXTENSIONS = """torchvision==0.20.1 torchvision==0.21.0 torchvision==0.22.1 torchvision==0.25.0
+torchvision==0.26.0 xformers==0.0.29.post2 xformers==0.0.35"""
 LOAD = "import ctypes, sys, torch\nfor path in sys.argv[1:]: ctypes.CDLL(path)"
 
 

@@ -33,7 +33,7 @@ def imports(file: Path) -> dict[str, list[str]]:
 
 
 def cuobjdump_counts(file: Path) -> Counter[tuple[str, str]]:
-    """On Linux it reads no PE file, so llvm-readobj says where the section is, and each fatbin goes in alone."""
+    """llvm-readobj says where the section is, and each fatbin in it goes to cuobjdump alone."""
     counts: Counter[tuple[str, str]] = Counter()
     pattern = r"Name: (?:\.nv_fatb|__nv_rel) .*?RawDataSize: (\d+)\s+PointerToRawData: (\w+)"
     for size, offset in re.findall(pattern, output("llvm-readobj", "--sections", file), re.S):

@@ -24,8 +24,9 @@ def main(gpuwheel: Path) -> None:
         log = folders[target] / "log"
         runs = re.findall(r"number_of_executed_units: (\d+)", log.read_text(errors="replace"))
         verdict = f"FAILED, see {log}" if status else "nothing found"
+        cpu = usage.ru_utime + usage.ru_stime
         print(
-            f"{target:<11}{''.join(runs):>10} inputs in {usage.ru_utime + usage.ru_stime:4.0f} CPU seconds: {verdict}",
+            f"{target:<11}{''.join(runs):>10} inputs in {cpu:4.0f} CPU seconds: {verdict}",
             flush=True,
         )
         failed |= status != 0
