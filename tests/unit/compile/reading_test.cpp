@@ -1,0 +1,122 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "compile/dependencies.h"
+#include "compile/mentions.h"
+#include "compile/python_evidence.h"
+#include "compile/words.h"
+#include "platform/process.h"
+
+namespace gpuwheel::compile {
+namespace {
+
+Invocation invocation_of(std::string_view line) {
+  return read_invocation(split(line, " "), Variables());
+}
+
+TEST(Invocation, FoldersOutputsAndThreadsStayOutOfTheKey) {
+  const Invocation one = invocation_of("nvcc -MD -MF a.d -I/a/x,/a/y --threads 4 -c /a/k.cu -o a.o -O3");
+  EXPECT_EQ(one.flags, invocation_of("nvcc -I /b/x -I=/b/y -c /b/k.cu -t2 -o b.o -O3").flags);
+  EXPECT_EQ(one.threads, 4U);
+  EXPECT_EQ(one.depfile.path, "a.d");
+  EXPECT_EQ(one.obstacle, "");
+  EXPECT_NE(invocation_of("cc -c k.c -DP=/a").flags, invocation_of("cc -c k.c -DP=/b").flags);
+}
+
+TEST(Invocation, KnowsWhatEmbedsPathsAndWhatCannotBeCached) {
+  for (const char* flag :
+       {"-g", "-G", "-lineinfo", "-rdc=true", "-dc", "-Xcompiler -g", "-gencode=arch=compute_80,code=lto_80"})
+    EXPECT_TRUE(invocation_of(fmt::format("nvcc -c k.cu {}", flag)).embeds_paths) << flag;
+  EXPECT_FALSE(invocation_of("nvcc -c k.cu -gencode arch=compute_80,code=sm_80 -rdc=false").embeds_paths);
+  EXPECT_TRUE(invocation_of("cl /c k.cpp /GL").embeds_paths);
+  for (const char* line :
+       {"nvcc -c k.cu -arch=native", "nvcc -c k.cu -Xcompiler -march=native", "g++ -c a.cpp b.cpp",
+        "g++ -c a.cpp --coverage", "cl /c a.cpp /Zi", "g++ -c a.cpp @missing"})
+    EXPECT_NE(invocation_of(line).obstacle, "") << line;
+}
+
+TEST(CompilerText, RandomPathsSurviveDepfilesAndCommandLines) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    Strings words(3, "C:");
+    for (std::string& word : words)
+      for (int i = 0; i < 5; ++i) word += Strings{"a", " ", "#", "$", "/", "\\b", "é"}[random() % 7];
+    EXPECT_EQ(parse_depfile(format_depfile({"", {"C:/a.o"}, true}, words)), words);
+    words.emplace_back("a\\\"b\\");
+    for (const Os os : {Os::linux, Os::windows}) {
+      // Unlike a shell, GCC reads a backslash inside single quotes as an escape too.
+      const Strings given = os == Os::windows ? words : Strings{"a b", "c'd", ""};
+      EXPECT_EQ(split_words(display_command(given, os), os), given);
+    }
+  }
+}
+
+TEST(CompilerText, MentionsCoverEveryWayToNameAHeader) {
+  const Mentions found = find_mentions(
+      "\xEF\xBB\xBF#include \"a.h\"\r\n # include_next <b/c.h>\n#if HAS(<d.h>) && \\\n "
+      "__has_include(\"e.h\")\n#include NAME\n");
+  EXPECT_EQ(found.quoted, Strings{"a.h"});
+  EXPECT_EQ(found.angled, Strings{"b/c.h"});
+  EXPECT_EQ(found.tested, (Strings{"d.h", "e.h"}));
+  EXPECT_TRUE(found.computes);
+  EXPECT_EQ(find_mentions("auto when = __TIME__;").obstacle, "__TIME__");
+}
+
+Evidence evidence_for(std::string_view project, std::string_view torch = "",
+                      std::string_view layout = "int a;", std::string_view early = "") {
+  const std::string text = fmt::format(R"(# 1 "/torch/stub.h"
+struct _object; using PyObject = _object; namespace pybind11 {{ class handle; }}
+struct Tensor {{ PyObject* load_pyobj(); friend class pybind11::handle; }}; inline int later();
+# 1 "k.cu"
+{}
+# 1 "/python/Python.h"
+extern "C" {{ struct _object {{ long ob_refcnt; }}; typedef struct _ts {{ {} }} PyThreadState;
+enum {{ FRAME_DONE = 1 }}; typedef int (*getter)(void*); }}
+# 1 "/torch/pybind11/pybind11.h"
+namespace pybind11 {{ class handle {{ PyThreadState s; }}; }}
+# 1 "/torch/python.h"
+namespace py = pybind11;
+{}
+# 2 "k.cu"
+{}
+)",
+                                       early, layout, torch, project);
+  return examine_preprocessed(text, {"/python", {"/torch"}, {}});
+}
+
+TEST(PythonEvidence, CodeThatLeavesPythonAloneHasOneDigest) {
+  constexpr std::string_view kernel = "float f(Tensor t, float py) { return py + R\"(} PyObject)\"[1'0]; }";
+  constexpr std::string_view helper = "inline int size() { return sizeof(PyThreadState); }";
+  const Evidence one = evidence_for(kernel, helper);
+  EXPECT_EQ(one.objection, "");
+  EXPECT_EQ(one.digest, evidence_for(kernel, helper, "int a, b;").digest);
+  EXPECT_NE(evidence_for("int version = 0x30B;").digest, evidence_for("int version = 0x30C;").digest);
+}
+
+TEST(PythonEvidence, EveryRouteToPythonIsAnObjection) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"int n = sizeof(PyThreadState);", ""},
+      {"int n = sizeof(struct _ts);", ""},
+      {"int n = FRAME_DONE;", ""},
+      {"getter g;", ""},
+      {"py::handle h;", ""},
+      {"using namespace py;", ""},
+      {"long n(Tensor t) { return sizeof(*t.load_pyobj()); }", ""},
+      {"int n = outer();",
+       "inline int inner() { return sizeof(PyThreadState); } inline int outer() { return inner(); }"},
+      {"int n = sizeof(Alias);", "typedef struct { PyThreadState s; } Alias;"},
+      {"int n = ns::size;", "namespace ns { constexpr int size = sizeof(PyThreadState); }"},
+      {"int n = Box<int>::n;",
+       "template <class T> struct Box { static const int n = sizeof(PyThreadState); };"},
+      {"", "inline int operator+(Tensor, int) { return sizeof(PyThreadState); }"},
+      {"", "template <> struct Traits<int> { PyThreadState s; };"},
+      {"", "inline int later() { return sizeof(PyThreadState); }"},
+      {"int broken() {", ""}};
+  for (const auto& [project, torch] : cases)
+    EXPECT_EQ(evidence_for(project, torch).digest, "") << project << torch;
+  EXPECT_EQ(evidence_for("int n = sizeof(Mine);", "", "int a;", "struct _ts; using Mine = _ts;").digest, "");
+}
+
+}  // namespace
+}  // namespace gpuwheel::compile
