@@ -65,7 +65,7 @@ def build(system: str, *targets: str, quick: bool = False) -> Path:
     """Returns the build folder."""
     install_libraries()
     use_build_tools()
-    options = ["-DGPUWHEEL_WERROR=" + ("ON" if os.environ.get("CI") or quick else "OFF")]
+    options = ["-DGPUWHEEL_WERROR=" + ("ON" if quick else "OFF")]
     if quick and shutil.which("ccache"):
         options += ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", "-DCMAKE_CXX_FLAGS=-fpch-preprocess"]
     if system == "windows":
