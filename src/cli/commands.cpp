@@ -8,6 +8,7 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(doctor_command());
   commands.push_back(plan_command());
   commands.push_back(build_command());
+  commands.push_back(run_in_toolchain_command());
   commands.push_back(launch_command());
   commands.push_back(toolkit_command());
   commands.push_back(cache_command());
@@ -18,7 +19,6 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(pick_command());
   commands.push_back(explain_command());
   commands.push_back(ci_command());
-  commands.push_back(run_in_toolchain_command());
   return commands;
 }
 

@@ -9,6 +9,7 @@ CommandSpec init_command();
 CommandSpec doctor_command();
 CommandSpec plan_command();
 CommandSpec build_command();
+CommandSpec run_in_toolchain_command();
 CommandSpec launch_command();
 CommandSpec toolkit_command();
 CommandSpec cache_command();
@@ -19,6 +20,5 @@ CommandSpec publish_command();
 CommandSpec pick_command();
 CommandSpec explain_command();
 CommandSpec ci_command();
-CommandSpec run_in_toolchain_command();
 
 }  // namespace gpuwheel::cli
