@@ -65,7 +65,7 @@ static int cl(int argc, wchar_t** argv) {
   swprintf(line, longest_line,
            L"\"%s\" clang --driver-mode=cl %s -fms-compatibility-version=19.%d.%d -nobuiltininc -w "
            L"-U__clang__ -U__clang_major__ -U__llvm__ -Xclang -fuse-line-directives "
-           L"/Zc:threadSafeInit- %ls %ls",
+           L"/Zc:threadSafeInit- -Xclang -fkeep-persistent-storage-variables %ls %ls",
            ZIG, x86 ? "-m32" : "-m64", minor, build, output ? output : L"", own_arguments());
   return run_line();
 }
