@@ -234,8 +234,8 @@ class FlagReader {
     } else if (msvc && matches_any(word_, "-Tp?* -Tc?*") && result_->source.empty()) {
       result_->source = word_.substr(3);
       result_->flags.push_back(word_.substr(0, 3) + "$0/" + Path(result_->source).filename().string());
-    } else if (!(syntax_ == Family::nvcc && read_nvcc_option()) && !read_common_option() &&
-               !(msvc && word_.starts_with("-Fd"))) {
+    } else if ((syntax_ != Family::nvcc || !read_nvcc_option()) && !read_common_option() &&
+               (!msvc || !word_.starts_with("-Fd"))) {
       read_unknown();
     }
     return Role::other;

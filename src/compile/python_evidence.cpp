@@ -52,8 +52,10 @@ class Examiner {
 
   // The strictest of its files.
   Origin origin_of(const Declaration& declaration) {
-    while (origins_.size() < result_.files.size())
+    while (origins_.size() < result_.files.size()) {
       origins_.push_back(origin_of_file(result_.files[origins_.size()]));
+      python_began_ = python_began_ || origins_.back() == Origin::python;
+    }
     Origin origin = Origin::python;
     for (const std::size_t file : declaration.files) origin = std::min(origin, origins_[file]);
     return origin;
@@ -106,7 +108,6 @@ class Examiner {
     const bool in_pybind = std::ranges::find(declaration.scope, "pybind11") != declaration.scope.end();
     const bool from_python = std::ranges::any_of(
         declaration.files, [&](std::size_t file) { return origins_[file] == Origin::python; });
-    python_began_ = python_began_ || from_python;
     if (!python_began_ && origin == Origin::project) used_early_.insert(tokens.begin(), tokens.end());
     std::string_view name;
     // Until Python's first header no name can mean anything of Python's, though torch declares a few ahead.

@@ -35,7 +35,6 @@ Session::Session(const Options& options) : options_(options) {
   cache_limit();
   shared_destination();
   if (options_.memory == 0) options_.memory = default_budget();
-  if (options_.jobs == 0) options_.jobs = processor_count();
 }
 
 Session::~Session() = default;
@@ -49,7 +48,9 @@ void Session::activate(Variables& variables, const Path& source_root) {
           folder_->path() / "mail");
   }
   variables.unset("GPUWHEEL_SHARD");
-  options_.export_to(variables);
+  Options settled = options_;
+  if (settled.jobs == 0) settled.jobs = processor_count();
+  settled.export_to(variables);
   variables.set("GPUWHEEL_SESSION", folder_->path().string());
   variables.set("GPUWHEEL_SOURCE_ROOT", std::filesystem::absolute(source_root).string());
   variables.set("GPUWHEEL_HOME", gpuwheel_home().string());
@@ -63,9 +64,9 @@ void Session::activate(Variables& variables, const Path& source_root) {
   for (const char* language : {"C", "CXX", "CUDA", "HIP"})
     variables.set(fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language),
                   own_executable().generic_string() + ";launch");
-  variables.set("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(options_.jobs));
+  variables.set("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(settled.jobs));
   // For a project that starts its compilers in a way that the launcher does not reach.
-  if (options_.jobs != processor_count()) variables.set("MAX_JOBS", std::to_string(options_.jobs));
+  if (options_.jobs > 0) variables.set("MAX_JOBS", std::to_string(options_.jobs));
 }
 
 void Session::check_time() const {

@@ -1,4 +1,4 @@
-"""One kernel with torch/extension.h: cold, for a second Python, and as a hit. Then a build with nothing to do.
+"""One kernel with torch/extension.h: cold, for a second Python, and as a hit. Then an idle build.
 
 Each leg saves its figure in build/bench/cache, so that a second run goes on where the first stopped.
 """

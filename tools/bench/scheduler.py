@@ -72,6 +72,6 @@ def main(gpuwheel: Path) -> None:
         for leg, (prefix, at_once) in legs.items():
             seconds, highest = _measure(folder, jobs, prefix, at_once)
             print(
-                f"{leg:32} {seconds:6.1f} s  {seconds / bound:5.2f} x bound  {highest / BUDGET:5.2f} x budget",
+                f"{leg:32} {seconds:6.1f} s  {seconds / bound:5.2f} x bound {highest / BUDGET:5.2f} x budget",
                 flush=True,
             )
