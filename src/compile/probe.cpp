@@ -40,9 +40,8 @@ void probe_gnu(Probe& probe, Strings argv, const Variables& variables, const Pat
     if (text.starts_with("#include ") || text == "End of search list.") {
       saw_list = true;
       in_list = text.starts_with('#');
-    } else if (consume(text, "ignoring nonexistent directory \"") && consume_suffix(text, "\"")) {
-      probe.folders.emplace_back(text);
-    } else if (in_list && consume(text, " ")) {
+    } else if (in_list ? consume(text, " ")
+                       : consume(text, "ignoring nonexistent directory \"") && consume_suffix(text, "\"")) {
       probe.folders.emplace_back(text);
     } else if (text.starts_with(' ') && contains(text, " -E ")) {
       const Strings words = split_words(text, Os::linux);
