@@ -18,11 +18,11 @@ class LiteralReader {
  public:
   explicit LiteralReader(std::string_view pattern) : rest_(pattern) {}
 
-  Strings alternatives() {
+  Strings alternatives(bool second_best = false) {
     Strings all;
     bool each_has_one = true;
     do {
-      const Strings one = sequence();
+      const Strings one = sequence(second_best);
       each_has_one = each_has_one && !one.empty();
       all.insert(all.end(), one.begin(), one.end());
     } while (consume(rest_, "|"));
@@ -30,11 +30,13 @@ class LiteralReader {
   }
 
  private:
-  Strings sequence() {
+  Strings sequence(bool second_best) {
     Strings best;
+    Strings next_best;
     Strings run{""};  // the ways to spell the text since the last gap
     const auto offer = [&](const Strings& literals) {
-      if (shortest_of(literals) > shortest_of(best)) best = literals;
+      if (shortest_of(literals) > shortest_of(next_best)) next_best = literals;
+      if (shortest_of(next_best) > shortest_of(best)) std::swap(best, next_best);
     };
     while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
       const Item item = take_item();
@@ -48,6 +50,7 @@ class LiteralReader {
       if (repeat != Repeat::optional) offer(item.literals);
     }
     offer(run);
+    if (second_best && shortest_of(next_best) > 1) best = next_best;
     for (std::string& literal : best) literal.resize(std::min(literal.size(), longest_literal));
     return best;
   }
@@ -125,6 +128,10 @@ class LiteralReader {
 
 Strings required_literals(std::string_view pattern) {
   return LiteralReader(pattern).alternatives();
+}
+
+Strings further_literals(std::string_view pattern) {
+  return LiteralReader(pattern).alternatives(true);
 }
 
 Prefilter::Prefilter(const std::vector<Strings>& literals) : next_(symbols), ending_(1) {

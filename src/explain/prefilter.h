@@ -13,6 +13,8 @@ namespace gpuwheel::explain {
 // Every match of `pattern` holds one of these, once all but letters and digits is left out. They are in lower
 // case. Empty when the pattern has no such literal.
 Strings required_literals(std::string_view pattern);
+// The same from another part of the pattern, where it has one. A word such as `error` alone tells little.
+Strings further_literals(std::string_view pattern);
 
 // An Aho-Corasick automaton that sees only ASCII letters and digits, and so works on text of any code page.
 class Prefilter {

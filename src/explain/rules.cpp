@@ -70,6 +70,9 @@ class RuleCompiler {
     literals.reserve(rules_.rules.size());
     for (const Rule& rule : rules_.rules) literals.push_back(rule.literals);
     rules_.prefilter = Prefilter(literals);
+    literals.clear();
+    for (const Rule& rule : rules_.rules) literals.push_back(further_literals(rule.pattern.source()));
+    rules_.further_filter = Prefilter(literals);
     return std::move(rules_);
   }
 

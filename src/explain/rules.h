@@ -82,6 +82,7 @@ struct Rules {
   Pattern harmless;  // matches the start of a line up to where it is only a warning or quoted source
   Pattern aside_end;
   Prefilter prefilter = Prefilter();  // of `rules`
+  Prefilter further_filter = Prefilter();
 
   const Cause& cause(std::string_view id) const;
 };

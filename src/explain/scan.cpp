@@ -91,6 +91,10 @@ class Scanner {
     rules_.prefilter.candidates(text, candidates_);
     std::erase_if(candidates_, [&](std::uint32_t rule) { return spent_[rule] != 0; });
     if (candidates_.empty()) return;
+    rules_.further_filter.candidates(text, confirmed_);
+    std::erase_if(candidates_,
+                  [&](std::uint32_t rule) { return !std::ranges::binary_search(confirmed_, rule); });
+    if (candidates_.empty()) return;
     plain_ = plain_form(decoder_.decode(text));
     role_.reset();
     for (const std::uint32_t number : candidates_) {
@@ -192,6 +196,7 @@ class Scanner {
   // Of the line that is being examined.
   std::uint64_t index_ = 0;
   std::vector<std::uint32_t> candidates_;
+  std::vector<std::uint32_t> confirmed_;
   std::string plain_;
   std::optional<Role> role_;
 };
