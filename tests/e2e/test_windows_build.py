@@ -1,10 +1,12 @@
 """Whole builds by gpuwheel.exe, with real Windows Python, ninja, uv, nvcc.exe and torch's cpp_extension."""
 
 import json
+import shutil
 
 import pytest
 from support import windows_parts
-from support.projects import KERNEL, finding_ids, member, write
+from support.program import windows_path
+from support.projects import KERNEL, finding_ids, member, tree_state, write
 from support.windows import WindowsMachine
 
 from tools.dev.shell import CACHE
@@ -83,3 +85,43 @@ def test_wine_from_an_x86_prompt_to_a_wheel_that_installs_and_imports(machine):
     )
     script = "import sys; sys.path.append('site'); import tiny; print(tiny.linked())"
     assert run(python, "-B", "-c", script).strip() == "True"
+
+
+def embedded_python(folder):
+    """As ComfyUI ships it: a ._pth file that shuts out PYTHONPATH, no headers and no import library."""
+    full = windows_parts.python_with_torch()
+    folder.mkdir()
+    for file in (full / "python.exe", *full.glob("Library/bin/*.dll"), *full.glob("*.dll")):
+        shutil.copy(file, folder)
+    places = [windows_path(full / part) for part in ("Lib", "DLLs", "Lib/site-packages")]
+    write(folder, {"python311._pth": "\n".join([*places, ".", "import site", ""])})
+    write(folder, {"Scripts/ninja.exe": (full / "Scripts/ninja.exe").read_bytes()})
+    return folder / "python.exe"
+
+
+def test_wine_one_line_replaces_flash_attentions_batch_file_in_an_embedded_python(machine, tmp_path):
+    python = embedded_python(tmp_path / "python_embeded")
+    machine.set_path(windows_parts.bare_python())
+    switches = """
+        assert os.environ["FLASH_ATTENTION_FORCE_BUILD"] == "TRUE"
+        assert os.environ["FLASH_ATTENTION_FORCE_CXX11_ABI"] == "FALSE"
+        assert os.environ["DISTUTILS_USE_SDK"] == "1"
+        archs = os.environ["FLASH_ATTN_CUDA_ARCHS"].split(";")
+        flags = [f"-gencode=arch=compute_{n},code=sm_{n}" for n in archs]
+    """
+    project(machine.project, "flash_attn", switches)
+    before = tree_state(python.parent)
+    line = (
+        "--arch",
+        "80",
+        "--env",
+        "FLASH_ATTENTION_FORCE_CXX11_ABI=FALSE",
+        "--label",
+        "{backend}torch{torch}cxx11abiFALSE",
+    )
+    (cell,) = machine.gpuwheel("build", "--python", python, *line, "--json").json["cells"]
+    assert cell["artifact"].endswith(
+        r"\dist\flash_attn-1.0+cu130torch2.11.0cxx11abiFALSE-cp311-cp311-win_amd64.whl"
+    )
+    assert "python-dev-files-missing" in finding_ids(cell, "warning")
+    assert tree_state(python.parent) == before
