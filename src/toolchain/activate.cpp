@@ -27,8 +27,13 @@ void activate_unix_compiler(const Choice& choice, Variables& variables) {
 void add_msvc_flags(const Choice& choice, Variables& variables) {
   // A wheel meets the msvcp140.dll of other machines, and any program in the process may have loaded an old
   // one.
-  if (is_since(choice.compiler->version, toolchain_facts()["windows"]["constexpr-mutex-since"]))
+  if (is_since(choice.compiler->version, toolchain_facts()["windows"]["constexpr-mutex-since"])) {
     variables.append_word("CL", "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR");
+    // hipcc and CMake's HIP language do not read CL.
+    if (choice.rocm)
+      for (const char* name : {"HIPCC_COMPILE_FLAGS_APPEND", "HIPFLAGS"})
+        variables.append_word(name, "-D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR");
+  }
   if (choice.overrides_limits) variables.append_word("CL", "/D_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH");
   if (choice.cuda &&
       is_since(choice.cuda->version, toolchain_facts()["cuda"]["conforming-preprocessor-since"])) {
@@ -129,7 +134,8 @@ void activate_rocm(Os os, const RocmSdk& rocm, Toolchain& toolchain) {
   // ROCm's headers, and so those of a ROCm torch, are not written for cl.exe.
   if (os == Os::windows && is_file(clang / "clang-cl.exe")) {
     toolchain.host_compiler = clang / "clang-cl.exe";
-    for (const char* name : {"CC", "CXX"}) variables.set(name, toolchain.host_compiler.string());
+    // CMake refuses a project whose languages use different front ends of Clang.
+    for (const char* name : {"CC", "CXX", "HIPCXX"}) variables.set(name, toolchain.host_compiler.string());
   }
 }
 

@@ -135,7 +135,20 @@ Choice choose(const Machine& machine, const Request& request) {
   if (request.backend.is_rocm()) choose_rocm(machine, request, choice);
   choose_compiler(machine, request, choice);
   if (machine.os == Os::windows && !machine.compilers.empty()) choose_windows_sdk(machine, choice);
-  return choice;
+  if (choice.compiler || !choice.cuda || choice.cuda->version.series() == request.backend.version)
+    return choice;
+
+  // The toolkit of another minor version refuses every compiler. Installing the right one needs no
+  // administrator.
+  Machine without = machine;
+  std::erase_if(without.cuda, [&](const CudaToolkit& toolkit) { return toolkit.root == choice.cuda->root; });
+  Choice other = choose(without, request);
+  if (has_error(other.findings)) return choice;
+  for (Finding& finding : other.findings)
+    finding.message = replace_all(
+        finding.message, "no CUDA toolkit is installed",
+        fmt::format("CUDA {} accepts none of the compilers here", choice.cuda->version.to_string()));
+  return other;
 }
 
 int minor_distance(const Version& toolkit, const Version& wanted) {

@@ -105,6 +105,11 @@ Findings workflow_notes(const Path& root, const Matrix& matrix, const Repository
   const auto warn = [&](const std::string& message, const std::string& hint) {
     notes.push_back({"configuration", Severity::warning, message, hint});
   };
+  if (matrix.ci.install.empty())
+    warn(
+        "the workflow installs `gpuwheel` by name, but gpuwheel is on no public index, where anyone could "
+        "take that name",
+        "before you push it, set `install` in [ci] to the git URL or wheel that you got gpuwheel from");
   if (repository.name.empty())
     warn("the repository's name is not known, so the workflow runs in any that is not a fork",
          R"(set repository = "owner/name" in [ci])");

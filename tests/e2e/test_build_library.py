@@ -77,3 +77,11 @@ def test_a_library_without_device_code_is_refused(builder, tmp_path):
     project = write(tmp_path / "p", {"CMakeLists.txt": HEADERS_ONLY, "gpuwheel.toml": "[library]"})
     assert finding_ids(builder("build", project, *CELL, status=1).json["cells"][0]) == ["no-device-code"]
     assert not list(tmp_path.glob("dist/*"))
+
+
+def test_the_hip_example_holds_code_for_each_target(builder, tmp_path):
+    install.debian("hipcc", "libamdhip64-dev")
+    project = shutil.copytree(ROOT / "examples/hip-scale", tmp_path / "p")
+    (cell,) = builder("build", project, "--json", env={"GPUWHEEL_INSTALL_TOOLKITS": "0"}).json["cells"]
+    assert sorted(cell["device_code"]) == ["gfx1030", "gfx90a"]
+    assert (unpack(Path(cell["artifact"]), tmp_path / "out") / "lib/libscale.so").is_file()

@@ -62,6 +62,14 @@ TEST(Choice, AToolkitMustCompileTheArchitecturesAndHaveACompiler) {
   EXPECT_EQ(choose(machine, request_for("cu126")).cuda->version, (Version{12, 9}));
 }
 
+TEST(Choice, AnOlderToolkitThatRefusesEveryCompilerDoesNotBlockTheInstall) {
+  Request request = request_for("cu128");
+  request.may_install = true;
+  const Choice choice = choose({Os::linux, {cuda_of({12, 1})}, {}, {gcc_of(14)}}, request);
+  EXPECT_TRUE(choice.must_install);
+  EXPECT_EQ(summarise(choice), "CUDA 12.8 and GCC 14.1.0");
+}
+
 TEST(Choice, NvccsOwnListBeatsTheTable) {
   Machine machine{Os::linux, {cuda_of({13, 0})}, {}, {gcc_of(12)}};
   machine.cuda[0].sms = {70, 90};
