@@ -11,6 +11,7 @@ import importlib
 import importlib.machinery
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,6 +32,14 @@ def _load(site: Path, member: str) -> None:
             loader.exec_module(
                 loader.create_module(importlib.machinery.ModuleSpec(name, loader, origin=str(file)))
             )
+
+
+def _other_module_name(file: Path) -> str:
+    """The name under which it could be imported, if that is not its own."""
+    with file.open("rb") as opened:
+        # The names of exports stand near the start of an ELF file.
+        names = {name.decode() for name in re.findall(rb"\0PyInit_(\w+)(?=\0)", opened.read(1 << 24))}
+    return "" if file.name.split(".")[0] in names else min(names, default="")
 
 
 def _attempt(request: dict[str, Any], member: str) -> str:
@@ -97,5 +106,6 @@ def main(arguments: list[str]) -> None:
         # Windows does not say which library it missed.
         needs = (Path(request["site"]) / member).read_bytes().lower() if error and os.name == "nt" else b""
         driver = next((name for name in absent if name in error or name.encode() in needs), "")
-        results.append({"binary": member, "error": error, "stubbed": stubbed, "missing_driver": driver})
+        result = {"binary": member, "error": error, "stubbed": stubbed, "missing_driver": driver}
+        results.append({**result, "other_name": _other_module_name(Path(request["site"]) / member)})
     Path(request["answer"]).write_text(json.dumps(results), encoding="utf-8")

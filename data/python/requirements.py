@@ -31,8 +31,21 @@ def _is_met(text: str, parse: Any) -> bool:
         return False
 
 
+def _limits(requirements: list[str], parse: Any) -> list[str]:
+    """The bounds on versions, which what is installed as a dependency must keep too."""
+    limits = []
+    for text in requirements if parse else []:
+        with contextlib.suppress(ValueError):
+            wanted = parse(text)
+            applies = not wanted.marker or wanted.marker.evaluate({"extra": ""})
+            if applies and wanted.specifier and wanted.name.lower() != "torch":
+                limits.append(f"{wanted.name}{wanted.specifier}")
+    return limits
+
+
 def main(requirements: list[str]) -> None:
     parse = _parser()
     unmet = sorted({text for text in requirements if not _is_met(text, parse)})
     torch = [text for text in unmet if re.match(r"torch(?![\w.-])", text, re.IGNORECASE)]
-    print(json.dumps({"missing": [text for text in unmet if text not in torch], "torch": torch}))
+    missing = [text for text in unmet if text not in torch]
+    print(json.dumps({"missing": missing, "torch": torch, "limits": _limits(requirements, parse)}))

@@ -8,11 +8,17 @@ from typing import Any
 from .import_hook import after_import
 
 
-def _trimmed(flags: list[str], wanted: set[str]) -> list[str]:
+def _numbers(flag: str) -> set[int]:
+    return {int(number) for number in re.findall(r"(?:sm|compute)_(\d+)", flag)} if "code=" in flag else set()
+
+
+def _trimmed(flags: list[str], wanted: set[int]) -> list[str]:
+    offered = {number for flag in flags for number in _numbers(flag)}
+    # Code for 8.0 serves 8.6, where the project has none of its own for that.
+    needed = {max((n for n in offered if n // 10 == gpu // 10 and n <= gpu), default=0) for gpu in wanted}
     kept: list[str] = []
     for flag in flags:
-        numbers = set(re.findall(r"(?:sm|compute)_(\d+)", flag)) if "code=" in flag else set()
-        if not numbers or numbers & wanted:
+        if not _numbers(flag) or _numbers(flag) & needed:
             kept.append(flag)
         elif flag.startswith("arch="):
             kept.pop()  # the -gencode before it
@@ -21,7 +27,7 @@ def _trimmed(flags: list[str], wanted: set[str]) -> list[str]:
 
 
 def install(archs: list[str]) -> None:
-    wanted = {re.sub(r"\D", "", arch) for arch in archs}
+    wanted = {int(re.sub(r"\D", "", arch)) for arch in archs}
 
     def wrap(module: Any) -> None:
         original = module.BuildExtension.build_extensions

@@ -69,7 +69,8 @@ void set_compile_variables(Job& job, Variables& variables) {
   variables.set("GIT_CEILING_DIRECTORIES", job.work().string());
   // A compiler that is killed leaves large files behind; here they go with the job's folder.
   create_folder(job.work() / "t");
-  for (const char* name : {"TMPDIR", "TEMP", "TMP"}) variables.set(name, (job.work() / "t").string());
+  for (const char* name : {"TMPDIR", "TEMP", "TMP"})
+    if (!job.settings().env.contains(name)) variables.set(name, (job.work() / "t").string());
   job.log(join(changed_variables(Variables::inherited(), variables), "\n"));
 }
 

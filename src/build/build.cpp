@@ -9,6 +9,7 @@
 #include "build/library_cell.h"
 #include "build/wheel_cell.h"
 #include "io/report.h"
+#include "source/build_system.h"
 
 namespace gpuwheel::build {
 namespace {
@@ -47,6 +48,18 @@ CellResult run_cell(Run& run, const plan::PlannedCell& planned, const std::strin
   return result;
 }
 
+// Bad input that only the source's files show. It is refused before anything is installed.
+void check_input(const Run& run, const plan::PlannedCell& planned) {
+  if (!planned.library) source::read_build_system(run.source.folder);
+  for (const Path& patch : planned.settings.patches)
+    if (!is_file(patch))
+      throw Error::usage(fmt::format("cannot find the patch `{}`", patch), "",
+                         "correct `patches` in [build]");
+  if (!planned.library && contains(planned.settings.label, "{commit}") && run.snapshot.commit.empty())
+    throw Error::usage("the label needs `{commit}`", "the source is not a git checkout",
+                       "build from a checkout or a git URL, or change the label");
+}
+
 }  // namespace
 
 std::string_view to_string(Status status) {
@@ -74,6 +87,8 @@ Results build_all(const Options& options) {
       options.install ? std::optional(find_install_target(plan)) : std::nullopt;
   const bool is_library = local_cells > 0 && plan.cells.front().library;
   Run run(options, is_library ? library_source(*plan.cells.front().library, source) : source);
+  for (const plan::PlannedCell& planned : plan.cells)
+    if (is_local(planned)) check_input(run, planned);
   const StayAwake awake;
   int number = 0;
   for (const plan::PlannedCell& planned : plan.cells)

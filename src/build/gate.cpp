@@ -93,6 +93,10 @@ bool load_binaries(Job& job, environment::Session& session, const Strings& membe
           {"driver-stub", Severity::note,
            fmt::format("{} was loaded with the toolkit's stub in place of the GPU driver", binary), ""});
     }
+    if (const std::string& name = result["other_name"].text(); !name.empty())
+      job.add_finding({"module-name-mismatch", Severity::warning,
+                       fmt::format("{} cannot be imported: it defines a module named `{}`", binary, name),
+                       "give PYBIND11_MODULE the name of the file, or TORCH_EXTENSION_NAME"});
     all_loaded = all_loaded && result["error"].text().empty();
   }
   return all_loaded;
@@ -106,6 +110,11 @@ void run_test(Job& job, environment::Session session) {
   session.require(requirements, "requirements of the test");
   // Again, so that no other release of the package comes before it.
   session.add_folder(folder / "site");
+  // No Python reads the .pth files of a folder on PYTHONPATH by itself.
+  write_file(folder / "hook" / "sitecustomize.py",
+             "import os, site\nfor folder in os.environ['GPUWHEEL_OVERLAYS'].split(os.pathsep):\n    "
+             "site.addsitedir(folder)\n");
+  session.variables().prepend_folder("PYTHONPATH", folder / "hook");
   Strings argv = job.settings().test;
   for (std::string& word : argv) word = replace_all(word, "{project}", job.run().source.folder.string());
   session.variables().append_word("PYTEST_ADDOPTS", "-p no:cacheprovider");

@@ -47,12 +47,6 @@ std::string build_date() {
                      static_cast<unsigned>(date.day()));
 }
 
-void require_label_facts(const Job& job) {
-  if (contains(job.settings().label, "{commit}") && job.run().snapshot.commit.empty())
-    throw Error("the label needs `{commit}`", "the source is not a git checkout",
-                "build from a checkout or a git URL, or change the label");
-}
-
 Path label_wheel(Job& job, const Path& wheel, const environment::Session& session,
                  const toolchain::Toolchain& toolchain) {
   job.progress().begin("labelling");

@@ -6,9 +6,6 @@
 
 namespace gpuwheel::build {
 
-// Throws what would otherwise be found only after the compile.
-void require_label_facts(const Job& job);
-
 // Writes the cell's label, its pin on torch and a record of the tools into a new wheel, and returns it.
 Path label_wheel(Job& job, const Path& wheel, const environment::Session& session,
                  const toolchain::Toolchain& toolchain);

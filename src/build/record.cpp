@@ -11,9 +11,16 @@ namespace {
 
 constexpr int record_format = 1;
 
-// The files at the top of the project and in its folders of build helpers.
-std::string build_scripts(const source::Snapshot& snapshot) {
+// The files at the top of the project and in its folders of build helpers, and the `before` commands with
+// the files that they name.
+std::string build_scripts(const source::Snapshot& snapshot, const std::vector<Strings>& before) {
   std::string text;
+  for (const Strings& command : before)
+    for (const std::string& word : command) {
+      text += word + "\n";
+      const Path file = snapshot.root / snapshot.project / word;
+      if (is_file(file) && status_of(file).size < mib) text += read_file(file);
+    }
   for (const Path& name : snapshot.files) {
     const std::string leaf = name.filename().string();
     const std::string folder = name.parent_path().filename().string();
@@ -53,7 +60,7 @@ std::string digest_inputs(const Job& job, const Value& tools) {
       {"backend", job.cell().backend.to_string()},
       {"archs", to_strings(job.cell().archs)},
       {"settings", settings_value(job.settings())},
-      {"variables", influential_variables(build_variables(), build_scripts(snapshot))},
+      {"variables", influential_variables(build_variables(), build_scripts(snapshot, job.settings().before))},
       {"tools", tools},
   })));
 }

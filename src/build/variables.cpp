@@ -57,8 +57,9 @@ Strings influential_variables(const Variables& variables, std::string_view build
   constexpr std::string_view of_no_effect =
       "MAX_JOBS NVCC_THREADS CMAKE_BUILD_PARALLEL_LEVEL PATH HOME PWD TMP TEMP TMPDIR _";
   const auto mentioned = [&](const std::string& name) {
-    return std::ranges::any_of(Strings{'"' + name + '"', '\'' + name + '\'', '{' + name + '}'},
-                               [&](const std::string& form) { return contains(build_scripts, form); });
+    return std::ranges::any_of(
+        Strings{'"' + name + '"', '\'' + name + '\'', '{' + name + '}', '$' + name, '%' + name + '%'},
+        [&](const std::string& form) { return contains(build_scripts, form); });
   };
   Strings found;
   for (const auto& [name, value] : variables.entries())

@@ -11,7 +11,6 @@
 #include "build/variables.h"
 #include "doctor/target.h"
 
-#include "source/build_system.h"
 #include "wheel/tags.h"
 
 namespace gpuwheel::build {
@@ -42,13 +41,15 @@ Tools prepare_tools(Job& job) {
 environment::Session build_session(Job& job, const Tools& tools) {
   environment::Session session(tools.python, tools.toolchain.variables, job.runner());
   Variables& variables = session.variables();
+  // An inherited one is dropped, since it may hold another torch.
+  if (const auto path = job.settings().env.find("PYTHONPATH"); path != job.settings().env.end())
+    variables.set(path->first, path->second);
   environment::borrow_development_files(tools.python, variables, job.runner());
   set_compile_variables(job, variables);
   return session;
 }
 
 Path make_wheel(Job& job, const Tools& tools, Record& record) {
-  require_label_facts(job);
   const Path project = prepare_source(job);
   environment::Session session = build_session(job, tools);
   const auto started = std::chrono::steady_clock::now();
@@ -71,7 +72,6 @@ bool serves_too(const Path& wheel, const PythonVersion& python) {
 
 void build_wheel_cell(Job& job) {
   Run& run = job.run();
-  source::read_build_system(run.source.folder);
   // A cell that was built before may be up to date, and is checked only once that is ruled out.
   const bool built_before = is_file(job.record_file());
   if (!built_before && !pass_preflight(job)) return;

@@ -61,10 +61,11 @@ Strings Session::require(const Strings& requirements, const std::string& purpose
     throw Error(fmt::format("cannot read the {}", purpose), std::string(trim(checked.err)));
   const Value answer = parse_json(lines.back(), "the list of missing packages");
   const Strings missing = answer["missing"].strings();
+  for (const std::string& limit : answer["limits"].strings()) limits_ += limit + "\n";
   if (missing.empty()) return answer["torch"].strings();
 
   const std::string key =
-      fmt::format("{}\n{}\n{}", python_.executable, python_.full_version, join(missing, "\n"));
+      fmt::format("{}\n{}\n{}\n{}", python_.executable, python_.full_version, limits_, join(missing, "\n"));
   const Path folder = gpuwheel_home() / "overlays" / sha256_hex(key).substr(0, 10);
   const FileLock lock(folder.string() + ".lock", "the " + purpose);
   if (!is_folder(folder)) {
@@ -72,7 +73,11 @@ Strings Session::require(const Strings& requirements, const std::string& purpose
     Strings arguments = without_torch();
     arguments.insert(arguments.begin(), {"pip", "install", "--python", python_.executable.string(),
                                          "--target", (staged.path() / "all").string()});
-    arguments.emplace_back("--");
+    // An overlay hides the environment's packages, so it must keep the bounds that those met.
+    write_file(staged.path() / "limits.txt", limits_);
+    arguments.insert(
+        arguments.end(),
+        {"--constraints", fmt::format("overlays/{}/limits.txt", staged.path().filename()), "--"});
     arguments.insert(arguments.end(), missing.begin(), missing.end());
     run_("installing " + join(missing, ", "), uv_command(arguments), "cannot install the " + purpose);
     replace_file(staged.path() / "all", folder);

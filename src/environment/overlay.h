@@ -32,6 +32,7 @@ class Session {
   Python python_;
   Variables variables_;
   Runner run_;
+  std::string limits_;  // the version bounds of all requirements so far, one a line
 };
 
 // Options that keep `uv pip install` from touching torch.

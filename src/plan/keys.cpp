@@ -68,7 +68,7 @@ std::string index_in(const Entry& entry) {
       throw Error::usage(fmt::format("unknown field `{{{}}}`", field), "", did_you_mean("{backend}"));
     });
   });
-  return url;
+  return url.empty() || contains(url, "://") ? url : entry.reader.path(entry.value, entry.key).string();
 }
 
 std::optional<std::string> preset_in(const Entry& entry) {

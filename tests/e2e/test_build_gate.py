@@ -61,7 +61,7 @@ def test_a_project_that_drops_its_kernels_is_refused(builder, tmp_path):
 def test_a_missing_architecture_is_refused_and_unwanted_ones_can_be_trimmed(builder, tmp_path):
     flags = ["-gencode", "arch=compute_75,code=sm_75", "-gencode=arch=compute_80,code=sm_80"]
     project = torch_project(tmp_path / "p", options=f"extra_compile_args={ {'cxx': [], 'nvcc': flags} }")
-    cell = build(builder, project, "--trim-archs", arch="8.0;9.0", status=1)
+    cell = build(builder, project, "--trim-archs", arch="8.6;9.0", status=1)
     assert (finding_ids(cell), cell["device_code"]) == (["arch-missing"], ["sm_80"])
     assert not list(tmp_path.glob("dist/*"))
 
@@ -118,6 +118,15 @@ def test_repair_bundles_the_projects_libraries_and_not_torchs(builder, tmp_path)
     assert wheel.name.startswith("tiny-1.0+cu13torch2.11cxx11abiTRUE-cp311-cp311-manylinux")
     bundled = [row for row in member(wheel, "RECORD").splitlines() if row.startswith("tiny.libs/")]
     assert [row.split("-")[0] for row in bundled] == ["tiny.libs/libhelper"]
+
+
+def test_a_module_under_another_name_is_a_warning(builder, tmp_path):
+    files = {
+        "setup.py": "from setuptools import *\nsetup(name='tiny', version='1', ext_modules=[Extension('tiny', ['t.c'])])",
+        "t.c": "void* PyInit_other(void) { return 0; }",
+        "gpuwheel.toml": "[build]\nrequire-device-code = false",
+    }
+    assert "module-name-mismatch" in finding_ids(build(builder, write(tmp_path / "p", files)), "warning")
 
 
 def test_a_driver_library_without_a_stub_is_a_warning(builder, tmp_path):

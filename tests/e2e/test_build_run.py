@@ -107,3 +107,25 @@ def test_publishing_secrets_reach_neither_the_build_nor_its_log(builder, tmp_pat
     project = plain_project(tmp_path / "p", 'before = [["sh", "-c", "echo token=$GITHUB_TOKEN."]]')
     result = builder("build", project, *CELL, "--json", env={"GITHUB_TOKEN": "made-up-value"})
     assert "token=.\n" in Path(result.json["cells"][0]["log"]).read_text()
+
+
+def test_a_variable_that_a_before_script_reads_is_an_input(builder, tmp_path):
+    script = {"scripts/gen.sh": 'echo "$FLAVOUR" > plain/flavour.py'}
+    project = plain_project(tmp_path / "p", 'before = [["sh", "scripts/gen.sh"]]', script)
+    assert [statuses(builder, project, env={"FLAVOUR": one}) for one in "ab"] == [["built"], ["built"]]
+
+
+def test_bad_input_in_the_source_is_status_2(gpuwheel, tmp_path):
+    assert "holds no Python project" in gpuwheel("build", *CELL, status=2).err
+    project = plain_project(tmp_path / "p")
+    assert "not a git checkout" in gpuwheel("build", project, *CELL, "--label", "{commit}", status=2).err
+    plain_project(project, 'patches = ["no.patch"]')
+    assert "no.patch" in gpuwheel("build", project, *CELL, status=2).err
+
+
+def test_a_requirement_keeps_its_bound_when_another_depends_on_it(builder, tmp_path):
+    setup = "import setuptools, mine\nassert int(setuptools.__version__.split('.')[0]) < 82\nsetuptools.setup(name='plain', version='1', packages=['plain'])"
+    system = '[build-system]\nrequires = ["setuptools<82", "setuptools-scm"]'
+    project = plain_project(tmp_path / "p", files={"setup.py": setup, "pyproject.toml": system})
+    extra = write(tmp_path / "extra", {"mine.py": ""})
+    assert statuses(builder, project, "--env", f"PYTHONPATH={extra}") == ["built"]
