@@ -26,7 +26,7 @@ gpuwheel_dependency(libarchive HEADER archive.h LIBRARY archive_static
   URL https://github.com/libarchive/libarchive/archive/refs/tags/v3.6.2.tar.gz)
 gpuwheel_build_dependency(libarchive INCLUDE libarchive DEFINE LIBARCHIVE_STATIC
   SOURCES libarchive/*.c
-  EXCLUDE "(_disk[a-z_]*|_posix|_extract2?|blake2[a-z_]*|_(all|by_[a-z]*|cab|cpio[a-z_]*|iso9660|lha|mtree|rar5?|shar|warc|xar))\\.c$"
+  EXCLUDE "(_disk[a-z_]*|_posix|_extract2?|blake2[a-z_]*|_(all|by_[a-z]*)|support_format_(cab|cpio|iso9660|lha|mtree|rar5?|warc|xar))\\.c$"
   PRIVATE_DEFINE "PLATFORM_CONFIG_H=\"${PROJECT_SOURCE_DIR}/cmake/windows/libarchive_config.h\"")
 if(TARGET dep_libarchive)
   target_link_libraries(dep_libarchive PRIVATE dep::zlib dep::xz dep::zstd advapi32 bcrypt)
