@@ -54,7 +54,8 @@ def test_a_torch_of_the_wrong_backend_fails_the_cell(gpuwheel, tmp_path):
 def test_an_existing_environment_is_used_and_left_unchanged(gpuwheel, tmp_path):
     environment = environment_with_torch(tmp_path / "my env")
     pure_wheel(tmp_path / "links", "gpuwheel_test_helper", "1.0", {"helper.py": "VERSION = '4.5'"})
-    setup = "import helper, setuptools, torch\nsetuptools.setup(name='plain', version=helper.VERSION, packages=['plain'])"
+    setup = "import helper, setuptools, torch\n"
+    setup += "setuptools.setup(name='plain', version=helper.VERSION, packages=['plain'])"
     system = '[build-system]\nrequires = ["setuptools", "torch==2.0.0", "gpuwheel-test-helper"]'
     project = plain_project(tmp_path / "p", files={"setup.py": setup, "pyproject.toml": system})
     before = tree_state(environment)

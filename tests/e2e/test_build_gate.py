@@ -20,7 +20,8 @@ def test_a_project_that_asks_for_a_gpu_gets_its_kernels(builder, tmp_path):
     asks += (
         " and [torch.cuda.get_device_properties(i).major for i in range(torch.cuda.device_count())] == [8, 9]"
     )
-    test = "import ctypes, glob, tiny, torch; assert ctypes.CDLL(glob.glob(tiny.__path__[0] + '/_C*')[0]).answer() == 42"
+    test = "import ctypes, glob, tiny, torch"
+    test += "; assert ctypes.CDLL(glob.glob(tiny.__path__[0] + '/_C*')[0]).answer() == 42"
     test += "; assert not torch.cuda.is_available()"
     config = f'[build]\npin-torch = "minor"\ntest = ["python", "-c", "{test}"]\n'
     project = torch_project(tmp_path / "мой проект 项目", asks, {"gpuwheel.toml": config})
@@ -109,7 +110,8 @@ def test_repair_bundles_the_projects_libraries_and_not_torchs(builder, tmp_path)
     )
     files = {
         "host.cpp": 'extern "C" int helper();\nextern "C" int answer() { return helper(); }',
-        "gpuwheel.toml": '[build]\nrepair = true\nlabel = "cu{cuda_major}torch{torch_minor}cxx11abi{cxx11abi}"',
+        "gpuwheel.toml": "[build]\nrepair = true\n"
+        'label = "cu{cuda_major}torch{torch_minor}cxx11abi{cxx11abi}"',
     }
     folder = [str(tmp_path / "helper")]
     links = f"libraries=['helper'], library_dirs={folder}, runtime_library_dirs={folder}"
@@ -122,7 +124,8 @@ def test_repair_bundles_the_projects_libraries_and_not_torchs(builder, tmp_path)
 
 def test_a_module_under_another_name_is_a_warning(builder, tmp_path):
     files = {
-        "setup.py": "from setuptools import *\nsetup(name='tiny', version='1', ext_modules=[Extension('tiny', ['t.c'])])",
+        "setup.py": "from setuptools import *\n"
+        "setup(name='tiny', version='1', ext_modules=[Extension('tiny', ['t.c'])])",
         "t.c": "void* PyInit_other(void) { return 0; }",
         "gpuwheel.toml": "[build]\nrequire-device-code = false",
     }

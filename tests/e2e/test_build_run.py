@@ -124,7 +124,8 @@ def test_bad_input_in_the_source_is_status_2(gpuwheel, tmp_path):
 
 
 def test_a_requirement_keeps_its_bound_when_another_depends_on_it(builder, tmp_path):
-    setup = "import setuptools, mine\nassert int(setuptools.__version__.split('.')[0]) < 82\nsetuptools.setup(name='plain', version='1', packages=['plain'])"
+    setup = "import setuptools, mine\nassert int(setuptools.__version__.split('.')[0]) < 82\n"
+    setup += "setuptools.setup(name='plain', version='1', packages=['plain'])"
     system = '[build-system]\nrequires = ["setuptools<82", "setuptools-scm"]'
     project = plain_project(tmp_path / "p", files={"setup.py": setup, "pyproject.toml": system})
     extra = write(tmp_path / "extra", {"mine.py": ""})
