@@ -39,7 +39,14 @@ def _ninja(words: list[str], folder: Path, launcher: list[str], jobs: int) -> li
     rewritten = TORCH_RULE.sub(lambda match: match[1] + prefix, text)
     if rewritten == text:
         return words
-    file.write_bytes(rewritten)
+
+    def quoted(match: re.Match[bytes]) -> bytes:
+        # torch leaves a path with spaces bare, which works only as the first word of a command.
+        path = os.fsdecode(re.sub(rb"\$([ :$])", rb"\1", match[2]))
+        is_program = " " in path and (Path(path).is_file() or Path(f"{path}.exe").is_file())
+        return match[1] + os.fsencode(quote([path]).replace("$", "$$")) if is_program else match[0]
+
+    file.write_bytes(re.sub(rb"(?m)^((?:nvcc|cxx) = )([^\r\n]+)", quoted, rewritten))
     # Far more than can run: the scheduler chooses among those that wait, and hits need no slot.
     waiting = min(8 * jobs, jobs + 48)
     return _with_jobs([words[0], "-j", "1", *words[1:]], waiting)

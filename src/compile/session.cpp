@@ -19,7 +19,7 @@ Path install_python_hook() {
 std::optional<store::Destination> shared_destination() {
   const std::string text = variable("GPUWHEEL_SHARED_CACHE");
   if (text.empty()) return std::nullopt;
-  const store::Destination destination = store::Destination::parse(text);
+  store::Destination destination = store::Destination::parse(text);
   if (destination.kind == store::Destination::Kind::github)
     throw Error::usage("GPUWHEEL_SHARED_CACHE must be a folder or s3://bucket/prefix");
   return destination;

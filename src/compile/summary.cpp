@@ -1,6 +1,7 @@
 #include "compile/summary.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "io/report.h"
 

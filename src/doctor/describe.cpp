@@ -114,6 +114,7 @@ Value verdict_to_value(const Verdict& verdict) {
 
 std::vector<Strings> toolkit_rows(const toolchain::Machine& machine) {
   std::vector<Strings> rows;
+  rows.reserve(machine.cuda.size() + machine.rocm.size());
   for (const toolchain::CudaToolkit& cuda : machine.cuda)
     rows.push_back(
         {"CUDA " + cuda.version.to_string(), cuda.origin, cuda.root.string(), lacking(missing_in(cuda))});

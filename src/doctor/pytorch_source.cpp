@@ -34,7 +34,8 @@ bool condition_holds(const Strings& words, Os os, const Version& rocm) {
   for (auto start = words.begin();; ++start) {
     const auto end = std::find(start, words.end(), "AND");
     if (!term_holds({start, end}, os, rocm)) return false;
-    if ((start = end) == words.end()) return true;
+    if (end == words.end()) return true;
+    start = end;
   }
 }
 

@@ -74,7 +74,7 @@ Strings Session::require(const Strings& requirements, const std::string& purpose
     arguments.insert(arguments.begin(), {"pip", "install", "--python", python_.executable.string(),
                                          "--target", (staged.path() / "all").string()});
     // An overlay hides the environment's packages, so it must keep the bounds that those met.
-    write_file(staged.path() / "limits.txt", limits_);
+    write_file(staged.path() / "limits.txt", limits_ + "torch\n");  // uv warns of an empty file
     arguments.insert(
         arguments.end(),
         {"--constraints", fmt::format("overlays/{}/limits.txt", staged.path().filename()), "--"});

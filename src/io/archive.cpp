@@ -39,17 +39,22 @@ la_int64_t seek_input(archive* /*reader*/, void* state, la_int64_t offset, int o
   return static_cast<la_int64_t>(input.position);
 }
 
-// Old tar formats store plain bytes, which libarchive would convert from the C locale.
-std::string entry_text(const char* utf8, const char* raw) {
-  if (raw != nullptr && (utf8 == nullptr || (is_utf8(raw) && !contains(raw, "?")))) return raw;
-  return utf8 != nullptr ? utf8 : "";
+// Old tar formats store plain bytes. On Windows, libarchive has a name beyond ASCII in its wide form alone.
+std::string entry_text(const char* raw, const wchar_t* wide) {
+  if (raw != nullptr && (wide == nullptr || (is_utf8(raw) && !contains(raw, "?")))) return raw;
+  const std::wstring_view units = wide != nullptr ? wide : L"";
+  if constexpr (sizeof(wchar_t) == 2)
+    return utf16_to_utf8({reinterpret_cast<const char*>(units.data()), 2 * units.size()});
+  std::string text;
+  for (const wchar_t unit : units) append_utf8(text, static_cast<char32_t>(unit));
+  return text;
 }
 
 ArchiveEntry describe_entry(archive_entry* header) {
   using Kind = ArchiveEntry::Kind;
   ArchiveEntry entry{
-      entry_text(archive_entry_pathname_utf8(header), archive_entry_pathname(header)), Kind::other,
-      entry_text(archive_entry_hardlink_utf8(header), archive_entry_hardlink(header)),
+      entry_text(archive_entry_pathname(header), archive_entry_pathname_w(header)), Kind::other,
+      entry_text(archive_entry_hardlink(header), archive_entry_hardlink_w(header)),
       static_cast<std::uint64_t>(archive_entry_size(header)), (archive_entry_perm(header) & 0100) != 0};
   const auto type = archive_entry_filetype(header);
   if (type == AE_IFREG) entry.kind = Kind::file;
@@ -57,7 +62,7 @@ ArchiveEntry describe_entry(archive_entry* header) {
   if (!entry.target.empty()) entry.kind = Kind::hard_link;
   if (type == AE_IFLNK) {
     entry.kind = Kind::symbolic_link;
-    entry.target = entry_text(archive_entry_symlink_utf8(header), archive_entry_symlink(header));
+    entry.target = entry_text(archive_entry_symlink(header), archive_entry_symlink_w(header));
   }
   return entry;
 }
@@ -69,6 +74,8 @@ class Extractor {
 
   void add(const ArchiveEntry& entry, const EntryReader& read) {
     if (++entries_ > options_.entry_limit) throw too_large(counted(options_.entry_limit, "file"));
+    if (entry.name.empty())
+      throw Error::usage(fmt::format("cannot unpack `{}`", source_), "a name in it cannot be read");
     const Path name = inside(entry.name, entry);
     if (name.empty()) return;
     if (entry.kind == ArchiveEntry::Kind::folder) create_folder(folder_ / name);

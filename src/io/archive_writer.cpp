@@ -80,7 +80,10 @@ class Packer {
     const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
                                                                               archive_entry_free);
     const bool plain = status.kind == FileStatus::Kind::file;
-    archive_entry_update_pathname_utf8(entry.get(), name.c_str());
+    if (host_os() == Os::windows)
+      archive_entry_copy_pathname_w(entry.get(), Path(name).generic_wstring().c_str());
+    else
+      archive_entry_update_pathname_utf8(entry.get(), name.c_str());
     archive_entry_set_filetype(entry.get(), plain ? AE_IFREG : AE_IFDIR);
     if (status.kind == FileStatus::Kind::link) {
       archive_entry_set_filetype(entry.get(), AE_IFLNK);

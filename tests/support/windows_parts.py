@@ -92,7 +92,7 @@ def _pose_as_cuda_build(torch):
 @cache
 def python_with_torch():
     """The prefix of a Python that has torch and the build tools."""
-    requirements = (f"torch=={TORCH}", "ninja", "packaging", "setuptools", "wheel")
+    requirements = (f"torch=={TORCH}", "ninja", "packaging", "psutil", "setuptools", "wheel")
 
     def make(folder):
         run("cp", "-al", bare_python(), folder)
