@@ -24,7 +24,8 @@ class Packer {
       check(archive_write_set_format_zip(writer()));
       check(archive_write_set_options(writer(), "hdrcharset=UTF-8"));
     } else if (name.ends_with(".tar.zst")) {
-      check(archive_write_set_format_pax_restricted(writer()));
+      // This format stores names as they are given, whatever the locale.
+      check(archive_write_set_format_gnutar(writer()));
       check(archive_write_add_filter_zstd(writer()));
       check(archive_write_set_options(writer(), "compression-level=12"));
     } else {
@@ -80,7 +81,9 @@ class Packer {
     const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
                                                                               archive_entry_free);
     const bool plain = status.kind == FileStatus::Kind::file;
-    if (host_os() == Os::windows)
+    if (archive_format(writer()) == ARCHIVE_FORMAT_TAR_GNUTAR)
+      archive_entry_copy_pathname(entry.get(), name.c_str());
+    else if (host_os() == Os::windows)
       archive_entry_copy_pathname_w(entry.get(), Path(name).generic_wstring().c_str());
     else
       archive_entry_update_pathname_utf8(entry.get(), name.c_str());
