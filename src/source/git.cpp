@@ -29,7 +29,7 @@ Command git_command(const Path& folder, const Strings& arguments) {
 
 // The commit that `ref` names now, or named when the network was last there.
 std::string fetch_commit(const Path& mirror, const GitLocation& location) {
-  const std::string ref = location.ref.empty() ? "HEAD" : location.ref;
+  std::string ref = location.ref.empty() ? "HEAD" : location.ref;
   const auto resolve = [&] {
     return ask_git(mirror, {"rev-parse", "--verify", "--end-of-options", ref + "^{commit}"});
   };
@@ -96,7 +96,7 @@ Path check_out(const GitLocation& location) {
   const Path home = gpuwheel_home() / "sources" / "git" / sha256_hex(address).substr(0, 8);
   const FileLock lock(home / "lock", address);
   const std::string commit = fetch_commit(home / "mirror", location);
-  const Path checkout = home / commit.substr(0, 10);
+  Path checkout = home / commit.substr(0, 10);
   if (!is_folder(checkout)) {
     const TemporaryFolder staged(home);
     const Path tree = staged.path() / "tree";

@@ -101,7 +101,7 @@ Path download_sdist(const std::string& url) {
 
 Path fetch_requirement(const std::string& requirement) {
   const Path memo = sdists_folder() / "requirements" / sha256_hex(requirement).substr(0, 12);
-  const Path known = is_file(memo) ? sdists_folder() / read_file(memo) : Path();
+  Path known = is_file(memo) ? sdists_folder() / read_file(memo) : Path();
   if (is_folder(known) && contains(requirement, "==") && !contains(requirement, "*")) return known;
   try {
     const std::string location = locate_sdist(requirement);

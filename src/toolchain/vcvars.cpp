@@ -1,6 +1,7 @@
 #include "toolchain/vcvars.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/unicode.h"
@@ -157,8 +158,8 @@ Value added_variables(const Variables& before, const Variables& after) {
 void add_variables(const Value& added, Variables& variables) {
   for (const auto& [name, value] : added.members()) {
     if (!value.is_array()) variables.set(name, value.text());
-    for (auto folder = value.items().rbegin(); folder != value.items().rend(); ++folder)
-      variables.prepend_folder(name, folder->text());
+    for (const Value& folder : std::views::reverse(value.items()))
+      variables.prepend_folder(name, folder.text());
   }
 }
 

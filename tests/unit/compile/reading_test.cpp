@@ -43,7 +43,7 @@ TEST(CompilerText, RandomPathsSurviveDepfilesAndCommandLines) {
     for (std::string& word : words)
       for (int i = 0; i < 5; ++i) word += Strings{"a", " ", "#", "$", "/", "\\b", "é"}[random() % 7];
     EXPECT_EQ(parse_depfile(format_depfile({"", {"C:/a.o"}, true}, words)), words);
-    words.emplace_back("a\\\"b\\");
+    words.emplace_back(R"(a\"b\)");
     for (const Os os : {Os::linux, Os::windows}) {
       // Unlike a shell, GCC reads a backslash inside single quotes as an escape too.
       const Strings given = os == Os::windows ? words : Strings{"a b", "c'd", ""};
