@@ -77,6 +77,7 @@ void Digests::remember(const std::string& path, const FileStamp& stamp, const st
 
 void Digests::save() noexcept {
   if (!changed_) return;
+  changed_ = false;
   try {
     std::string content;
     for (const auto& [path, known] : known_)

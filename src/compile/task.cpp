@@ -220,6 +220,9 @@ void Task::store(Product product, const Strings& files, std::int64_t began) {
   // A response file or a compiler may have changed meanwhile.
   if (make_key(read_invocation(invocation_.argv, invocation_.variables), tools_).digest() != key_->digest())
     throw Uncacheable("its arguments changed during the compile");
+  // First, so that they count when the cache is cut to its limit.
+  headers_->save();
+  tools_.save();
   cache_.store(key_->digest(), std::move(product.entry), product.object);
 }
 
