@@ -45,6 +45,16 @@ jobs:
       - name: Build the example
         run: build/msvc/gpuwheel.exe build examples/saxpy --python 3.12 --torch 2.11.0 --backend cu130 --arch 8.6 --out dist
 
+      - name: Install and import it
+        run: |
+          $PSNativeCommandUseErrorActionPreference = $true
+          $environment = (Get-Item "$env:GPUWHEEL_HOME\envs\cp312-*").FullName
+          build/msvc/gpuwheel.exe verify (Get-Item dist/*.whl).FullName --arch 8.6 --against $environment
+          uv pip install --python $environment --no-index --no-deps --find-links dist saxpy
+          & "$environment\Scripts\python.exe" -c "import saxpy"
+      - name: Build the native library
+        run: build/msvc/gpuwheel.exe build examples/tinyblas --os windows --backend cu130 --arch 8.6 --out dist
+
       - uses: actions/upload-artifact@v4
         if: always()
         with:

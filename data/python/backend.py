@@ -5,23 +5,18 @@ from __future__ import annotations
 import functools
 import importlib
 import json
-import os
-import runpy
 import sys
 from pathlib import Path
 
-from . import gpu_emulation, response_files, trim_archs
+from . import gpu_emulation, launch_hook, trim_archs
 
 
 def main(arguments: list[str]) -> None:
     request = json.loads(Path(arguments[0]).read_text(encoding="utf-8"))
     asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
-    if "GPUWHEEL_HOOK" in os.environ:
-        runpy.run_path(os.environ["GPUWHEEL_HOOK"])  # an embedded Python ignores PYTHONPATH
+    launch_hook.install()  # an embedded Python ignores PYTHONPATH
     if request["trim_to"]:
         trim_archs.install(request["trim_to"])
-    if sys.platform == "win32":
-        response_files.install()
     sys.path[:0] = [str(Path(folder).resolve()) for folder in request["backend_path"]]
     module, _, attributes = request["backend"].partition(":")
     backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))

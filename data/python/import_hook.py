@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib.abc
 import importlib.util
 import sys
 from importlib.machinery import ModuleSpec
 from typing import Any, Callable
 
 
-class _AfterImport(importlib.abc.MetaPathFinder):
+class _AfterImport:
     def __init__(self, name: str, action: Callable[[Any], None]) -> None:
         self._name = name
         self._action = action

@@ -1,13 +1,11 @@
 """Puts `gpuwheel launch` before each compiler that a Python build starts, itself or through torch's ninja.
 
-gpuwheel lays this file on PYTHONPATH as sitecustomize.py. No variable would do the same: torch starts `cl`
-by that bare name, and without ninja it takes nvcc from CUDA_HOME.
+No variable would do the same: torch starts `cl` by that bare name, and without ninja it takes nvcc from
+CUDA_HOME.
 """
 
 from __future__ import annotations
 
-import importlib.machinery
-import importlib.util
 import os
 import re
 import shlex
@@ -16,9 +14,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from . import parallel_compile, response_files
+
 COMPILER = re.compile(r"(.*-)?(nvcc|hipcc|cl|cc|c\+\+|gcc|g\+\+|clang|clang\+\+|s?ccache)(-[\d.]+|-posix)?")
 TORCH_RULE = re.compile(rb"(?m)^(  command = )(?=\$nvcc |(?:\$cxx|cl) .*\$in (?:-o |/Fo)\$out \$post_cflags)")
 OWN_LIMITS = re.compile(r"-DCMAKE_(\w+_COMPILER_LAUNCHER|JOB_POOL_COMPILE)(:\w+)?=.*")
+
+
+def _most_waiting(jobs: int) -> int:
+    # Far more than can run: the scheduler chooses among those that wait, and hits need no slot.
+    return min(8 * jobs, jobs + 48)
 
 
 def _with_jobs(words: list[str], jobs: int) -> list[str]:
@@ -47,9 +52,7 @@ def _ninja(words: list[str], folder: Path, launcher: list[str], jobs: int) -> li
         return match[1] + os.fsencode(quote([path]).replace("$", "$$")) if is_program else match[0]
 
     file.write_bytes(re.sub(rb"(?m)^((?:nvcc|cxx) = )([^\r\n]+)", quoted, rewritten))
-    # Far more than can run: the scheduler chooses among those that wait, and hits need no slot.
-    waiting = min(8 * jobs, jobs + 48)
-    return _with_jobs([words[0], "-j", "1", *words[1:]], waiting)
+    return _with_jobs([words[0], "-j", "1", *words[1:]], _most_waiting(jobs))
 
 
 def _link_output(name: str, words: list[str]) -> str | None:
@@ -73,34 +76,43 @@ def _launched(words: list[str], folder: Path) -> list[str]:
     return [sys.executable, "-c", "import sys; open(sys.argv[1], 'wb').close()", output] if output else words
 
 
-def _install() -> None:
+def _changed(args: Any, options: dict[str, Any]) -> Any:
+    if not {"GPUWHEEL_LAUNCHER", "GPUWHEEL_JOBS"} <= os.environ.keys() or options.get("executable"):
+        return args
+    folder = Path(os.fsdecode(options.get("cwd") or "."))
+    if isinstance(args, (list, tuple)) and args and not options.get("shell"):
+        words = [os.fsdecode(word) for word in args]
+        changed = _launched(words, folder)
+        if os.name == "nt":
+            changed = response_files.shortened(changed)
+        return args if changed == words else changed
+    if isinstance(args, str) and re.fullmatch(r"ninja -v( -j \d+)?", args):
+        # torch goes through a shell for ROCm on Windows.
+        return " ".join(_launched(args.split(), folder))
+    return args
+
+
+def install() -> None:
     original: Any = subprocess.Popen.__init__
     if hasattr(original, "launches"):
         return
 
     def start(self: Any, args: Any, *more: Any, **options: Any) -> None:
-        if {"GPUWHEEL_LAUNCHER", "GPUWHEEL_JOBS"} <= os.environ.keys() and not options.get("executable"):
-            folder = Path(os.fsdecode(options.get("cwd") or "."))
-            if isinstance(args, (list, tuple)) and args and not options.get("shell"):
-                words = [os.fsdecode(word) for word in args]
-                changed = _launched(words, folder)
-                args = args if changed == words else changed
-            elif isinstance(args, str) and re.fullmatch(r"ninja -v( -j \d+)?", args):
-                # torch goes through a shell for ROCm on Windows.
-                args = " ".join(_launched(args.split(), folder))
-        original(self, args, *more, **options)
+        changed = _changed(args, options)
+        if batch := parallel_compile.open_batch():
+            jobs = int(os.environ.get("GPUWHEEL_JOBS", "1"))
+            is_plain = not more and not any(options.get(name) for name in ("stdin", "stdout", "stderr"))
+            can_wait = changed is not args and changed[1:2] == ["launch"] and is_plain and jobs > 1
+            # Any other program may want the objects.
+            batch.wait(leaving=_most_waiting(jobs) if can_wait else 0)
+            if can_wait and not batch.failures:
+                process = subprocess.Popen.__new__(subprocess.Popen)
+                original(process, changed, **options)
+                batch.add(process)
+            if can_wait:
+                changed, options = [changed[0], "--version"], {"stdout": subprocess.DEVNULL}
+        original(self, changed, *more, **options)
 
     start.__dict__["launches"] = True
     subprocess.Popen.__init__ = start  # type: ignore[method-assign]
-
-
-def _run_the_hidden_sitecustomize() -> None:
-    others = [folder for folder in sys.path if not Path(folder).name.startswith("hook-")]
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
-    if spec and spec.loader:
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
-
-
-_install()
-if __name__ == "sitecustomize":
-    _run_the_hidden_sitecustomize()
+    parallel_compile.install()

@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import subprocess
-import tempfile
 from pathlib import Path
-from typing import Any
 
 LONGEST_LINE = 32000
 
 
-def shortened(arguments: Any) -> Any:
-    if not isinstance(arguments, (list, tuple)) or not arguments:
-        return arguments
-    words = [os.fsdecode(word) for word in arguments]
-    if (
-        Path(words[0]).stem.lower() not in ("link", "lib")
-        or len(subprocess.list2cmdline(words)) < LONGEST_LINE
-    ):
-        return arguments
-    # One argument a line, since the linker limits those too. The file goes with the build's folder.
+def shortened(words: list[str]) -> list[str]:
+    is_linker = Path(words[0]).stem.lower() in ("link", "lib")
+    if not is_linker or len(subprocess.list2cmdline(words)) < LONGEST_LINE:
+        return words
+    import tempfile  # slow to import, and every Python of a build loads this file
+
     handle, name = tempfile.mkstemp(suffix=".rsp")
+    atexit.register(Path(name).unlink, missing_ok=True)
+    # One argument a line, since the linker limits those too.
     with os.fdopen(handle, "w", encoding="utf-16") as file:
         file.writelines(subprocess.list2cmdline([word]) + "\n" for word in words[1:])
     return [words[0], f"@{name}"]
-
-
-def install() -> None:
-    start = subprocess.Popen.__init__
-
-    def start_shortened(self: Any, args: Any, *more: Any, **options: Any) -> None:
-        start(self, shortened(args), *more, **options)
-
-    subprocess.Popen.__init__ = start_shortened  # type: ignore[method-assign]

@@ -17,6 +17,10 @@ std::string job_key(const Run& run, const Cell& cell) {
   return sha256_hex(fmt::format("{}\n{}", run.source.folder, cell.id())).substr(0, 8);
 }
 
+std::string project_key(const Run& run) {
+  return sha256_hex(run.source.name).substr(0, 7);
+}
+
 }  // namespace
 
 Run::Run(const Options& given, source::Source project)
@@ -33,19 +37,35 @@ Job::Job(Run& run, const plan::PlannedCell& planned, const std::string& position
       planned_(&planned),
       result_(&result),
       key_(job_key(run, planned.cell)),
-      work_(gpuwheel_home() / "w" / key_),
       lock_(gpuwheel_home() / "locks" / key_, result.id),
+      project_lock_(FileLock::if_free(gpuwheel_home() / "locks" / project_key(run))),
+      work_(project_lock_ ? gpuwheel_home() / "w" / project_key(run) : own_folder()),
       progress_(fmt::format("{} {}", position, result.id)) {
   const std::string project =
       fmt::format("{}-{:.6}", run.source.name, sha256_hex(run.source.folder.string()));
   result.log = gpuwheel_home() / "logs" / project / (result.id + ".log");
   early_log_ = fmt::format("gpuwheel {}: {} from {}\n", program_version(), result.id, run.source.folder);
+  remove_tree(own_folder());
   remove_tree(work_);
 }
 
 Job::~Job() {
   report::status("");
   if (result_->status != Status::failed) remove_quietly(work_);
+}
+
+Path Job::own_folder() const {
+  return gpuwheel_home() / "w" / key_;
+}
+
+// For the user to look at, out of the next cell's way.
+void Job::keep_work() {
+  if (!is_folder(work_) || work_ == own_folder()) return;
+  try {
+    replace_file(work_, own_folder());
+    log(fmt::format("==> {} is kept as {}", work_, own_folder()));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays until the next cell clears it
+  }
 }
 
 Path Job::record_file() const {
@@ -106,6 +126,7 @@ environment::Runner Job::runner() {
 }
 
 void Job::finish() {
+  if (result_->status == Status::failed) keep_work();
   if (result_->status == Status::up_to_date)
     progress_.end("up to date");
   else

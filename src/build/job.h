@@ -41,7 +41,8 @@ class Job {
   const plan::Settings& settings() const { return planned_->settings; }
   CellResult& result() const { return *result_; }
   Progress& progress() { return progress_; }
-  // Scratch space, empty at first. It is kept after a failure, for the user to look at.
+  // Scratch space, empty at first. It is the same for each cell of a project, unless another run is using it,
+  // because objects with debug information can be reused only where their paths are equal.
   const Path& work() const { return work_; }
   Path record_file() const;
 
@@ -57,13 +58,16 @@ class Job {
 
  private:
   File& log_file();
+  Path own_folder() const;
+  void keep_work();
 
   Run* run_;
   const plan::PlannedCell* planned_;
   CellResult* result_;
   std::string key_;
-  Path work_;
   FileLock lock_;
+  std::optional<FileLock> project_lock_;
+  Path work_;
   Progress progress_;
   std::string early_log_;  // a cell that turns out to be up to date keeps the log of its build
   std::optional<File> log_;

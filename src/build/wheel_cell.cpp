@@ -6,11 +6,10 @@
 #include "build/gate.h"
 #include "build/label.h"
 #include "build/preflight.h"
-
 #include "build/repair.h"
 #include "build/variables.h"
+#include "compile/header_alias.h"
 #include "doctor/target.h"
-
 #include "wheel/tags.h"
 
 namespace gpuwheel::build {
@@ -45,6 +44,7 @@ environment::Session build_session(Job& job, const Tools& tools) {
   if (const auto path = job.settings().env.find("PYTHONPATH"); path != job.settings().env.end())
     variables.set(path->first, path->second);
   environment::borrow_development_files(tools.python, variables, job.runner());
+  compile::offer_header_alias(variables, tools.python.torch->folder / "include", job.work() / "torch");
   set_compile_variables(job, variables);
   return session;
 }

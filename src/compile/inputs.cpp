@@ -253,6 +253,15 @@ Inputs record_inputs(const Invocation& invocation, const Key& key, const Reading
   return inputs;
 }
 
+std::string moved_folder(const Inputs& inputs, const Strings& before, const Strings& now) {
+  for (const Input& input : inputs)
+    if (input.kind == Input::Kind::header && input.folder >= 0 &&
+        input.folder < std::min(std::ssize(before), std::ssize(now)) &&
+        before[input.folder] != now[input.folder])
+      return before[input.folder];
+  return {};
+}
+
 std::string find_change(const Inputs& inputs, const Strings& folders, Digests& headers, Digests& tools) {
   for (const Input& input : inputs) {
     if (input.folder >= std::ssize(folders)) return "the entry is damaged";

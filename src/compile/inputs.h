@@ -30,6 +30,9 @@ struct Reading {
 Inputs record_inputs(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers,
                      Digests& tools);
 
+// The first of `before` that a header came from, and that is another in `now`; empty when there is none.
+std::string moved_folder(const Inputs& inputs, const Strings& before, const Strings& now);
+
 // How the first input that no longer holds has changed; empty when all hold.
 std::string find_change(const Inputs& inputs, const Strings& folders, Digests& headers, Digests& tools);
 

@@ -36,10 +36,10 @@ constexpr std::string_view msvc_obstacles =
     "-interface -reference* -headerUnit* -exportHeader -sourceDependencies* -scanDependencies* "
     "-experimental:log* "
     "-external:env* -B1* -B2* -Bx* -Xclang* -clang:* -fprofile* -*=native";
-constexpr std::string_view path_embedders =
-    "-g* -G --debug --device-debug -lineinfo --generate-line-info -dc --device-c -dlto --dlink-time-opt "
-    "*lto_* "
-    "-fgpu-rdc -fcuda-rdc -flto* -fsanitize* -f*-prefix-map=* -Z7 -GL";
+constexpr std::string_view path_embedders = "-lineinfo --generate-line-info -f*-prefix-map=*";
+constexpr std::string_view type_embedders =
+    "-g* -G --debug --device-debug -dc --device-c -dlto --dlink-time-opt *lto_* -fgpu-rdc -fcuda-rdc -flto* "
+    "-fsanitize* -Z7 -GL";
 
 class FlagReader {
  public:
@@ -165,7 +165,7 @@ class FlagReader {
                   split_words(whole ? value_ : replace_all(value_, ",", " "), os));
       result_->flags.emplace_back("end of -Xcompiler");
     } else if (option("-rdc --relocatable-device-code")) {
-      result_->embeds_paths = result_->embeds_paths || value_ != "false";
+      if (value_ != "false") result_->embeds_paths = result_->embeds_types = true;
       result_->flags.push_back("-rdc=" + value_);
     } else if (option("-Xptxas --ptxas-options -Xcudafe -Xfatbin -Xcicc -Xnvlink -Xlinker")) {
       result_->flags.push_back(name_ + "=" + value_);
@@ -201,9 +201,10 @@ class FlagReader {
   }
 
   void examine(const std::string& word) {
-    if (matches_any(word, path_embedders) && !matches_any(word, "-gencode* -g0"))
-      result_->embeds_paths = true;
-    if (matches_any(word, "-gencode*lto_*")) result_->embeds_paths = true;
+    if (matches_any(word, path_embedders)) result_->embeds_paths = true;
+    if ((matches_any(word, type_embedders) && !matches_any(word, "-gencode* -g0")) ||
+        matches_any(word, "-gencode*lto_*"))
+      result_->embeds_paths = result_->embeds_types = true;
     for (const std::string& part : split(word, "=,@"))
       if (!part.starts_with('-') && is_file(part)) refuse(fmt::format("an argument names the file {}", part));
   }

@@ -43,6 +43,7 @@ struct Invocation {
   Strings forced;             // -include
   Strings definitions;        // -D
   bool embeds_paths = false;  // debug information, or relocatable or intermediate code
+  bool embeds_types = false;  // more than line numbers: it can tell of what the code never uses
   std::string obstacle;       // why it cannot be cached; empty when it can
 
   bool is_for_gpu() const { return family == Family::nvcc || family == Family::hip; }

@@ -101,11 +101,15 @@ Key make_key(const Invocation& invocation, Digests& tools) {
       variables.insert(variables.end(), {name, value});
   }
 
+  // Those of the header folders count once a file is read from there; see moved_folder().
   Strings paths;
-  if (invocation.embeds_paths) {
-    paths = key.folders;
-    paths.insert(paths.end(), {invocation.source, std::filesystem::current_path().string()});
-  }
+  if (invocation.embeds_paths) paths = {invocation.source};
+  // Line information needs the working folder, which is another for each Python, only to complete a path.
+  const auto is_relative = [](const std::string& path) { return !Path(path).is_absolute(); };
+  if (invocation.embeds_types ||
+      (invocation.embeds_paths &&
+       (std::ranges::any_of(invocation.folders, is_relative) || !invocation.forced.empty())))
+    paths.push_back(std::filesystem::current_path().string());
   key.fields = {{"the compiler", digest_list(identity)},
                 {"the arguments", digest_list(invocation.flags)},
                 {"a variable that the compiler reads", digest_list(variables)},

@@ -1,6 +1,7 @@
 #include "compile/launcher.h"
 
 #include "base/error.h"
+#include "compile/header_alias.h"
 #include "compile/objects.h"
 #include "compile/task.h"
 #include "compile/words.h"
@@ -80,6 +81,8 @@ int launch(Strings argv) {
   // A wrapper that launches again would wait for the slot that it holds.
   if (is_errand(invocation) || is_switched_on(variables, "GPUWHEEL_LAUNCHED"))
     return run({argv}, Output::inherit);
+  if (invocation.embeds_paths && invocation.obstacle.empty() && invocation.family != Family::msvc)
+    invocation = read_invocation(with_header_alias(argv, variables), variables);
   Task task(std::move(invocation), options, session, label);
   const int status = task.perform();
   record_event(task.event(), session);

@@ -42,7 +42,7 @@ Evidence kept_evidence(const Invocation& invocation, const Path& scratch) {
 }  // namespace
 
 bool may_serve_other_pythons(const Invocation& invocation) {
-  return !invocation.embeds_paths && invocation.family != Family::hip &&
+  return !invocation.embeds_types && invocation.family != Family::hip &&
          !python_folder(invocation.folders).empty();
 }
 

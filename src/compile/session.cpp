@@ -1,20 +1,11 @@
 #include "compile/session.h"
 
-#include "base/embedded.h"
 #include "compile/shared_cache.h"
-#include "io/digest.h"
 #include "io/report.h"
+#include "io/scripts.h"
 
 namespace gpuwheel::compile {
 namespace {
-
-Path install_python_hook() {
-  const std::string_view script = embedded_file("python/launch_hook.py");
-  const Path file =
-      gpuwheel_home() / "scripts" / ("hook-" + sha256_hex(script).substr(0, 8)) / "sitecustomize.py";
-  if (!is_file(file)) write_file(file, script);
-  return file;
-}
 
 std::optional<store::Destination> shared_destination() {
   const std::string text = variable("GPUWHEEL_SHARED_CACHE");
@@ -56,10 +47,8 @@ void Session::activate(Variables& variables, const Path& source_root) {
   variables.set("GPUWHEEL_HOME", gpuwheel_home().string());
   variables.set("GPUWHEEL_CACHE_DIR", cache_folder().string());
 
-  const Path hook = install_python_hook();
   variables.set("GPUWHEEL_LAUNCHER", own_executable().string());
-  variables.set("GPUWHEEL_HOOK", hook.string());
-  variables.prepend_folder("PYTHONPATH", hook.parent_path());
+  variables.prepend_folder("PYTHONPATH", scripts_folder() / "site");
   variables.set("TORCH_NO_COMPILER_WRAPPER", "1");
   for (const char* language : {"C", "CXX", "CUDA", "HIP"})
     variables.set(fmt::format("CMAKE_{}_COMPILER_LAUNCHER", language),

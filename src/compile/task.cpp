@@ -93,10 +93,17 @@ std::optional<Product> Task::look_up() {
   return found;
 }
 
+std::string Task::change_since(const Entry& entry, const Inputs& inputs) {
+  std::string change = find_change(inputs, key_->folders, *headers_, tools_);
+  if (!change.empty() || !invocation_.embeds_paths) return change;
+  const std::string moved = moved_folder(inputs, entry.folders, key_->folders);
+  return moved.empty() ? "" : fmt::format("its debug information names {}, which has moved", moved);
+}
+
 std::optional<Product> Task::try_entries(const Strings& ids) {
   for (const std::string& id : ids) {
     std::optional<Entry> entry = cache_.entry(id);
-    std::string change = entry ? find_change(entry->inputs, key_->folders, *headers_, tools_) : "";
+    std::string change = entry ? change_since(*entry, entry->inputs) : "";
     if (std::optional<std::string> object =
             entry && change.empty() ? cache_.object(entry->object) : std::nullopt) {
       cache_.share(key_->digest(), id, entry->object);
@@ -114,9 +121,7 @@ std::optional<Product> Task::try_entries(const Strings& ids) {
 std::optional<Product> Task::try_across_pythons() {
   // The preprocessor takes seconds, so it runs only when nothing but Python has changed.
   std::erase_if(near_misses_, [&](const Entry& entry) {
-    return !find_change(inputs_apart_from_python(entry.inputs, key_->folders), key_->folders, *headers_,
-                        tools_)
-                .empty();
+    return !change_since(entry, inputs_apart_from_python(entry.inputs, key_->folders)).empty();
   });
   if (near_misses_.empty()) return std::nullopt;
   QueuePlace place(queue_, options_, {.expected = 256 * mib, .known = true});
@@ -131,6 +136,7 @@ std::optional<Product> Task::try_across_pythons() {
     if (!object) continue;
     Product product{entry, *object};
     product.entry.python_library = evidence.library;
+    if (invocation_.embeds_paths) product.entry.folders = key_->folders;
     product.entry.inputs =
         record_inputs(invocation_, *key_, {evidence.files, probe_compiler(invocation_, scratch()), began},
                       *headers_, tools_);

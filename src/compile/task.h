@@ -26,6 +26,7 @@ class Task {
  private:
   void attempt(const std::function<void()>& step);
   std::optional<Product> look_up();
+  std::string change_since(const Entry& entry, const Inputs& inputs);
   std::optional<Product> try_entries(const Strings& ids);
   std::optional<Product> try_across_pythons();
   void deliver(const Product& product) const;

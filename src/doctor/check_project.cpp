@@ -3,6 +3,7 @@
 
 #include "doctor/checks.h"
 #include "doctor/cmake_text.h"
+#include "doctor/pytorch_source.h"
 #include "io/text_file.h"
 #include "platform/files.h"
 #include "platform/registry.h"
@@ -65,9 +66,12 @@ Findings check_submodules(const Path& folder) {
                        in_git ? "" : " in a clone; a downloaded ZIP of a repository has none")}};
 }
 
-Findings check_path_lengths(const Strings& files) {
-  // gpuwheel builds a copy, in <home>\w\<8 characters>\s.
-  const std::size_t base = gpuwheel_home().native().size() + 14;
+Findings check_path_lengths(const Path& folder, const Strings& files) {
+  // PyTorch itself is built where it lies. Of any other project gpuwheel builds a copy, in
+  // <home>\w\<8 characters>\s.
+  const bool in_place = is_pytorch_source(folder);
+  const std::size_t base =
+      in_place ? std::filesystem::absolute(folder).native().size() + 1 : gpuwheel_home().native().size() + 14;
   const auto is_source = [](const std::string& file) {
     return includes({".c", ".cc", ".cpp", ".cu", ".hip"}, Path(file).extension().string());
   };
@@ -79,6 +83,8 @@ Findings check_path_lengths(const Strings& files) {
     if (const std::optional<Finding> finding = check_path_length(longest, sources, base))
       findings.push_back(*finding);
   }
+  if (in_place)
+    for (Finding& finding : findings) finding.hint = R"(move the checkout to a short folder, such as C:\pt)";
   if (!findings.empty() &&
       machine_setting(R"(SYSTEM\CurrentControlSet\Control\FileSystem)", "LongPathsEnabled") != "1")
     findings.front().hint +=
@@ -143,7 +149,7 @@ Findings check_project(const Path& folder, const Variables& variables) {
   const bool windows = host_os() == Os::windows;
   if (!looks_like_project(folder) || !(windows || is_file(folder / "CMakeLists.txt"))) return findings;
   const Strings files = list_project_files(folder);
-  if (windows) append(findings, check_path_lengths(files));
+  if (windows) append(findings, check_path_lengths(folder, files));
   append(findings, check_cmake(folder, files, variables));
   return findings;
 }

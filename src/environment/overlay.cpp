@@ -1,33 +1,13 @@
 #include "environment/overlay.h"
 
-#include "base/embedded.h"
 #include "base/error.h"
 #include "io/digest.h"
 #include "io/lock.h"
+#include "io/scripts.h"
 #include "io/staged.h"
 #include "io/uv.h"
 
 namespace gpuwheel::environment {
-namespace {
-
-// The scripts import each other, and too long a `-c` would pass the limit of a Windows command line.
-Path scripts_folder() {
-  static const Path folder = [] {
-    std::string all;
-    for (const EmbeddedFile& file : embedded_files())
-      if (file.name.starts_with("python/")) all += file.content;
-    const Path place = gpuwheel_home() / "scripts" / sha256_hex(all).substr(0, 8);
-    for (const EmbeddedFile& file : embedded_files())
-      if (const Path path = place / Path(file.name).filename();
-          file.name.starts_with("python/") && !is_file(path))
-        write_file(path, file.content);
-    return place;
-  }();
-  return folder;
-}
-
-}  // namespace
-
 Strings without_torch() {
   const Path file = gpuwheel_home() / "scripts" / "without-torch.txt";
   if (!is_file(file)) write_file(file, "torch; sys_platform == 'never'\n");

@@ -15,6 +15,11 @@ File open_lock_file(const Path& path) {
 
 }  // namespace
 
+std::optional<FileLock> FileLock::if_free(const Path& path) {
+  File file = open_lock_file(path);
+  return file.try_lock() ? std::optional(FileLock(std::move(file))) : std::nullopt;
+}
+
 FileLock::FileLock(const Path& path, std::string_view subject) : file_(open_lock_file(path)) {
   for (int tries = 0; !file_.try_lock(); ++tries) {
     if (tries == 10 && !subject.empty())

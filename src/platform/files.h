@@ -66,6 +66,9 @@ void make_executable(const Path& path);
 std::vector<Path> list_folder(const Path& folder);
 // With its parents.
 void create_folder(const Path& folder);
+// Makes `alias` show the files of `folder`. Windows lets few users make links to folders, so there it gets a
+// hard link, or else a copy, of each file.
+void link_folder(const Path& folder, const Path& alias);
 // Renames in one step, over an existing file.
 void replace_file(const Path& from, const Path& to);
 // A file, or a folder and all in it, read-only files too. Links are removed, not followed.

@@ -130,6 +130,10 @@ void create_folder(const Path& folder) {
   if (error) file_failed("create the folder", folder, error.value());
 }
 
+void link_folder(const Path& folder, const Path& alias) {
+  std::filesystem::create_directory_symlink(folder, alias);
+}
+
 void replace_file(const Path& from, const Path& to) {
   if (rename(from.c_str(), to.c_str()) != 0) file_failed("write", to);
 }

@@ -188,6 +188,19 @@ void create_folder(const Path& folder) {
   }
 }
 
+void link_folder(const Path& folder, const Path& alias) {
+  create_folder(alias);
+  for (const Path& entry : list_folder(folder)) {
+    const std::wstring from = win32::long_path(entry);
+    const std::wstring to = win32::long_path(alias / entry.filename());
+    if (is_folder(entry))
+      link_folder(entry, alias / entry.filename());
+    else if (!CreateHardLinkW(to.c_str(), from.c_str(), nullptr) &&
+             !CopyFileW(from.c_str(), to.c_str(), TRUE))
+      file_failed("copy", entry);
+  }
+}
+
 void replace_file(const Path& from, const Path& to) {
   const std::wstring source = win32::long_path(from);
   const std::wstring target = win32::long_path(to);

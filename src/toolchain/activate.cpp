@@ -139,6 +139,15 @@ void activate_rocm(Os os, const RocmSdk& rocm, Toolchain& toolchain) {
   }
 }
 
+// On Linux they take part in the choice.
+void note_replaced_compilers(const Variables& before, Toolchain& toolchain) {
+  for (const char* name : {"CC", "CXX"})
+    if (const std::string given = before.get(name), taken = toolchain.variables.get(name);
+        !given.empty() && lower(Path(given).stem().string()) != lower(Path(taken).stem().string()))
+      toolchain.notes.push_back({"compiler-variable-ignored", Severity::note,
+                                 fmt::format("passed over {}={}: this build needs {}", name, given, taken)});
+}
+
 Value record_of(const Choice& choice) {
   Value record = Value::table();
   if (choice.cuda) record.set("cuda", choice.cuda->version.to_string());
@@ -151,8 +160,8 @@ Value record_of(const Choice& choice) {
 
 }  // namespace
 
-Toolchain activate(Os os, const Choice& choice, Variables variables) {
-  Toolchain toolchain{.variables = std::move(variables),
+Toolchain activate(Os os, const Choice& choice, const Variables& variables) {
+  Toolchain toolchain{.variables = variables,
                       .host_compiler = choice.compiler->cxx,
                       .notes = choice.findings,
                       .summary = summarise(choice),
@@ -163,6 +172,7 @@ Toolchain activate(Os os, const Choice& choice, Variables variables) {
     activate_unix_compiler(choice, toolchain.variables);
   if (choice.cuda) activate_cuda(os, choice, toolchain);
   if (choice.rocm) activate_rocm(os, *choice.rocm, toolchain);
+  if (os == Os::windows) note_replaced_compilers(variables, toolchain);
   return toolchain;
 }
 

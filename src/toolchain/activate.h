@@ -6,6 +6,6 @@
 namespace gpuwheel::toolchain {
 
 // `choice` is complete and installed.
-Toolchain activate(Os os, const Choice& choice, Variables variables);
+Toolchain activate(Os os, const Choice& choice, const Variables& variables);
 
 }  // namespace gpuwheel::toolchain

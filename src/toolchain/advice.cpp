@@ -32,16 +32,17 @@ std::string installer_command(const Machine& machine, const std::string& compone
       toolchain_facts()["windows"]["build-tools-package"].text(), component);
 }
 
-std::string msvc_advice(const Machine& machine, const Request& request,
-                        const std::optional<CudaToolkit>& cuda) {
+std::string msvc_advice(const Machine& machine, const Request& request, const Choice& toolkit) {
   Version best;
   for (const auto& [name, component] : toolchain_facts()["msvc-components"].members()) {
     HostCompiler toolset{HostCompiler::Kind::msvc, Version::leading(name)};
     toolset.min_cuda =
         Version::leading(entry_since(toolchain_facts()["stl-needs-cuda"], toolset.version).text());
-    if (toolset.version > best && !compiler_fault(toolset, request, cuda)) best = toolset.version;
+    toolset.min_clang = Version::leading(component["clang"].text()).major();
+    if (toolset.version > best && !compiler_fault(toolset, request, toolkit)) best = toolset.version;
   }
-  if (best.empty()) return "no known MSVC toolset fits both this CUDA and this torch; choose another backend";
+  if (best.empty())
+    return "no known MSVC toolset fits both this toolkit and this torch; choose another backend";
   const Value& component = toolchain_facts()["msvc-components"][best.to_string()];
   return fmt::format("to add MSVC {}, {}", best.to_string(),
                      installer_command(machine, component["id"].text(), component["studios"].strings()));
@@ -49,9 +50,8 @@ std::string msvc_advice(const Machine& machine, const Request& request,
 
 }  // namespace
 
-std::string compiler_advice(const Machine& machine, const Request& request,
-                            const std::optional<CudaToolkit>& cuda) {
-  return machine.os == Os::windows ? msvc_advice(machine, request, cuda) : gcc_advice(cuda);
+std::string compiler_advice(const Machine& machine, const Request& request, const Choice& toolkit) {
+  return machine.os == Os::windows ? msvc_advice(machine, request, toolkit) : gcc_advice(toolkit.cuda);
 }
 
 std::string windows_sdk_advice(const Machine& machine) {

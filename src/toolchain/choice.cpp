@@ -43,7 +43,7 @@ bool can_be_overridden(const Finding& fault) {
 }
 
 void refuse_compilers(const Machine& machine, const Request& request, Choice& choice) {
-  const std::string advice = compiler_advice(machine, request, choice.cuda);
+  const std::string advice = compiler_advice(machine, request, choice);
   if (machine.compilers.empty()) {
     const bool windows = machine.os == Os::windows;
     choice.findings.push_back(
@@ -56,7 +56,7 @@ void refuse_compilers(const Machine& machine, const Request& request, Choice& ch
   Strings reasons;
   bool overridable = false;
   for (const HostCompiler& compiler : machine.compilers) {
-    const Finding fault = *compiler_fault(compiler, request, choice.cuda);
+    const Finding fault = *compiler_fault(compiler, request, choice);
     if (reasons.empty()) refusal.id = fault.id;
     reasons.push_back(fmt::format("{} {}", compiler.name(), fault.message));
     overridable = overridable || can_be_overridden(fault);
@@ -71,7 +71,7 @@ void refuse_compilers(const Machine& machine, const Request& request, Choice& ch
 void override_compiler_limits(const Machine& machine, const Request& request, Choice& choice) {
   Finding warning;
   for (const HostCompiler& compiler : machine.compilers) {
-    const Finding fault = *compiler_fault(compiler, request, choice.cuda);
+    const Finding fault = *compiler_fault(compiler, request, choice);
     if (!can_be_overridden(fault) || (choice.compiler && choice.compiler->version <= compiler.version))
       continue;
     choice.compiler = compiler;
@@ -104,18 +104,23 @@ void choose_windows_sdk(const Machine& machine, Choice& choice) {
 }  // namespace
 
 std::optional<Finding> compiler_fault(const HostCompiler& compiler, const Request& request,
-                                      const std::optional<CudaToolkit>& cuda) {
+                                      const Choice& toolkit) {
   if (const Version oldest = oldest_for_torch(compiler, request); compiler.version < oldest)
     return Finding{"host-compiler-too-old", Severity::error,
                    fmt::format("is too old for torch {}, which needs {} or newer", request.torch_version,
                                oldest.to_string())};
-  return cuda ? fault_for_cuda(compiler, *cuda) : std::nullopt;
+  if (toolkit.cuda) return fault_for_cuda(compiler, *toolkit.cuda);
+  if (toolkit.rocm && toolkit.rocm->clang_major > 0 && toolkit.rocm->clang_major < compiler.min_clang)
+    return Finding{"host-compiler-too-new", Severity::error,
+                   fmt::format("has a standard library that needs Clang {} or newer, and {} has Clang {}",
+                               compiler.min_clang, toolkit.rocm->name(), toolkit.rocm->clang_major)};
+  return std::nullopt;
 }
 
 void choose_compiler(const Machine& machine, const Request& request, Choice& choice) {
   Findings passed_over;
   for (const HostCompiler& compiler : machine.compilers) {
-    const std::optional<Finding> fault = compiler_fault(compiler, request, choice.cuda);
+    const std::optional<Finding> fault = compiler_fault(compiler, request, choice);
     if (!fault) {
       choice.compiler = compiler;
       append(choice.findings, passed_over);

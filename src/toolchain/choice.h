@@ -22,15 +22,14 @@ Choice choose(const Machine& machine, const Request& request);
 // The parts of choose(). Each fills in its members of `choice`, or adds an error.
 void choose_cuda(const Machine& machine, const Request& request, Choice& choice);
 void choose_rocm(const Machine& machine, const Request& request, Choice& choice);
-// One that `choice.cuda` accepts, if there is such a toolkit.
+// One that fits the toolkit of `choice`, if it has one.
 void choose_compiler(const Machine& machine, const Request& request, Choice& choice);
 
 // Why `compiler` will not do; nothing when it will. The message goes on from the compiler's name.
 std::optional<Finding> compiler_fault(const HostCompiler& compiler, const Request& request,
-                                      const std::optional<CudaToolkit>& cuda);
+                                      const Choice& toolkit);
 // The command that installs a compiler which fits.
-std::string compiler_advice(const Machine& machine, const Request& request,
-                            const std::optional<CudaToolkit>& cuda);
+std::string compiler_advice(const Machine& machine, const Request& request, const Choice& toolkit);
 
 std::string windows_sdk_advice(const Machine& machine);
 // How to get a ROCm that has `packages`, or any ROCm when there are none.

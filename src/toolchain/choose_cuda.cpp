@@ -49,7 +49,7 @@ std::optional<CudaToolkit> best_toolkit(const Machine& machine, const Request& r
   std::erase_if(fitting, [&](const CudaToolkit& toolkit) { return toolkit_fault(toolkit, request); });
   const auto best = std::ranges::min_element(fitting, {}, [&](const CudaToolkit& toolkit) {
     const bool lacks_compiler = std::ranges::all_of(machine.compilers, [&](const HostCompiler& compiler) {
-      return compiler_fault(compiler, request, toolkit).has_value();
+      return compiler_fault(compiler, request, {.cuda = toolkit}).has_value();
     });
     return std::pair(lacks_compiler, minor_distance(toolkit.version, request.backend.version));
   });

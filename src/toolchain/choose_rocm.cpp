@@ -18,6 +18,11 @@ std::optional<Finding> rocm_fault(const RocmSdk& sdk, const Request& request) {
                    sdk.root.filename() == "_rocm_sdk_core"
                        ? "install the same version of `rocm[libraries,devel]`, and run `rocm-sdk init`"
                        : ""};
+  // The pip SDK has them all. Where it is not to be had, the build is let go as far as it gets.
+  if (const Strings missing = packages_missing_in(sdk, request.rocm_packages);
+      !missing.empty() && sdk.kind == RocmSdk::Kind::hip_sdk && may_install(request) &&
+      can_install_rocm(request.backend, Os::windows))
+    return Finding{"rocm-package-missing", Severity::error, "lacks " + join_words(missing, "and")};
   Strings unknown;
   for (const Arch& arch : request.archs)
     if (!sdk.targets.empty() && !includes(sdk.targets, arch.gfx.substr(0, arch.gfx.find_first_of(":-"))))
@@ -75,8 +80,9 @@ void choose_rocm(const Machine& machine, const Request& request, Choice& choice)
   std::erase_if(fitting, [&](const RocmSdk& sdk) { return rocm_fault(sdk, request); });
   // Every ROCm torch for Windows is built against the pip SDK.
   const auto best = std::ranges::min_element(fitting, {}, [&](const RocmSdk& sdk) {
-    return std::pair(sdk.kind == RocmSdk::Kind::hip_sdk && !request.torch_version.empty(),
-                     minor_distance(sdk.version, request.backend.version));
+    return std::tuple(!packages_missing_in(sdk, request.rocm_packages).empty(),
+                      sdk.kind == RocmSdk::Kind::hip_sdk && !request.torch_version.empty(),
+                      minor_distance(sdk.version, request.backend.version));
   });
   if (best != fitting.end()) {
     choice.rocm = *best;

@@ -68,8 +68,11 @@ std::optional<HostCompiler> read_toolset(const Path& folder) {
   const Version version = Version::leading(folder.filename().string());
   if (version.major() != 14 || !is_file(cl)) return std::nullopt;
   HostCompiler toolset{HostCompiler::Kind::msvc, version, cl, cl};
-  if (const Path header = folder / "include" / "yvals_core.h"; is_file(header))
-    toolset.min_cuda = parse_stl_cuda_floor(read_text(header));
+  if (const Path header = folder / "include" / "yvals_core.h"; is_file(header)) {
+    const std::string text = read_text(header);
+    toolset.min_cuda = parse_stl_cuda_floor(text);
+    toolset.min_clang = parse_stl_clang_floor(text);
+  }
   if (toolset.min_cuda.empty())
     toolset.min_cuda = Version::leading(entry_since(toolchain_facts()["stl-needs-cuda"], version).text());
   return toolset;

@@ -116,6 +116,10 @@ std::optional<RocmSdk> read_rocm_sdk(const Path& root) {
   sdk.clang_folder =
       first_existing({root / "lib" / "llvm" / "bin" / clang, root / "llvm" / "bin" / clang, bin / clang})
           .parent_path();
+  // Clang keeps its own headers in a folder named by its version.
+  if (!sdk.clang_folder.empty())
+    for (const Path& folder : list_folder(sdk.clang_folder.parent_path() / "lib" / "clang"))
+      sdk.clang_major = std::max(sdk.clang_major, Version::leading(folder.filename().string()).major());
   if (is_pip_root(root))
     sdk.kind = RocmSdk::Kind::pip;
   else if (host_os() == Os::windows && sdk.clang_folder != root / "lib" / "llvm" / "bin")

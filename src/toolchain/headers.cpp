@@ -49,6 +49,11 @@ HostLimits parse_host_config(std::string_view text, HostLimits fallback) {
   return limits;
 }
 
+int parse_stl_clang_floor(std::string_view text) {
+  // "STL1000: Unexpected compiler version, expected Clang 19.0.0 or newer."
+  return number_after(text, "expected Clang ");
+}
+
 Version parse_stl_cuda_floor(std::string_view text) {
   // "STL1002: Unexpected compiler version, expected CUDA 12.4 or newer." Its condition has had many forms.
   constexpr std::string_view marker = "expected CUDA ";

@@ -71,7 +71,10 @@ void fetch_toolkit(const InstallRequest& request, const Path& root) {
     install_rocm_wheels(request, root);
     return;
   }
-  if (request.mirror.empty() &&
+  // For Windows, the wheels of cuBLAS and the other libraries hold no import library to link against.
+  const bool wheels_suffice =
+      host_os() == Os::linux || (!request.with_libraries && request.cuda_libraries.empty());
+  if (request.mirror.empty() && wheels_suffice &&
       is_since(request.backend.version, toolchain_facts()["cuda"]["wheels"]["since"]))
     install_cuda_wheels(request, root);
   else

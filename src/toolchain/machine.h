@@ -50,6 +50,7 @@ struct HostCompiler {
   // MSVC only.
   Path studio{};       // its Visual Studio; empty for a toolset that only the current shell knows
   Version min_cuda{};  // what its standard library asks for
+  int min_clang = 0;
 
   bool is_msvc() const { return kind == Kind::msvc; }
   int msc_ver() const { return (version.major() + 5) * 100 + version.minor(); }
@@ -73,6 +74,7 @@ struct RocmSdk {
   Path root{};
   Path hipcc{};
   Path clang_folder{};  // empty when hipcc finds the system's own
+  int clang_major = 0;  // 0 when unknown
   Path bitcode{};
   std::string origin{};
   Strings packages{};      // for CMake's find_package

@@ -23,6 +23,7 @@ struct Request {
   bool may_install = true;
   bool allow_unsupported_compiler = false;
   Strings cuda_libraries{};  // needed beyond torch's own, such as `cufft`
+  Strings rocm_packages{};   // that the project asks CMake for
 };
 
 struct Toolchain {

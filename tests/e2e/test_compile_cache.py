@@ -124,6 +124,10 @@ def test_a_move_hits_and_replays_but_another_torch_or_compiler_misses(gpuwheel, 
 
     launch(gpuwheel, *command(tmp_path / "one"), "-g")
     assert launch(gpuwheel, *command(moved), "-g")["reason"] == "a path in the debug information changed"
+    in_place = ["gcc", "-g", "-c", moved / "src/k.c", "-I"]
+    launch(gpuwheel, *in_place, moved / "torch", "-Iunread")
+    assert launch(gpuwheel, *in_place, moved / "torch", "-Iother")["result"] == "reused"
+    assert "which has moved" in launch(gpuwheel, *in_place, tmp_path / "one/torch", "-Iother")["reason"]
     write(moved, {"torch/version.h": "#define V 2"})
     assert launch(gpuwheel, *command(moved))["reason"] == f"{moved}/torch/version.h changed"
     for level in ("-O1", "-O2"):

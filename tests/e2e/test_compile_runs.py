@@ -4,9 +4,10 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
-from support.projects import CELL, finding_ids, plain_project, torch_project, write
+from support.projects import CELL, KERNEL, finding_ids, plain_project, torch_project, write
 
 from tools.dev import install
 from tools.dev.build import WINDOWS_PACKAGES, use_build_tools
@@ -148,3 +149,43 @@ def test_a_torch_build_goes_on_where_it_failed(builder, tmp_path):
     first, second = (builder(*command, status=1).json["cells"][0] for _ in range(2))
     assert (first["compiled"], first["reused"], second["compiled"], second["reused"]) == (2, 0, 0, 2)
     assert finding_ids(second) == ["test-failed"]
+
+
+def test_a_kernel_with_line_information_and_torchs_headers_serves_a_second_python(builder, tmp_path):
+    kernel = "#include <Python.h>\n#include <c10/macros/Macros.h>\n" + dedent(KERNEL)
+    options = 'extra_compile_args={"cxx": [], "nvcc": ["-O2", "-lineinfo"]}'
+    project = torch_project(tmp_path / "p", files={"kernel.cu": kernel}, options=options)
+    command = ("build", project, *CELL, "--python", "3.12", "--arch", "8.0", "--audit-cache", "--json")
+    cells = builder(*command).json["cells"]
+    assert [finding_ids(cell, "warning") for cell in cells] == [[], []]
+    (event,) = builder("cache", "why", "kernel.cu", "--json").json["files"]
+    assert event["reason"] == "it was audited, and the cached object was equal"
+
+
+def test_without_ninja_an_extensions_sources_compile_together_and_a_failure_stops_the_build(
+    builder, tmp_path
+):
+    # Each compile waits until the other has begun.
+    compiler = f"""
+        #!/bin/sh
+        case "$*" in *" -c "*)
+          touch {tmp_path}/began-$$
+          for n in $(seq 600); do [ $(ls {tmp_path}/began-* | wc -l) -gt 1 ] && break; sleep 0.1; done
+          [ $n = 600 ] && exit 9
+        esac
+        exec gcc "$@"
+    """
+    setup = f"""
+        import os
+        from setuptools import Extension, setup
+        os.environ["CC"] = "{tmp_path}/my-gcc"
+        setup(name="plain", version="1.0", ext_modules=[Extension("both", ["a.c", "b.c"])])
+    """
+    write(tmp_path, {"my-gcc": compiler})
+    project = plain_project(tmp_path / "p", files={"setup.py": setup, "a.c": "int a;", "b.c": "int b;"})
+    command = ("build", project, *CELL, "--jobs", "2", "--memory", "16G", "--json")
+    assert builder(*command).json["cells"][0]["compiled"] == 2
+    write(project, {"a.c": "int broken("})
+    (cell,) = builder(*command, status=1).json["cells"]
+    log = Path(cell["log"]).read_text()
+    assert "my-gcc' failed with exit code 1" in log and "-shared" not in log

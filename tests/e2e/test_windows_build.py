@@ -87,6 +87,21 @@ def test_wine_from_an_x86_prompt_to_a_wheel_that_installs_and_imports(machine):
     assert run(python, "-B", "-c", script).strip() == "True"
 
 
+def test_wine_an_environment_made_by_uv_builds_with_line_information(machine):
+    gpuwheel, full = machine.gpuwheel, windows_parts.python_with_torch()
+    uv = windows_parts.stand_ins() / "uv.exe"
+    project(machine.project, "tiny", 'flags = ["-lineinfo"]')
+    for name in ("one", "two"):
+        venv = machine.user / name
+        gpuwheel(
+            "run", "--backend", "cpu", "--", uv, "venv", "--system-site-packages", "--python", full, venv
+        )
+        shutil.copy(full / "Scripts/ninja.exe", venv / "Scripts")
+        (cell,) = gpuwheel("build", "--python", venv, "--arch", "8.6", "--json").json["cells"]
+        assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
+    assert cell["reused"] >= 1
+
+
 def embedded_python(folder):
     """As ComfyUI ships it: a ._pth file that shuts out PYTHONPATH, no headers and no import library."""
     full = windows_parts.python_with_torch()

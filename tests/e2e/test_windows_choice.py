@@ -155,6 +155,29 @@ def test_wine_hip_sdk_6_2_for_pytorch_leads_to_the_pip_sdk(machine):
     assert "CMAKE_PREFIX_PATH" not in machine.gpuwheel("doctor", status=1).out
 
 
+def test_wine_a_toolset_that_refuses_the_hip_sdks_clang_is_refused(machine):
+    machine.add_studio("2022", V14_44)
+    write(machine.add_hip_sdk("5.7"), {"lib/clang/17/include/stddef.h": ""})
+    fault = finding(doctor(machine, "--backend", "rocm5.7", status=1), "host-compiler-too-new")
+    assert "needs Clang 19 or newer, and HIP SDK 5.7 has Clang 17" in fault["message"]
+
+
+def test_wine_pytorchs_paths_are_measured_where_it_lies(machine):
+    machine.add_studio("2022", V14_44)
+    write(machine.project, {**layouts.pytorch_source(), f"{'d' * 100}/{'e' * 100}/kernel.cu": ""})
+    assert (
+        "move the checkout"
+        in finding(doctor(machine, "--backend", "cpu"), "path-too-long", "warning")["hint"]
+    )
+
+
+def test_wine_an_inherited_compiler_is_replaced_with_a_note(machine):
+    machine.add_studio("2022", V14_44)
+    machine.set(CXX="g++", CC="cl.exe")
+    said = machine.gpuwheel("run", "--backend", "cpu", "--", "cmd", "/c", "exit").err
+    assert "passed over CXX=g++" in said and "CC=" not in said
+
+
 def test_wine_the_pip_sdk_builds_pytorch(machine):
     machine.add_studio("2022", V14_44)
     machine.add_hip_sdk("7.2")

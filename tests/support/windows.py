@@ -25,6 +25,7 @@ def _stl_check(toolset):
         f"#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < {major * 100 + least}\n"
         f"#error STL1002: Unexpected compiler version, expected CUDA {major}.{least} or newer.\n"
         "#endif\n#endif\n"
+        "#if 0\n#error STL1000: Unexpected compiler version, expected Clang 19.0.0 or newer.\n#endif\n"
     )
 
 

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <fstream>
+#include <thread>
+
 #include "io/digest.h"
 #include "io/staged.h"
 #include "io/text_file.h"
@@ -35,6 +38,36 @@ TEST(Files, AnAbandonedStagedFileLeavesTheOldOne) {
   StagedFile(folder.path() / "file").write("new");
   EXPECT_EQ(read_file(folder.path() / "file"), "old");
   EXPECT_EQ(list_folder(folder.path()).size(), 1U);
+}
+
+// The C library opens a file as a virus scanner does: on Windows, nobody may delete or replace it meanwhile.
+TEST(Files, AFileThatIsHeldForAMomentIsStillReplacedAndRemoved) {
+  const TemporaryFolder folder;
+  const Path file = folder.path() / "file";
+  const auto hold = [&] {
+    return std::jthread([held = std::ifstream(file)]() mutable {
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+      held.close();
+    });
+  };
+  write_file(file, "old");
+  {
+    const std::jthread scanner = hold();
+    write_file(file, "new");
+  }
+  EXPECT_EQ(read_file(file), "new");
+  const std::jthread scanner = hold();
+  remove_tree(file);
+  EXPECT_FALSE(is_file(file));
+}
+
+TEST(Files, RemovingAnAliasLeavesItsFolder) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "real" / "deep" / "file", "x");
+  link_folder(folder.path() / "real", folder.path() / "alias");
+  EXPECT_EQ(read_file(folder.path() / "alias" / "deep" / "file"), "x");
+  remove_tree(folder.path() / "alias");
+  EXPECT_EQ(read_file(folder.path() / "real" / "deep" / "file"), "x");
 }
 
 TEST(Files, ALockHasOneHolder) {

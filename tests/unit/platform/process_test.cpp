@@ -3,8 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <thread>
 
 #include "base/error.h"
+#include "io/lock.h"
+#include "io/staged.h"
 
 namespace gpuwheel {
 namespace {
@@ -42,6 +45,22 @@ TEST(Process, AMissingProgramIsAnError) {
 
 TEST(Process, ACommandPastItsLimitIsEnded) {
   EXPECT_THROW(capture(child_command("sleep"), std::chrono::seconds(0)), Error);
+}
+
+TEST(Process, NoGrandchildOutlivesAChildThatIsDropped) {
+  const TemporaryFolder folder;
+  const Path lock = folder.path() / "lock";
+  {
+    Child child({{own_executable().string(), "--child", "parent", "lock"}, folder.path()}, Output::merged);
+    std::string said;
+    while (said != "held")
+      ASSERT_FALSE(child.poll(std::chrono::milliseconds(50), [&](Stream, auto bytes) { said += bytes; }))
+          << said;
+    EXPECT_FALSE(FileLock::if_free(lock));
+  }
+  for (int tries = 0; tries < 200 && !FileLock::if_free(lock); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  EXPECT_TRUE(FileLock::if_free(lock));
 }
 
 TEST(Variables, NamesIgnoreCaseOnWindowsOnly) {

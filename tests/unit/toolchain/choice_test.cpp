@@ -141,6 +141,29 @@ TEST(Choice, RocmIsCheckedForItsVersionAndItsTargets) {
   EXPECT_EQ(ids_of(choose(machine, request_for("rocm7.2")), Severity::error), Strings{"rocm-not-found"});
 }
 
+TEST(Choice, AHipSdkThatLacksAPackageGivesWayToThePipSdk) {
+  Machine machine{.os = Os::windows, .compilers = {msvc_of(44)}, .windows_sdks = {{{10, 0}, "kits"}}};
+  machine.rocm = {{.kind = RocmSdk::Kind::hip_sdk, .version = {7, 1}, .root = "sdk", .packages = {"hip"}}};
+  Request request = request_for("rocm7.14");
+  request.may_install = true;
+  EXPECT_FALSE(choose(machine, request).must_install);
+  request.rocm_packages = {"hip", "miopen"};
+  const Choice choice = choose(machine, request);
+  EXPECT_TRUE(choice.must_install);
+  EXPECT_EQ(ids_of(choice, Severity::warning), Strings{"rocm-package-missing"});
+}
+
+TEST(Choice, TheToolsetsStandardLibraryMustAcceptRocmsClang) {
+  Machine machine{.os = Os::windows, .compilers = {msvc_of(44)}, .windows_sdks = {{{10, 0}, "kits"}}};
+  machine.compilers[0].min_clang = 19;
+  machine.rocm = {{.kind = RocmSdk::Kind::hip_sdk, .version = {5, 7}, .root = "sdk", .clang_major = 17}};
+  const Choice refused = choose(machine, request_for("rocm5.7"));
+  EXPECT_EQ(ids_of(refused, Severity::error), Strings{"host-compiler-too-new"});
+  EXPECT_TRUE(contains(refused.findings.back().hint, "VC.14.39"));
+  machine.compilers.push_back(msvc_of(39));
+  EXPECT_EQ(choose(machine, request_for("rocm5.7")).compiler->version.minor(), 39);
+}
+
 Machine random_machine(std::mt19937& random) {
   Machine machine{.os = random() % 2 == 0 ? Os::windows : Os::linux, .windows_sdks = {{{10, 0}, "kits"}}};
   for (const CudaFacts& facts : compatibility().cuda)
@@ -161,10 +184,10 @@ TEST(Choice, OnAnyMachineItFindsAPairThatFitsOrSaysWhatToDo) {
     for (const CudaToolkit& cuda : machine.cuda)
       for (const HostCompiler& compiler : machine.compilers)
         possible |= cuda.version.major() == request.backend.version.major() &&
-                    !compiler_fault(compiler, request, cuda);
+                    !compiler_fault(compiler, request, {.cuda = cuda});
     const Choice choice = choose(machine, request);
     ASSERT_EQ(has_error(choice.findings), !possible) << round;
-    ASSERT_TRUE(!possible || !compiler_fault(*choice.compiler, request, choice.cuda)) << round;
+    ASSERT_TRUE(!possible || !compiler_fault(*choice.compiler, request, choice)) << round;
     for (const Finding& finding : choice.findings)
       ASSERT_TRUE(finding.severity != Severity::error || !finding.hint.empty()) << finding.message;
   }

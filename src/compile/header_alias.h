@@ -1,0 +1,15 @@
+// Debug and line information hold the paths of headers, and torch's differ in each environment. For such
+// compiles the launcher names them by one path that all cells share, so that their objects are equal.
+#pragma once
+
+#include "compile/invocation.h"
+
+namespace gpuwheel::compile {
+
+// Lets launchers show `headers` as `alias`, which they make when the first one needs it.
+void offer_header_alias(Variables& variables, const Path& headers, const Path& alias);
+
+// `argv` with the alias on offer in place of the real folder; unchanged when there is none.
+Strings with_header_alias(Strings argv, const Variables& variables);
+
+}  // namespace gpuwheel::compile

@@ -1,0 +1,72 @@
+"""Four of flash-attention's kernel files under a budget of 6 GiB, and then for a second Python."""
+
+import json
+import re
+import shutil
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+from tools.bench._legs import CELL, Figures, Legs, resident_below, timed
+
+KERNELS = (
+    "fwd_hdim128_fp16_causal",
+    "fwd_hdim64_fp16_causal",
+    "fwd_hdim32_fp16_causal",
+    "bwd_hdim32_fp16_causal",
+)
+
+
+def _shorten(sdist: Path, source: Path) -> None:
+    """Its other sources would take hours."""
+    shutil.copytree(sdist, source)
+    lines = (source / "setup.py").read_text().splitlines(keepends=True)
+    is_source = re.compile(r'\s*"csrc/flash_attn/\S+\.(cu|cpp)",\s*').fullmatch
+    kept = [line for line in lines if not is_source(line) or any(f"_{name}_sm80" in line for name in KERNELS)]
+    (source / "setup.py").write_text("".join(kept))
+
+
+def _build(legs: Legs, gpuwheel: Path, python: str, *, cold: bool) -> Figures:
+    if cold:
+        legs.empty_cache()
+        shutil.rmtree(legs.folder / "dist", ignore_errors=True)
+    command = [
+        str(gpuwheel),
+        "build",
+        "source",
+        *CELL,
+        "--python",
+        python,
+        "--memory",
+        "6GiB",
+        "--jobs",
+        "4",
+        "--json",
+    ]
+    highest = 0.0
+    with timed() as figures, subprocess.Popen(command, cwd=legs.folder, stdout=subprocess.PIPE) as build:
+        while build.poll() is None:
+            highest = max(highest, resident_below(build.pid, lambda name: not name.startswith("python")))
+            time.sleep(0.2)
+        (cell,) = json.loads(build.communicate()[0])["cells"]
+    if cell["status"] != "built":
+        raise SystemExit(f"dev: flash-attention is {cell['status']}; see {cell['log']}")
+    events = json.loads(legs.call(gpuwheel, "cache", "why", "--json"))["files"]
+    peaks = [event.get("peak", 0) // 2**20 for event in events]
+    return {
+        **figures,
+        "most MiB": round(highest),
+        "peaks": peaks,
+        "compiled": cell["compiled"],
+        "reused": cell["reused"],
+    }
+
+
+def main(gpuwheel: Path) -> None:
+    legs = Legs("flash_attention")
+    if not (legs.folder / "source").exists():
+        _shorten(legs.sdist(gpuwheel, "flash-attn==2.8.3"), legs.folder / "source")
+    for python in ("3.11", "3.12"):
+        legs.prepare(gpuwheel, python)
+        legs.leg(python, partial(_build, legs, gpuwheel, python, cold=python == "3.11"))
