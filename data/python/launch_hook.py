@@ -80,14 +80,18 @@ def _changed(args: Any, options: dict[str, Any]) -> Any:
     if not {"GPUWHEEL_LAUNCHER", "GPUWHEEL_JOBS"} <= os.environ.keys() or options.get("executable"):
         return args
     folder = Path(os.fsdecode(options.get("cwd") or "."))
-    if isinstance(args, (list, tuple)) and args and not options.get("shell"):
+    # torch starts ninja through a shell for ROCm on Windows, where a shell takes a list too.
+    if (
+        isinstance(args, (list, tuple))
+        and args
+        and (not options.get("shell") or (os.name, args[0]) == ("nt", "ninja"))
+    ):
         words = [os.fsdecode(word) for word in args]
         changed = _launched(words, folder)
         if os.name == "nt":
             changed = response_files.shortened(changed)
         return args if changed == words else changed
     if isinstance(args, str) and re.fullmatch(r"ninja -v( -j \d+)?", args):
-        # torch goes through a shell for ROCm on Windows.
         return " ".join(_launched(args.split(), folder))
     return args
 

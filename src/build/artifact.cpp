@@ -19,7 +19,8 @@ bool keep_artifact(Job& job, const Record& record, const std::string& inputs) {
 
 void refuse_artifact(Job& job, const Path& file) {
   job.result().status = Status::failed;
-  job.add_finding({"artifact-refused", Severity::note, fmt::format("the refused file is {}", file), ""});
+  job.add_finding(
+      {"artifact-refused", Severity::note, fmt::format("the refused file is {}", job.kept(file)), ""});
 }
 
 void deliver_artifact(Job& job, const Path& file, Record& record, const std::string& inputs) {

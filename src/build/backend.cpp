@@ -40,6 +40,14 @@ Value call_hook(Job& job, const environment::Session& session, const Path& proje
   return read_json(answer);
 }
 
+// What torch's cpp_extension needs of setuptools, and does not always declare.
+Strings setuptools_bounds(const Cell& cell) {
+  // It imports pkg_resources.packaging.
+  if (Version::leading(cell.torch) < Version{2, 2}) return {"setuptools<70"};
+  // Without ninja it reaches nvcc by replacing spawn(), which later releases no longer call.
+  return cell.os == Os::windows ? Strings{"setuptools<84"} : Strings{};
+}
+
 void install_requirements(Job& job, environment::Session& session, const Strings& requirements) {
   for (const std::string& unmet : session.require(requirements, "build requirements"))
     job.add_finding(
@@ -78,6 +86,7 @@ Path run_backend(Job& job, environment::Session& session, const Path& project, i
                  Seconds earlier_time) {
   Strings requirements = source::read_build_system(project).requirements;
   requirements.insert(requirements.end(), {"ninja", "packaging", "wheel"});
+  std::ranges::copy(setuptools_bounds(job.cell()), std::back_inserter(requirements));
   requirements.insert(requirements.end(), job.settings().requirements.begin(),
                       job.settings().requirements.end());
   install_requirements(job, session, requirements);

@@ -2,6 +2,7 @@
 
 #include "explain/explain.h"
 #include "platform/files.h"
+#include "platform/http.h"
 
 namespace gpuwheel::build {
 namespace {
@@ -38,7 +39,12 @@ Error command_failure(const std::string& subject, const Path& log, std::uint64_t
   if (first != nullptr && first->kind == explain::Diagnosis::Kind::error &&
       !includes(lines, first->excerpt.front()))
     lines = first->excerpt;
-  return Error(subject, lines.empty() ? "it printed nothing" : "\n" + join(lines, "\n"), whole_log);
+  const std::string cause = lines.empty() ? "it printed nothing" : "\n" + join(lines, "\n");
+  // uv's words.
+  if (contains(cause, "error sending request for url"))
+    return Error(subject, cause, "check the connection, the proxy and the package index\n" + whole_log)
+        .with_id(network_failure);
+  return Error(subject, cause, whole_log);
 }
 
 }  // namespace gpuwheel::build

@@ -5,6 +5,7 @@
 #include "base/about.h"
 #include "build/failure.h"
 #include "build/variables.h"
+#include "environment/overlay.h"
 #include "io/digest.h"
 #include "io/report.h"
 #include "io/staged.h"
@@ -68,6 +69,11 @@ void Job::keep_work() {
   }
 }
 
+Path Job::kept(const Path& file) const {
+  const Path inner = file.lexically_relative(work_);
+  return inner.empty() || *inner.begin() == ".." ? file : own_folder() / inner;
+}
+
 Path Job::record_file() const {
   return gpuwheel_home() / "builds" / (key_ + ".json");
 }
@@ -112,8 +118,17 @@ int Job::execute(const std::string& activity, const Command& command) {
   });
 }
 
+std::string Job::last_output() {
+  const std::uint64_t end = log_file().size();
+  std::string text(std::min<std::uint64_t>(end - command_start_, 4096), '\0');
+  log_file().read_at(end - text.size(), text);
+  return text;
+}
+
 void Job::require(const std::string& activity, const Command& command, const std::string& failure) {
-  if (const int status = execute(activity, command); status != 0) {
+  int status = execute(activity, command);
+  if (status != 0 && environment::cleared_broken_bytecode(last_output())) status = execute(activity, command);
+  if (status != 0) {
     log(fmt::format("==> it ended with status {}", status));
     throw command_failure(failure, result_->log, command_start_);
   }

@@ -44,6 +44,8 @@ class Job {
   // Scratch space, empty at first. It is the same for each cell of a project, unless another run is using it,
   // because objects with debug information can be reused only where their paths are equal.
   const Path& work() const { return work_; }
+  // Where a file of the work folder lies once the cell has failed.
+  Path kept(const Path& file) const;
   Path record_file() const;
 
   // Shows the finding, logs it, and adds it to the result.
@@ -58,6 +60,7 @@ class Job {
 
  private:
   File& log_file();
+  std::string last_output();  // the end of what the last command wrote
   Path own_folder() const;
   void keep_work();
 

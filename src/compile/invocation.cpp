@@ -272,6 +272,12 @@ void read_variable(Invocation& result, const char* name) {
   FlagReader(result, result.family, split_words(result.variables.get(name), host_os()), false).read_all(0);
 }
 
+// nvcc runs cl for every pass of the preprocessor, and for the host code.
+void read_variable_of_cl(Invocation& result, const char* name) {
+  result.flags.emplace_back(name);
+  FlagReader(result, Family::msvc, split_words(result.variables.get(name), Os::windows), false).read_all(0);
+}
+
 void read_folder_variables(Invocation& result) {
   const bool windows = host_os() == Os::windows;
   for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "INCLUDE", "EXTERNAL_INCLUDE"}) {
@@ -330,6 +336,8 @@ Invocation read_invocation(const Strings& argv, const Variables& variables) {
   if (nvcc || family == Family::msvc) read_variable(result, nvcc ? "NVCC_PREPEND_FLAGS" : "CL");
   FlagReader(result, family, {argv.begin() + 1, argv.end()}, true).read_all(0);
   if (nvcc || family == Family::msvc) read_variable(result, nvcc ? "NVCC_APPEND_FLAGS" : "_CL_");
+  if (nvcc && host_os() == Os::windows)
+    for (const char* name : {"CL", "_CL_"}) read_variable_of_cl(result, name);
   if (family == Family::hip) read_variable(result, "HIPCC_COMPILE_FLAGS_APPEND");
   read_folder_variables(result);
 

@@ -140,7 +140,7 @@ std::optional<Product> Task::try_across_pythons() {
     product.entry.inputs =
         record_inputs(invocation_, *key_, {evidence.files, probe_compiler(invocation_, scratch()), began},
                       *headers_, tools_);
-    if (!options_.audit) cache_.store(key_->digest(), product.entry, product.object);
+    if (!options_.audit) write_to_cache([&] { cache_.store(key_->digest(), product.entry, product.object); });
     event_.result = Event::Result::reused_across_pythons;
     return product;
   }
@@ -229,7 +229,16 @@ void Task::store(Product product, const Strings& files, std::int64_t began) {
   // First, so that they count when the cache is cut to its limit.
   headers_->save();
   tools_.save();
-  cache_.store(key_->digest(), std::move(product.entry), product.object);
+  write_to_cache([&] { cache_.store(key_->digest(), std::move(product.entry), product.object); });
+}
+
+void Task::write_to_cache(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const Error& error) {
+    warn("cache-not-written",
+         fmt::format("cannot write to the cache in {}: {}", cache_folder(), error.cause()));
+  }
 }
 
 int Task::compile(const std::optional<Product>& audited) {
@@ -252,9 +261,9 @@ int Task::compile(const std::optional<Product>& audited) {
     return done.output.status;
   }
   attempt([&] {
-    History{done.threads == 1 ? arguments_digest(invocation_) : "", done.peak / done.threads, done.time,
-            key_ ? key_->fields : history_.key_fields}
-        .save(cache_folder(), event_.source);
+    history_ = {done.threads == 1 ? arguments_digest(invocation_) : "", done.peak / done.threads, done.time,
+                key_ ? key_->fields : history_.key_fields};
+    write_to_cache([&] { history_.save(cache_folder(), event_.source); });
     if (!key_) return;
     product.object = read_file(invocation_.object, 4 * gib);
     if (audited) {

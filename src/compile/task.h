@@ -35,6 +35,7 @@ class Task {
   Ticket ticket() const;
   Strings take_dependencies(Attempt& attempt, Entry& entry) const;
   void store(Product product, const Strings& files, std::int64_t began);
+  void write_to_cache(const std::function<void()>& write);
   void warn(std::string id, std::string message);
   const Path& scratch();
 

@@ -8,6 +8,13 @@
 #include "io/uv.h"
 
 namespace gpuwheel::environment {
+bool cleared_broken_bytecode(std::string_view output) {
+  if (!contains(output, "EOFError: marshal data too short") && !contains(output, "EOFError: EOF read where"))
+    return false;
+  remove_quietly(gpuwheel_home() / "pyc");
+  return true;
+}
+
 Strings without_torch() {
   const Path file = gpuwheel_home() / "scripts" / "without-torch.txt";
   if (!is_file(file)) write_file(file, "torch; sys_platform == 'never'\n");
@@ -35,7 +42,9 @@ void Session::add_folder(const Path& folder) {
 
 Strings Session::require(const Strings& requirements, const std::string& purpose) {
   if (requirements.empty()) return {};
-  const Captured checked = capture(script("requirements", requirements, gpuwheel_home()));
+  const Command check = script("requirements", requirements, gpuwheel_home());
+  Captured checked = capture(check);
+  if (cleared_broken_bytecode(checked.err)) checked = capture(check);
   const Strings lines = split(checked.out, "\r\n");
   if (checked.status != 0 || lines.empty())
     throw Error(fmt::format("cannot read the {}", purpose), std::string(trim(checked.err)));

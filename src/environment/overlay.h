@@ -35,6 +35,10 @@ class Session {
   std::string limits_;  // the version bounds of all requirements so far, one a line
 };
 
+// On a full disk, CPython may leave half a bytecode file, and fail on it ever after. If `output` tells of
+// that, this removes the bytecode and returns true.
+bool cleared_broken_bytecode(std::string_view output);
+
 // Options that keep `uv pip install` from touching torch.
 Strings without_torch();
 

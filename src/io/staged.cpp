@@ -1,7 +1,11 @@
 #include "io/staged.h"
 
+#include <chrono>
+#include <mutex>
 #include <random>
+#include <set>
 
+#include "base/error.h"
 #include "base/units.h"
 #include "platform/system.h"
 
@@ -10,9 +14,51 @@ namespace {
 
 constexpr std::string_view staged_prefix = ".gpuwheel-";
 
-Path staging_path(const Path& destination) {
-  create_folder(destination.parent_path());
-  return destination.parent_path() / fmt::format("{}{}.tmp", staged_prefix, random_name());
+// False also where the file system has no locks, so nothing is cleared there.
+bool take_lock(File& file) {
+  try {
+    return file.try_lock();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool is_first_visit(const Path& folder) {
+  static std::mutex mutex;
+  static std::set<Path> visited;
+  const std::scoped_lock guard(mutex);
+  return visited.insert(folder).second;
+}
+
+// The folder that a file named .gpuwheel-ID.lock stands for.
+Path folder_of_lock(const Path& lock) {
+  return lock.parent_path() / ("gw" + lock.stem().string().substr(staged_prefix.size()));
+}
+
+void clear_abandoned(const Path& folder) {
+  // A new file is not locked yet, and on a network share a lock may not reach other machines.
+  const auto settled = std::chrono::system_clock::now() - std::chrono::seconds(2);
+  for (const Path& path : list_folder(folder.empty() ? "." : folder)) {
+    if (!glob_match(".gpuwheel-????????", path.stem().string()) ||
+        !includes({".tmp", ".lock"}, path.extension().string()) ||
+        std::chrono::nanoseconds(status_of(path).modified) > settled.time_since_epoch())
+      continue;
+    try {
+      File file(path);
+      if (!take_lock(file)) continue;
+      if (path.extension() == ".lock") remove_tree(folder_of_lock(path));
+      remove_tree(path);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another process was quicker
+    }
+  }
+}
+
+File new_locked_file(const Path& folder, std::string_view suffix) {
+  create_folder(folder);
+  if (is_first_visit(folder)) clear_abandoned(folder);
+  File file(folder / fmt::format("{}{}{}", staged_prefix, random_name(), suffix), File::Mode::create);
+  take_lock(file);
+  return file;
 }
 
 }  // namespace
@@ -29,7 +75,7 @@ void remove_quietly(const Path& path) noexcept {
 }
 
 StagedFile::StagedFile(Path destination)
-    : destination_(std::move(destination)), file_(staging_path(destination_), File::Mode::create) {}
+    : destination_(std::move(destination)), file_(new_locked_file(destination_.parent_path(), ".tmp")) {}
 
 StagedFile::~StagedFile() {
   file_.close();
@@ -37,8 +83,8 @@ StagedFile::~StagedFile() {
 }
 
 void StagedFile::commit() {
-  file_.close();
   replace_file(file_.path(), destination_);
+  file_.close();
 }
 
 void write_file(const Path& path, std::string_view bytes) {
@@ -59,12 +105,20 @@ void copy_whole_file(const Path& from, const Path& to) {
   staged.commit();
 }
 
-TemporaryFolder::TemporaryFolder(const Path& parent) : path_(parent / ("gw" + random_name())) {
+TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / ("gw" + random_name())) {
+  create_folder(path_);
+}
+
+TemporaryFolder::TemporaryFolder(const Path& parent)
+    : lock_(new_locked_file(parent, ".lock")), path_(folder_of_lock(lock_->path())) {
   create_folder(path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   remove_quietly(path_);
+  if (!lock_) return;
+  lock_->close();
+  remove_quietly(lock_->path());
 }
 
 }  // namespace gpuwheel

@@ -1,6 +1,8 @@
-// Files and folders that appear whole or not at all.
+// Files and folders that appear whole or not at all. Each is locked while it is in use, so that the next
+// process in the same place can clear what a killed one left.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "platform/files.h"
@@ -31,7 +33,8 @@ void copy_whole_file(const Path& from, const Path& to);
 // A new folder that is removed with all in it.
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const Path& parent = std::filesystem::temp_directory_path());
+  TemporaryFolder();  // among the system's temporary files
+  explicit TemporaryFolder(const Path& parent);
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
@@ -39,6 +42,7 @@ class TemporaryFolder {
   const Path& path() const { return path_; }
 
  private:
+  std::optional<File> lock_;
   Path path_;
 };
 

@@ -148,7 +148,9 @@ ArchChoice official_choice(const Cell& cell, const Preset* preset, const Project
   const Version torch =
       cell.is_library() ? compatibility().torch.back().series : Version::leading(cell.torch);
   const AmdWindowsFacts* amd = amd_windows_build(cell);
-  const Archs official = amd != nullptr ? amd->archs : compatibility().official_archs(torch, cell.backend);
+  Archs official = amd != nullptr ? amd->archs : compatibility().official_archs(torch, cell.backend);
+  if (preset != nullptr && cell.backend.is_rocm() && !preset->rocm_default.empty())
+    official = preset->rocm_default;
   ArchChoice choice = narrowed(official, cell, preset, project);
   choice.whole = true;
   // Nobody asked for the rest, so only a project's fixed list is worth a word.

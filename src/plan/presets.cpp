@@ -28,6 +28,7 @@ std::vector<Preset> read_presets(const Value& data) {
                        .min_cuda = Version::leading(table["cuda"]["min-version"].text()),
                        .requirements = table["requirements"].strings(),
                        .cuda = read_arch_rule(table["cuda"]),
+                       .rocm_default = gpu_names().parse_list(table["rocm"]["default-archs"].text()),
                        .shards = static_cast<int>(table["shards"].integer()),
                        .note = table["note"].text(),
                        .table = table});

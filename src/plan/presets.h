@@ -26,7 +26,8 @@ struct Preset {
   Version min_cuda;
   Strings requirements;
   ArchRule cuda;
-  int shards = 0;  // for CI, where one job would not finish
+  Archs rocm_default{};  // for a project that refuses the list of the official torch build
+  int shards = 0;        // for CI, where one job would not finish
   std::string note;
   Value table;
 

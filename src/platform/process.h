@@ -18,7 +18,7 @@ struct Command {
   Strings argv;                          // a bare program name is looked up in the PATH of `variables`
   Path folder{};                         // empty: this process's own
   std::optional<Variables> variables{};  // nothing: this process's own
-  bool low_priority = false;
+  bool low_priority = false;  // for the steps of a build, whose whole tree also ends if gpuwheel is killed
 };
 
 // `merged` reports all as Stream::out, in order. Only `inherit` passes on standard input.

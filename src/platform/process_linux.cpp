@@ -69,6 +69,35 @@ bool prepare_child(const Command& command, int out, int err) {
   return command.folder.empty() || chdir(command.folder.c_str()) == 0;
 }
 
+void wait_for(pid_t process) {
+  while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+// A copy of this process that ends the tree of `root` should this one be killed. It shares this one's locks,
+// so the next run waits until no compiler writes to the work folder any more.
+class Guardian {
+ public:
+  explicit Guardian(pid_t root) : alive_(make_pipe()), id_(fork()) {
+    if (id_ != 0) return;
+    setsid();
+    alive_.write = Descriptor();
+    for (char byte = 0; read(alive_.read.get(), &byte, 1) < 0 && errno == EINTR;) {
+    }
+    end_process_tree(root);
+    _exit(0);
+  }
+  Guardian(const Guardian&) = delete;
+  Guardian& operator=(const Guardian&) = delete;
+  ~Guardian() {
+    if (id_ > 0 && kill(id_, SIGKILL) == 0) wait_for(id_);
+  }
+
+ private:
+  Pipe alive_;
+  pid_t id_;
+};
+
 }  // namespace
 
 struct Child::State {
@@ -77,6 +106,7 @@ struct Child::State {
   std::array<Descriptor, 2> pipes;
   std::optional<int> status;
   TreeMemory tree;
+  std::optional<Guardian> guardian;
 
   State() = default;
   State(const State&) = delete;
@@ -84,8 +114,8 @@ struct Child::State {
   ~State() {
     if (pid < 0) return;
     end_process_tree(pid);
-    while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
-    }
+    guardian.reset();
+    wait_for(pid);
   }
 
   // Returns whether there was any output.
@@ -135,6 +165,7 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   failure.write = Descriptor();
   if (pid < 0 || read(failure.read.get(), &code, sizeof code) > 0)
     throw Error(fmt::format("cannot run `{}`", program), std::generic_category().message(code));
+  if (command.low_priority) state_->guardian.emplace(pid);
   state_->exit_watch = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   state_->pipes = {std::move(out.read), std::move(err.read)};
 }

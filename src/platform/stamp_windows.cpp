@@ -7,8 +7,9 @@ namespace gpuwheel {
 
 std::optional<FileStamp> stamp_of(const std::string& path) {
   if (path.empty()) return std::nullopt;
+  // cl prints in its own code page, and Microsoft's Path throws at bytes that are not UTF-8.
   // Without FILE_FLAG_BACKUP_SEMANTICS a folder does not open.
-  const win32::Handle file(CreateFileW(win32::long_path(path).c_str(), FILE_READ_ATTRIBUTES,
+  const win32::Handle file(CreateFileW(win32::long_path(win32::widen(path)).c_str(), FILE_READ_ATTRIBUTES,
                                        FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
                                        OPEN_EXISTING, 0, nullptr));
   BY_HANDLE_FILE_INFORMATION info{};

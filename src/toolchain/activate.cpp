@@ -18,9 +18,9 @@ void activate_unix_compiler(const Choice& choice, Variables& variables) {
   const HostCompiler& compiler = *choice.compiler;
   variables.set("CC", compiler.cc.string());
   variables.set("CXX", compiler.cxx.string());
-  // torch would hold a Clang that is named by its path to GCC's limits.
-  if (choice.overrides_limits || compiler.kind == HostCompiler::Kind::clang)
-    variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
+  // The toolkit's own limits have been checked. torch's table refuses GCC 14 for CUDA 12.8, which accepts it,
+  // and holds a Clang that is named by its path to GCC's limits.
+  variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
 }
 
 // cl.exe reads CL before its arguments, also when nvcc runs it.

@@ -60,9 +60,9 @@ std::string windows_sdk_advice(const Machine& machine) {
 }
 
 std::string rocm_advice(const Machine& machine, const Backend& backend, const Strings& packages) {
-  const Value& facts = toolchain_facts()["rocm"];
+  const Value& newest = toolchain_facts()["rocm"]["indexes"].members().back().value;
   const std::string pip_sdk =
-      fmt::format("pip install --index-url {} \"rocm[libraries,devel]\"", facts["index"].text());
+      fmt::format("pip install --index-url {} \"rocm[libraries,devel]\"", newest.text());
   if (can_install_rocm(backend, machine.os))
     return fmt::format(
         "run `gpuwheel toolkit install {}`, which installs AMD's pip SDK with no administrator",

@@ -49,8 +49,7 @@ Strings cuda_library_headers(const Strings& libraries) {
 RocmSource rocm_source(const Backend& backend, Os os) {
   for (const AmdWindowsFacts& release : compatibility().amd_windows)
     if (os == Os::windows && release.backend == backend) return {release.index, release.links};
-  const Value& facts = toolchain_facts()["rocm"];
-  return {is_since(backend.version, facts["pip-since"]) ? facts["index"].text() : "", ""};
+  return {entry_since(toolchain_facts()["rocm"]["indexes"], backend.version).text(), ""};
 }
 
 bool can_install_rocm(const Backend& backend, Os os) {

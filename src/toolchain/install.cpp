@@ -34,8 +34,8 @@ void check_installable(const InstallRequest& request) {
   const std::string subject = "cannot install " + request.backend.to_string();
   const Value& facts = toolchain_facts();
   if (request.backend.is_cpu()) throw Error::usage(subject, "a CPU build needs no toolkit");
-  const Value& since =
-      request.backend.is_cuda() ? facts["cuda"]["archives"]["since"] : facts["rocm"]["pip-since"];
+  const Value since = request.backend.is_cuda() ? facts["cuda"]["archives"]["since"]
+                                                : Value(facts["rocm"]["indexes"].members().front().key);
   const bool served = request.backend.is_cuda() ? is_since(request.backend.version, since)
                                                 : can_install_rocm(request.backend, host_os());
   if (!served && request.mirror.empty())

@@ -56,6 +56,8 @@ def test_a_project_that_drops_its_kernels_is_refused(builder, tmp_path):
     config = {"gpuwheel.toml": "[build]\nemulate-gpu = false\n"}
     cell = build(builder, torch_project(tmp_path / "p", "torch.cuda.is_available()", config), status=1)
     assert (cell["status"], cell["artifact"], finding_ids(cell)) == ("failed", None, ["no-device-code"])
+    (refused,) = [note["message"] for note in cell["findings"] if note["id"] == "artifact-refused"]
+    assert Path(refused.removeprefix("the refused file is ")).is_file()
     assert not list(tmp_path.glob("dist/*"))
 
 

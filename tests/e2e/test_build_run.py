@@ -7,7 +7,7 @@ import termios
 import time
 from pathlib import Path
 
-from support.projects import CELL, finding_ids, plain_project, write
+from support.projects import CELL, finding_ids, is_alive, plain_project, write
 
 # Like ninja, it starts a process in a group of its own, which also ignores polite requests.
 HANG = """
@@ -23,11 +23,6 @@ def statuses(builder, project, *options, **more):
     return [
         cell["status"] for cell in builder("build", project, *CELL, "--json", *options, **more).json["cells"]
     ]
-
-
-def is_alive(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
 
 
 def test_a_cell_is_built_again_only_when_an_input_changes(builder, tmp_path):

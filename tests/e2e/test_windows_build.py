@@ -100,6 +100,20 @@ def test_wine_an_environment_made_by_uv_builds_with_line_information(machine):
         (cell,) = gpuwheel("build", "--python", venv, "--arch", "8.6", "--json").json["cells"]
         assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
     assert cell["reused"] >= 1
+    machine.set(CL="/DOTHER")
+    assert gpuwheel("build", "--python", venv, "--arch", "8.6", "--json").json["cells"][0]["reused"] == 0
+
+
+def test_wine_ninja_through_a_shell_gets_the_launcher_as_for_rocm(machine):
+    full = windows_parts.python_with_torch()
+    machine.set_path(full / "Scripts")
+    rules = (
+        "rule compile\n  command = cl /showIncludes -c $in /Fo$out $post_cflags\nbuild k.obj: compile k.cpp\n"
+    )
+    start = "import subprocess; subprocess.run(['ninja', '-v'], shell=True, check=True)"
+    write(machine.project, {"build.ninja": rules, "k.cpp": "int n;", "start.py": start})
+    said = machine.gpuwheel("run", "--backend", "cpu", "--", full / "python.exe", "-B", "start.py").err
+    assert "1 compiled" in said
 
 
 def embedded_python(folder):

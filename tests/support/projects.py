@@ -89,3 +89,8 @@ def tree_state(folder):
 
 def finding_ids(cell, severity="error"):
     return [finding["id"] for finding in cell["findings"] if finding["severity"] == severity]
+
+
+def is_alive(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tools.dev import install
 from tools.dev.shell import CACHE, ROOT
 
 CELL = ("--torch", "2.11.0", "--backend", "cu130", "--arch", "8.0")
@@ -58,6 +59,7 @@ class Legs:
 
     def prepare(self, gpuwheel: Path, python: str) -> Path:
         """Makes the cell's environment, with torch's bytecode, and returns it. No leg pays for that."""
+        install.pythons(python)
         idle = self.folder / "idle"
         if not idle.exists():
             idle.mkdir()

@@ -22,6 +22,7 @@ def unit(system: str, *arguments: str, quick: bool) -> None:
 def end_to_end(*arguments: str, quick: bool) -> None:
     """The tests build the Windows executable themselves, when the first one asks for it."""
     build("linux", "gpuwheel", quick=quick)
+    install.pythons("3.11", "3.12")
     run(pytest_python(), "-B", "-m", "pytest", *arguments, env={"GPUWHEEL_TEST_QUICK": "1" if quick else ""})
 
 

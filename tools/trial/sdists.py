@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from tools.dev import install
 from tools.dev.shell import ROOT, output, say
 
 CELL = ("--python", "3.12", "--torch", "2.11.0", "--backend", "cu130", "--arch", "9.0")
@@ -18,6 +19,7 @@ PROJECTS = {
 
 
 def main(gpuwheel: Path) -> None:
+    install.pythons("3.12")
     for requirement, options in PROJECTS.items():
         result = output(
             gpuwheel, "build", requirement, *CELL, *options, "--out", ROOT / "build/trial", "--json"

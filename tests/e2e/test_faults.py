@@ -1,0 +1,164 @@
+"""Each fault ends in a clear message and loses nothing, and the next run succeeds."""
+
+import os
+import subprocess
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+from support.index import serve, stand_in_torch
+from support.projects import finding_ids, is_alive, plain_project, tree_state, write
+
+CELL = ("--python", "3.11", "--torch", "2.7.1", "--backend", "cpu", "--json")
+SETUP = """
+    from setuptools import Extension, setup
+    setup(name="plain", version="1.0", packages=["plain"], ext_modules=[Extension("plain.k", ["k.c"])])
+"""
+
+
+@pytest.fixture
+def build(gpuwheel, tmp_path):
+    """The arguments that build a small extension, against a torch that takes no time to install or load."""
+    stand_in_torch(tmp_path / "mirror/torch", "2.7.1+cpu", None)
+    gpuwheel.variables["GPUWHEEL_TORCH_INDEX"] = tmp_path / "mirror/torch"
+    files = {
+        "setup.py": SETUP,
+        "k.c": "char data[300000] = {1};",
+        "plain/noise.py": f"# {os.urandom(300_000).hex()}",
+    }
+    return ("build", plain_project(tmp_path / "p", files=files), *CELL)
+
+
+class Disk:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir()
+        self._as_root("mount", "-t", "tmpfs", "-o", "mode=777", "tmpfs")
+
+    def _as_root(self, *command):
+        subprocess.run([*([] if os.geteuid() == 0 else ["sudo"]), *command, self.folder], check=True)
+
+    def change(self, options):
+        self._as_root("mount", "-o", f"remount,{options}")
+
+    def leave_free(self, kibibytes):
+        usage = os.statvfs(self.folder)
+        self.change(f"size={(usage.f_blocks - usage.f_bfree) * usage.f_frsize + max(kibibytes, 4) * 1024}")
+
+    def remove(self):
+        self._as_root("umount", "--lazy")
+
+
+@pytest.fixture
+def disk(tmp_path):
+    small = Disk(tmp_path / "disk")
+    yield small
+    small.remove()
+
+
+def only_wheel(folder):
+    (wheel,) = folder.iterdir()
+    with zipfile.ZipFile(wheel) as archive:
+        assert archive.testzip() is None
+    return wheel
+
+
+def test_a_full_output_disk_keeps_the_earlier_wheel(gpuwheel, build, disk):
+    gpuwheel(*build, "--out", disk.folder)
+    before = tree_state(disk.folder)
+    disk.leave_free(64)
+    (cell,) = gpuwheel(*build, "--out", disk.folder, "--force", status=1).json["cells"]
+    assert finding_ids(cell) == ["disk-full"]
+    assert tree_state(disk.folder) == before
+    disk.leave_free(4096)
+    gpuwheel(*build, "--out", disk.folder, "--force")
+    only_wheel(disk.folder)
+
+
+@pytest.mark.parametrize("free", [4, 800, 1800])
+def test_a_home_that_fills_up_during_a_build(gpuwheel, build, disk, tmp_path, free):
+    """The check before a build would refuse a disk that is full already."""
+    gpuwheel.home = disk.folder
+    script = f"if [ -e {tmp_path}/fill ]; then touch {tmp_path}/waits; while [ -e {tmp_path}/fill ]; do sleep 0.05; done; fi"
+    plain_project(tmp_path / "p", f'before = [["sh", "-c", "{script}"]]', {"setup.py": SETUP})
+    (tmp_path / "fill").touch()
+    with gpuwheel.start(*build) as process:
+        while not (tmp_path / "waits").exists():
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.02)
+        disk.leave_free(free)
+        (tmp_path / "fill").unlink()
+        out, err = process.communicate()
+    assert process.returncode == 1 and b'"disk-full"' in out, err.decode()
+    disk.leave_free(4 << 20)
+    gpuwheel(*build)
+    only_wheel(tmp_path / "dist")
+
+
+@pytest.mark.parametrize("fault", ["ro", "full"])
+def test_a_cache_that_cannot_be_written_is_still_read(gpuwheel, build, disk, tmp_path, fault):
+    gpuwheel.variables["GPUWHEEL_CACHE_DIR"] = disk.folder
+    gpuwheel(*build)
+    if fault == "ro":
+        disk.change("ro")
+    else:
+        disk.leave_free(0)
+    assert gpuwheel(*build, "--force").json["cells"][0]["reused"] == 1
+    write(tmp_path / "p", {"k.c": "char other[300000] = {2};"})
+    (cell,) = gpuwheel(*build).json["cells"]
+    assert (cell["status"], cell["compiled"]) == ("built", 1)
+    assert "cache-not-written" in finding_ids(cell, "warning")
+
+
+def test_a_lost_network_fails_the_cell_and_the_next_run_goes_on(gpuwheel, build, tmp_path):
+    with serve(tmp_path / "mirror") as gone:
+        pass
+    result = gpuwheel(*build, env={"GPUWHEEL_TORCH_INDEX": gone}, status=1)
+    assert "check the connection" in result.err and gone in result.err
+    lost = {"UV_DEFAULT_INDEX": gone, "UV_HTTP_RETRIES": "0", "UV_NO_CACHE": "1"}
+    result = gpuwheel(*build, env=lost, status=1)
+    assert "check the connection" in result.err and gone in result.err
+    gpuwheel(*build)
+    assert gpuwheel(*build, "--force", env=lost).json["cells"][0]["status"] == "built"
+
+
+def test_two_runs_in_one_folder_share_the_work(gpuwheel, build, tmp_path):
+    runs = [gpuwheel.start(*build) for _ in range(2)]
+    outputs = b"".join(run.communicate()[0] for run in runs)
+    assert [run.returncode for run in runs] == [0, 0]
+    assert (outputs.count(b'"built"'), outputs.count(b'"up-to-date"')) == (1, 1)
+    only_wheel(tmp_path / "dist")
+
+
+def test_kill_9_at_each_stage(gpuwheel, build, tmp_path):
+    before = tree_state(tmp_path / "p")
+    stages = "making a Python,installing torch,installing build tools,copying,reading the project,compiling,"
+    for stage in (stages + "reading the device code,installing the wheel,loading the wheel").split(","):
+        with gpuwheel.start(*build) as process:
+            said = ""
+            while stage not in said:
+                line = process.stderr.readline().decode()
+                assert line, said
+                said += line
+            time.sleep(0.3 if stage == "compiling" else 0)
+            process.kill()
+    # As from a kill while the wheel was being copied.
+    os.utime(write(tmp_path / "dist", {".gpuwheel-0123abcd.tmp": "half"}) / ".gpuwheel-0123abcd.tmp", (1, 1))
+    time.sleep(2)
+    gpuwheel(*build, "--force")
+    only_wheel(tmp_path / "dist")
+    assert tree_state(tmp_path / "p") == before
+    assert not [*gpuwheel.home.glob("runs/*"), *gpuwheel.home.glob("w/*")]
+
+
+def test_no_compiler_outlives_a_killed_build(gpuwheel, build, tmp_path):
+    pid = Path(tmp_path / "pid")
+    plain_project(tmp_path / "p", f'before = [["sh", "-c", "sleep 600 & echo $! > {pid}; wait"]]')
+    with gpuwheel.start(*build) as process:
+        while not (pid.exists() and pid.read_text()):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.02)
+        process.kill()
+        process.communicate(timeout=60)
+    assert not is_alive(pid.read_text().strip())
