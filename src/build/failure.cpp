@@ -43,7 +43,7 @@ Error command_failure(const std::string& subject, const Path& log, std::uint64_t
   // uv's words.
   if (contains(cause, "error sending request for url"))
     return Error(subject, cause, "check the connection, the proxy and the package index\n" + whole_log)
-        .with_id(network_failure);
+        .with_id(std::string(network_failure));
   return Error(subject, cause, whole_log);
 }
 
