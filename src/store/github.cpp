@@ -149,10 +149,12 @@ class ReleaseStore : public Store {
 
   void create_release() {
     Value wanted = Value::table({{"tag_name", destination_.tag}});
-    // A new tag belongs on the commit that was built, not on the newest of the default branch.
-    if (lower(variable("GITHUB_REPOSITORY")) == lower(destination_.repository) &&
-        !variable("GITHUB_SHA").empty())
-      wanted.set("target_commitish", variable("GITHUB_SHA"));
+    // A new tag belongs on the commit that was built, not on the newest of the default branch. A pushed tag
+    // needs none, and a job's token may not name a commit whose workflows differ from that branch's.
+    const bool names_commit = lower(variable("GITHUB_REPOSITORY")) == lower(destination_.repository) &&
+                              !variable("GITHUB_SHA").empty() &&
+                              variable("GITHUB_REF") != "refs/tags/" + destination_.tag;
+    if (names_commit) wanted.set("target_commitish", variable("GITHUB_SHA"));
     HttpRequest request = api_.request("POST", "/releases");
     request.headers["content-type"] = "application/json";
     set_body(request, to_compact_json(wanted));
@@ -160,6 +162,13 @@ class ReleaseStore : public Store {
     // 422: another job was first.
     if (reply.status == 422) release_ = find_release();
     if (!release_.is_null()) return;
+    if (names_commit && (reply.status == 403 || reply.status == 404))
+      throw Error(
+          fmt::format("cannot create the release `{}` of {}", destination_.tag, destination_.repository),
+          fmt::format("GitHub answered {}", reply.status),
+          "the token needs `contents: write`; if the default branch's workflows have changed since this "
+          "commit, create the release yourself and run this again")
+          .with_id(std::string(access_denied));
     api_.require_success(reply, fmt::format("create the release `{}`", destination_.tag));
     release_ = json_of(reply);
   }

@@ -38,6 +38,9 @@ std::string completion_of(const Strings& etags) {
   return xml + "</CompleteMultipartUpload>";
 }
 
+// S3 does not let an upload be completed once that has met a concurrent write.
+struct UploadSpoilt : std::exception {};
+
 class S3Store : public Store {
  public:
   S3Store(const Destination& destination, const StoreOptions& options)
@@ -85,7 +88,7 @@ class S3Store : public Store {
   }
 
   bool write(const std::string& key, const Content& content, const WriteOptions& options) override {
-    if (content.size() > part_size_for(content.size())) return write_in_parts(key, content, options);
+    if (content.size() > part_size_for(content.size())) return write_large(key, content, options);
     Content::Reader body(content);
     return commit({.method = "PUT",
                    .key = key,
@@ -134,7 +137,9 @@ class S3Store : public Store {
     S3Call conditional = call;
     conditional.headers.merge(conditions_of(options));
     conditional.tolerated.emplace_back("NotImplemented");
+    if (call.query.contains("uploadId")) conditional.tolerated.emplace_back("ConditionalRequestConflict");
     S3Reply reply = client_.send(conditional);
+    if (reply.error == "ConditionalRequestConflict") throw UploadSpoilt();
     // Some compatible stores have no conditional writes. Looking first narrows the race that is left.
     if (reply.error == "NotImplemented") {
       if (!allows_write(options, find(*call.key))) return false;
@@ -151,6 +156,18 @@ class S3Store : public Store {
     if (!conditions_of(options).empty() && find(key)) return false;
     throw Error(fmt::format("cannot write {}{}", client_.destination().to_string(), printable(key)),
                 "the server dropped the upload", "run the command again");
+  }
+
+  bool write_large(const std::string& key, const Content& content, const WriteOptions& options) {
+    for (int tries = 0; tries < 3; ++tries) {
+      try {
+        return write_in_parts(key, content, options);
+      } catch (const UploadSpoilt&) {
+        if (!allows_write(options, find(key))) return false;
+      }
+    }
+    throw Error(fmt::format("cannot write {}{}", client_.destination().to_string(), printable(key)),
+                "other writers keep changing that key", "run the command again when they are done");
   }
 
   bool write_in_parts(const std::string& key, const Content& content, const WriteOptions& options) {

@@ -52,6 +52,17 @@ def test_a_new_pages_folder_gets_the_index_of_all_releases(publish, github, eith
     assert install("uv", "demo", index, tmp_path / "after") == ["1.0+cu130torch2.11"]
 
 
+def test_a_pushed_tag_s_release_names_no_commit(publish, github, archive):
+    """GitHub refuses a job's token a commit whose workflows differ from those of the default branch."""
+    denied = reply(403, {"message": "Resource not accessible by integration"})
+    github.interfere = lambda request, proceed: denied if b"target_commitish" in request.body else proceed()
+    job = {"GITHUB_REPOSITORY": "me/demo", "GITHUB_SHA": "abc123"}
+    refused = publish(archive, "--upload", status=1, **job, GITHUB_REF="refs/heads/main")
+    assert "create the release yourself" in refused.err
+    publish(archive, "--upload", **job, GITHUB_REF="refs/tags/v1")
+    assert list(github.content("v1")) == [archive.name]
+
+
 def test_a_draft_is_found_and_linked_by_its_tag(publish, github, tmp_path):
     github.add_release("v1", draft=True)
     publish(labelled_wheel(tmp_path), "--pages", "site", "--upload")

@@ -158,6 +158,23 @@ def test_of_two_rivals_for_a_name_the_first_keeps_it(gpuwheel, bucket, three_par
     assert bucket.get(three_parts.name) == b"the rival's" and bucket.open_uploads() == []
 
 
+def test_an_upload_that_met_a_concurrent_write_starts_again(gpuwheel, bucket, three_parts):
+    """After a 409, S3 never completes that upload."""
+    spoilt = []
+
+    def interfere(request, proceed):
+        if request.method == "POST" and "uploadId" in request.query:
+            spoilt.append(request.query["uploadId"])
+            if spoilt[-1] == spoilt[0]:
+                return s3_error(409, "ConditionalRequestConflict")
+        return proceed()
+
+    with proxy(bucket, interfere) as env:
+        assert actions(upload(gpuwheel, bucket, three_parts, env=env)) == ["upload"]
+    assert len(spoilt) == 2 and bucket.open_uploads() == []
+    assert bucket.get(three_parts.name) == three_parts.read_bytes()
+
+
 def killed_at(gpuwheel, bucket, file, is_moment):
     """Publishes until a request for which `is_moment` holds. Says whether there was one."""
     reached = threading.Event()
