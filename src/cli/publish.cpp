@@ -35,6 +35,11 @@ publish::Request read_publish_request(const Arguments& arguments) {
   request.overwrite = arguments.has("--overwrite");
   request.pages = arguments.text("--pages");
   request.require_device_code = !arguments.has("--allow-no-device-code");
+  request.check_archives = !arguments.has("--no-archive-check");
+  if (arguments.has("--warn-of-conflicts")) {
+    if (request.upload) throw Error::usage("--warn-of-conflicts is for a dry run");
+    request.conflict_severity = Severity::warning;
+  }
   const bool github = request.destination.kind == store::Destination::Kind::github;
   if (!request.pages.empty() && !(github && request.index))
     throw Error::usage("--pages is for the index of GitHub releases", "other destinations hold their own");
@@ -104,6 +109,8 @@ CommandSpec publish_command() {
                   {"--pages", "DIR", "GitHub: write the index of all releases into this folder"},
                   {"--no-index", "", "Put wheels at the top of the destination, and write no pages"},
                   {"--allow-no-device-code", "", "The package compiles its kernels at run time"},
+                  {"--no-archive-check", "", "Do not look into .7z, .zip and .tar.zst files"},
+                  {"--warn-of-conflicts", "", "In a dry run, a file's conflict is only a warning"},
                   {"--yank", "REASON", "Make installers pass over the published wheels that FILE matches"},
                   {"--unyank", "", "Undo --yank"},
                   {"--reindex", "", "Only bring the index up to date"},

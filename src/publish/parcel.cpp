@@ -2,6 +2,7 @@
 
 #include "io/parallel.h"
 #include "io/report.h"
+#include "publish/archive_check.h"
 #include "verify/verify.h"
 #include "wheel/dist_info.h"
 
@@ -12,11 +13,15 @@ bool is_wheel(const Path& path) {
   return lower(path.extension().string()) == ".whl";
 }
 
-// Notes are for whoever builds the wheel.
-Findings check_wheel(const Path& path, const Request& request) {
-  Findings findings = verify::verify_wheel(
-                          path, {.require_device_code = request.require_device_code, .backend = std::nullopt})
-                          .findings;
+// Notes are for whoever builds the file.
+Findings check_file(const Path& path, const Request& request) {
+  Findings findings;
+  if (is_wheel(path))
+    findings = verify::verify_wheel(
+                   path, {.require_device_code = request.require_device_code, .backend = std::nullopt})
+                   .findings;
+  else if (request.check_archives)
+    findings = check_archive(path, request.require_device_code);
   std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::note; });
   for (Finding& finding : findings)
     finding.message = fmt::format("{}: {}", printable(path.filename().string()), finding.message);
@@ -70,9 +75,9 @@ std::vector<Parcel> pack_parcels(const Request& request, Target& target, Finding
     Parcel& parcel = parcels[i];
     // The hash comes first, so that a file that changes after its check is noticed.
     parcel.content = store::Content::of_file(parcel.path);
-    if (!is_wheel(parcel.path)) return;
-    found[i] = check_wheel(parcel.path, request);
-    if (target.has_index() && !has_error(found[i])) place_in_index(parcel, target.is_flat());
+    found[i] = check_file(parcel.path, request);
+    if (is_wheel(parcel.path) && target.has_index() && !has_error(found[i]))
+      place_in_index(parcel, target.is_flat());
   });
   for (const Findings& more : found) append(findings, more);
   return has_error(findings) ? std::vector<Parcel>{} : without_repeats(std::move(parcels));

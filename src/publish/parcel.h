@@ -17,7 +17,7 @@ struct Parcel {
   std::string metadata{};
 };
 
-// Adds what verifying the wheels found to `findings`, and returns nothing when that holds an error.
+// Adds what verifying the files found to `findings`, and returns nothing when that holds an error.
 std::vector<Parcel> pack_parcels(const Request& request, Target& target, Findings& findings);
 
 }  // namespace gpuwheel::publish

@@ -161,12 +161,12 @@ class Publication {
       if (parcel.variant && !includes(result_.index_urls, target_.index_url(*parcel.variant)))
         result_.index_urls.push_back(target_.index_url(*parcel.variant));
       if (delivery.action == Action::conflict)
-        result_.findings.push_back(Error(fmt::format("cannot publish `{}`", store::last_part(parcel.key)),
-                                         "the destination holds other bytes under that name",
-                                         "raise the version and rebuild; --overwrite replaces the file, and "
-                                         "breaks every lock file that has its hash")
-                                       .with_id("conflict")
-                                       .finding());
+        result_.findings.push_back(
+            {"conflict", request_.conflict_severity,
+             fmt::format("cannot publish `{}`: the destination holds other bytes under that name",
+                         store::last_part(parcel.key)),
+             "raise the version and rebuild; --overwrite replaces the file, and breaks every lock file that "
+             "has its hash"});
     }
     result_.index.insert(result_.index.begin(), sidecars.begin(), sidecars.end());
   }

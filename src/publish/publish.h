@@ -8,7 +8,7 @@
 
 namespace gpuwheel::publish {
 
-// A faulty wheel or a conflict stops the run before it writes anything. With no files it mends the index.
+// A faulty file or a conflict stops the run before it writes anything. With no files it mends the index.
 Result publish_files(const Request& request);
 
 // `patterns` match the file names of published wheels. Without a reason, they are no longer yanked.

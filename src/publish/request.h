@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/finding.h"
 #include "platform/variables.h"
 #include "store/store.h"
 
@@ -23,6 +24,8 @@ struct Request {
   bool index = true;
   Path pages{};  // where the index of GitHub releases goes
   bool require_device_code = true;
+  bool check_archives = true;
+  Severity conflict_severity = Severity::error;  // of a file; only a dry run may lower it
 };
 
 // Each name is a file, a folder that holds wheels or archives at any depth, or a pattern, which Windows

@@ -33,10 +33,6 @@ std::string closing_line(const Result& result) {
 
 }  // namespace
 
-bool Result::has_conflict() const {
-  return count_of(files, Action::conflict) + count_of(index, Action::conflict) > 0;
-}
-
 std::string to_text(const Result& result) {
   std::vector<Strings> rows;
   rows.reserve(result.files.size() + result.index.size());

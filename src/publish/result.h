@@ -30,8 +30,7 @@ struct Result {
   Strings index_urls;
   Findings findings;
 
-  bool has_conflict() const;
-  bool failed() const { return has_conflict() || has_error(findings); }
+  bool failed() const { return has_error(findings); }
 };
 
 std::string to_text(const Result& result);

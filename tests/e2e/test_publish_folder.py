@@ -1,11 +1,16 @@
 """What publishing does at any destination, shown on a folder."""
 
 import json
+import random
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.packing import pack
+from support.projects import finding_ids, write
 from support.publishing import LENIENT, actions, checked_links, install, labelled_wheel, links
+
+from tools.dev.install import debian
 
 PAGE = "cu130/torch2.11/demo/index.html"
 
@@ -75,6 +80,32 @@ def test_a_faulty_wheel_stops_everything(gpuwheel, site, tmp_path):
         assert not site.exists()
 
 
+@pytest.mark.parametrize("suffix", ["7z", "zip", "tar.zst"])
+def test_archives_are_checked_too(gpuwheel, site, tmp_path, suffix):
+    def publish(*words, status=0):
+        return gpuwheel("publish", archive, "--to", site, "--json", *words, status=status).json
+
+    debian("p7zip-full", "zstd")
+    write(tmp_path, {"include/a.h": random.Random(1).randbytes(50_000)})
+    archive = tmp_path / f"lib_1.0_cuda130_release.{suffix}"
+    subprocess.run(
+        [*(["tar", "-caf"] if suffix == "tar.zst" else ["7z", "a"]), archive, "include"],
+        cwd=tmp_path,
+        check=True,
+    )
+    assert finding_ids(publish(), "warning") == ["no-device-code"]
+    assert publish(LENIENT)["findings"] == []
+
+    whole = archive.read_bytes()
+    for damaged in (whole[:30_000], whole[:30_000] + bytes(10) + whole[30_010:]):
+        archive.write_bytes(damaged)
+        assert archive.name in publish("--upload", status=1)["findings"][0]["message"]
+        assert not site.exists()
+    assert publish("--no-archive-check")["findings"] == []
+    archive.write_bytes(b"MZ, as one that unpacks itself begins")
+    assert finding_ids(publish(), "warning") == ["check-not-run"]
+
+
 def test_bad_usage_is_exit_2(gpuwheel, tmp_path):
     wheel = labelled_wheel(tmp_path / "dist")
     (tmp_path / "empty").mkdir()
@@ -89,6 +120,7 @@ def test_bad_usage_is_exit_2(gpuwheel, tmp_path):
         [wheel, "--to", "out", "--pages", "site"],
         ["demo-9*", "--to", "out", "--yank", "why"],
         ["--from-env", "--upload"],
+        [wheel, "--to", "out", "--upload", "--warn-of-conflicts"],
     ):
         assert gpuwheel("publish", *words, "--json", status=2).json["files"] == [], words
     assert not (tmp_path / "out").exists()
