@@ -2,10 +2,31 @@
 
 #include "build/backend.h"
 #include "build/compiling.h"
+#include "compile/launcher.h"
 #include "io/staged.h"
 #include "io/uv.h"
+#include "platform/system.h"
 
 namespace gpuwheel::build {
+
+namespace {
+
+// The old FindCUDA module, which MAGMA uses, knows no launcher. It does let one program stand in for nvcc.
+void stand_in_for_nvcc(const Job& job, Variables& variables) {
+  if (variables.get("CUDACXX").empty() || !variables.get("CUDA_NVCC_EXECUTABLE").empty()) return;
+  const Path stand_in = job.work() / program_name(nvcc_stand_in);
+  copy_whole_file(own_executable(), stand_in);
+  make_executable(stand_in);
+  variables.set("CUDA_NVCC_EXECUTABLE", stand_in.generic_string());
+}
+
+}  // namespace
+
+int run_as_nvcc(Strings arguments) {
+  arguments.insert(arguments.begin(), variable("CUDACXX"));
+  // FindCUDA lists each file's headers in a run of its own, which is no compile.
+  return includes(arguments, "-M") ? run({arguments}, Output::inherit) : compile::launch(arguments);
+}
 
 void provide_cmake(Job& job, Variables& variables) {
   // Where each wheel keeps its program, so that no Python is needed to start it.
@@ -26,6 +47,7 @@ void provide_cmake(Job& job, Variables& variables) {
 
 void run_cmake(Job& job, const Path& project, const Path& tree, Variables variables, Record& record) {
   set_compile_variables(job, variables);
+  stand_in_for_nvcc(job, variables);
   // The same layout on every distribution.
   std::map<std::string, std::string> cache{{"CMAKE_BUILD_TYPE", job.cell().config},
                                            {"CMAKE_INSTALL_PREFIX", tree.generic_string()},

@@ -5,6 +5,10 @@
 
 namespace gpuwheel::build {
 
+// Under this name, gpuwheel takes nvcc's arguments and launches CUDACXX with them.
+constexpr const char* nvcc_stand_in = "gpuwheel-nvcc";
+int run_as_nvcc(Strings arguments);
+
 // Puts CMake and ninja on the PATH of `variables`, installing through uv those that are not there.
 void provide_cmake(Job& job, Variables& variables);
 

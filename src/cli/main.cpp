@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "build/cmake.h"
 #include "cli/parser.h"
 #include "io/report.h"
 #include "platform/system.h"
@@ -40,12 +41,14 @@ void report_failure(const Error& error, const std::vector<CommandSpec>& commands
   print_json(json.set("error", to_value(error.finding())));
 }
 
-int run_program(Strings words) {
+int run_program(const Strings& arguments) {
+  Strings words(arguments.begin() + 1, arguments.end());
   // All after the compiler's name is the compiler's.
   if (words.size() > 1 && words[0] == "launch" && !words[1].starts_with('-'))
     words.insert(words.begin() + 1, "--");
   const std::vector<CommandSpec> commands = all_commands();
   try {
+    if (Path(arguments.front()).stem() == build::nvcc_stand_in) return build::run_as_nvcc(words);
     return run_command(commands, words);
   } catch (const Error& error) {
     report_failure(error, commands, words);
@@ -63,6 +66,5 @@ int run_program(Strings words) {
 }  // namespace gpuwheel::cli
 
 int main(int argc, char** argv) {
-  const gpuwheel::Strings arguments = gpuwheel::start_program(argc, argv);
-  return gpuwheel::cli::run_program({arguments.begin() + 1, arguments.end()});
+  return gpuwheel::cli::run_program(gpuwheel::start_program(argc, argv));
 }

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.projects import commit_all, finding_ids, write
+from support.projects import KERNEL, commit_all, finding_ids, write
 
 from tools.dev import install
 from tools.dev.shell import ROOT
@@ -71,6 +71,22 @@ def test_a_pinned_commit_gives_the_same_archive_each_time(builder, tmp_path, suf
     assert (link.readlink().name, link.read_text()) == ("größe.h", "80 Release")
     builder("build", project, *CELL, "--force")
     assert archive.read_bytes() == first
+
+
+def test_the_old_find_cuda_module_compiles_through_the_cache(builder, tmp_path):
+    cmake = """
+        cmake_minimum_required(VERSION 3.10)
+        project(old VERSION 1.0 LANGUAGES C CXX)
+        find_package(CUDA REQUIRED)
+        set(CUDA_NVCC_FLAGS ${GENCODE})
+        cuda_add_library(old STATIC kernel.cu)
+        install(TARGETS old DESTINATION lib)
+    """
+    config = '[library]\ncmake = { GENCODE = "{gencode}" }'
+    project = write(tmp_path / "p", {"CMakeLists.txt": cmake, "kernel.cu": KERNEL, "gpuwheel.toml": config})
+    cells = [builder("build", project, *CELL, "--force").json["cells"][0] for _ in range(2)]
+    assert [(cell["compiled"], cell["reused"]) for cell in cells] == [(1, 0), (0, 1)]
+    assert cells[1]["device_code"] == ["sm_80"]
 
 
 def test_a_library_without_device_code_is_refused(builder, tmp_path):
