@@ -20,5 +20,6 @@ CommandSpec publish_command();
 CommandSpec pick_command();
 CommandSpec explain_command();
 CommandSpec ci_command();
+CommandSpec completions_command();
 
 }  // namespace gpuwheel::cli

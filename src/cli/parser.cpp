@@ -22,14 +22,24 @@ void declare_option(CLI::App& app, const Option& spec) {
   if (spec.repeats) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-void declare_command(CLI::App& parent, const CommandSpec& spec) {
+// For a command that gives none of its own: the shortest line that runs it.
+std::string plain_example(std::string line, const CommandSpec& spec) {
+  for (const Option& option : spec.options)
+    if (option.required) line += " " + option.name;
+  return line;
+}
+
+void show_example(CLI::App& app, const std::string& example) {
+  app.footer("Example:\n  " + replace_all(example, "\n", "\n  "));
+}
+
+void declare_command(CLI::App& parent, const std::string& parent_line, const CommandSpec& spec) {
+  const std::string line = parent_line + " " + spec.name;
   CLI::App& app = *parent.add_subcommand(spec.name, spec.summary);
   app.group("Commands");
-  for (const Option& option : spec.options) declare_option(app, option);
-  if (!spec.failure_json.is_null())
-    declare_option(app, {"--json", "", "Print the result as one JSON object"});
-  app.footer(spec.example.empty() ? "" : "Example:\n  " + replace_all(spec.example, "\n", "\n  "));
-  for (const CommandSpec& child : spec.subcommands) declare_command(app, child);
+  for (const Option& option : options_of(spec)) declare_option(app, option);
+  show_example(app, spec.example.empty() ? plain_example(line, spec) : spec.example);
+  for (const CommandSpec& child : spec.subcommands) declare_command(app, line, child);
 }
 
 Strings names_of(std::span<const CommandSpec> commands) {
@@ -54,6 +64,13 @@ Error unknown_word(std::span<const CommandSpec> commands, const CommandSpec* com
 
 }  // namespace
 
+std::vector<Option> options_of(const CommandSpec& command) {
+  std::vector<Option> options = command.options;
+  if (!command.failure_json.is_null())
+    options.push_back({"--json", "", "Print the result as one JSON object"});
+  return options;
+}
+
 const CommandSpec* named_command(std::span<const CommandSpec> commands, std::span<const std::string> words) {
   if (words.empty()) return nullptr;
   const auto command = std::ranges::find(commands, words.front(), &CommandSpec::name);
@@ -67,7 +84,8 @@ Invocation parse_command_line(std::span<const CommandSpec> commands, const Strin
   app.allow_extras()->allow_windows_style_options(false)->require_subcommand(0, 1);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   declare_option(app, {"-V,--version", "", "Print the version and exit"});
-  for (const CommandSpec& command : commands) declare_command(app, command);
+  for (const CommandSpec& command : commands) declare_command(app, "gpuwheel", command);
+  show_example(app, "gpuwheel init\ngpuwheel build\ngpuwheel build --help");
 
   Invocation invocation{named_command(commands, words)};
   const CommandSpec* command = invocation.command;

@@ -15,6 +15,9 @@ struct Invocation {
 // `words` leaves out the program's name. Throws a usage error.
 Invocation parse_command_line(std::span<const CommandSpec> commands, const Strings& words);
 
+// Its own, and --json where it reports.
+std::vector<Option> options_of(const CommandSpec& command);
+
 // The command that `words` begins with, however wrong the rest is; null when there is none.
 const CommandSpec* named_command(std::span<const CommandSpec> commands, std::span<const std::string> words);
 
