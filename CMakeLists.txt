@@ -3,6 +3,20 @@ project(gpuwheel VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GPUWHEEL_TESTS "Build the unit tests" OFF)
 option(GPUWHEEL_WERROR "Treat compiler warnings as errors" OFF)
+option(GPUWHEEL_DOWNLOAD "Download the pinned source of a library that is not installed" ${CMAKE_HOST_WIN32})
+set(GPUWHEEL_EXECUTABLE "" CACHE FILEPATH "Compile nothing, and install this executable")
+set(GPUWHEEL_NOTICES "" CACHE FILEPATH "For a wheel: the notices of the libraries in that executable")
+
+# In a wheel it is a script, so that installers put the executable itself on PATH.
+set(programs bin)
+if(SKBUILD)
+  set(programs "${SKBUILD_SCRIPTS_DIR}")
+  install(FILES ${GPUWHEEL_NOTICES} DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+endif()
+if(GPUWHEEL_EXECUTABLE)
+  install(PROGRAMS "${GPUWHEEL_EXECUTABLE}" DESTINATION "${programs}")
+  return()
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -13,12 +27,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 include(cmake/targets.cmake)
 include(cmake/dependency.cmake)
+include(cmake/origin.cmake)
 
 add_library(gpuwheel_core STATIC)
 gpuwheel_sources(gpuwheel_core src EXCLUDE cli/main.cpp)
 target_include_directories(gpuwheel_core PUBLIC src)
-set_source_files_properties(src/base/about.cpp PROPERTIES
-  COMPILE_DEFINITIONS GPUWHEEL_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+gpuwheel_origin(origin "${PROJECT_SOURCE_DIR}")
+set_source_files_properties(src/base/about.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_DEFINITIONS "GPUWHEEL_VERSION=\"${PROJECT_VERSION}\";GPUWHEEL_ORIGIN=\"${origin}\"")
 # These include a slow library's headers, so an edit to a neighbour must not recompile them.
 set_source_files_properties(src/base/json.cpp src/base/toml.cpp src/cli/parser.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
@@ -30,9 +46,10 @@ foreach(dependency IN LISTS dependencies)
 endforeach()
 
 gpuwheel_executable(gpuwheel src/cli/main.cpp)
-install(TARGETS gpuwheel)
+install(TARGETS gpuwheel DESTINATION "${programs}")
 
 if(GPUWHEEL_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+gpuwheel_require_dependencies()

@@ -1,6 +1,6 @@
-# Each library comes from the system where it is installed, and from its pinned release otherwise.
+# Each library comes from the system where it is installed, else with GPUWHEEL_DOWNLOAD from its pinned release.
 #
-#   gpuwheel_dependency(NAME URL url HEADER header [LIBRARY name])
+#   gpuwheel_dependency(NAME URL url HEADER header [LIBRARY name] [DEBIAN package])
 #
 # defines the target dep::NAME when the system has it. Otherwise it sets NAME_SOURCE, and the caller
 # builds dep_NAME from those files with gpuwheel_build_dependency. The libraries' own build files are
@@ -11,8 +11,39 @@ if(POLICY CMP0135)
   cmake_policy(SET CMP0135 NEW)
 endif()
 
+# Configuring goes on, so that one message names all that is missing.
+function(gpuwheel_missing name package)
+  set_property(GLOBAL APPEND PROPERTY GPUWHEEL_MISSING ${name})
+  set_property(GLOBAL APPEND PROPERTY GPUWHEEL_MISSING_PACKAGES ${package})
+  add_library(dep::${name} INTERFACE IMPORTED GLOBAL)
+endfunction()
+
+function(gpuwheel_require_dependencies)
+  get_property(names GLOBAL PROPERTY GPUWHEEL_MISSING)
+  get_property(packages GLOBAL PROPERTY GPUWHEEL_MISSING_PACKAGES)
+  if(names)
+    list(JOIN names ", " names)
+    list(JOIN packages " " packages)
+    message(FATAL_ERROR "gpuwheel needs the development files of: ${names}. On Debian and Ubuntu, run\n"
+      "  sudo apt-get install ${packages}\n"
+      "All but curl, OpenSSL and libarchive can be downloaded instead: set CMAKE_ARGS=-DGPUWHEEL_DOWNLOAD=ON "
+      "for pip or uv, or give that option to CMake.")
+  endif()
+endfunction()
+
+# A library that must be installed, by the arguments of find_package.
+function(gpuwheel_system_dependency name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TARGET;DEBIAN" "")
+  find_package(${name} ${arg_UNPARSED_ARGUMENTS})
+  if(${name}_FOUND)
+    target_link_libraries(gpuwheel_core PRIVATE ${arg_TARGET})
+  else()
+    gpuwheel_missing(${name} "${arg_DEBIAN}")
+  endif()
+endfunction()
+
 function(gpuwheel_dependency name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "URL;HEADER;LIBRARY" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "URL;HEADER;LIBRARY;DEBIAN" "")
   string(TOUPPER "${name}" upper)
   if(NOT FETCHCONTENT_SOURCE_DIR_${upper})
     find_path(${upper}_INCLUDE_DIR "${arg_HEADER}")
@@ -23,6 +54,9 @@ function(gpuwheel_dependency name)
       add_library(dep::${name} INTERFACE IMPORTED GLOBAL)
       target_include_directories(dep::${name} INTERFACE "${${upper}_INCLUDE_DIR}")
       target_link_libraries(dep::${name} INTERFACE ${${upper}_LIBRARY})
+      return()
+    elseif(NOT GPUWHEEL_DOWNLOAD)
+      gpuwheel_missing(${name} "${arg_DEBIAN}")
       return()
     endif()
   endif()

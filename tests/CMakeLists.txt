@@ -1,4 +1,4 @@
-gpuwheel_dependency(googletest HEADER gtest/gtest.h LIBRARY gtest
+gpuwheel_dependency(googletest HEADER gtest/gtest.h LIBRARY gtest DEBIAN libgtest-dev
   URL https://github.com/google/googletest/archive/refs/tags/release-1.12.1.tar.gz)
 gpuwheel_build_dependency(googletest INCLUDE googletest/include googletest SOURCES googletest/src/gtest-all.cc)
 

@@ -1,7 +1,6 @@
 # libarchive, with zlib and liblzma. On Linux they must be installed.
 if(NOT WIN32)
-  find_package(LibArchive REQUIRED)
-  target_link_libraries(gpuwheel_core PRIVATE LibArchive::LibArchive)
+  gpuwheel_system_dependency(LibArchive TARGET LibArchive::LibArchive DEBIAN libarchive-dev)
   return()
 endif()
 

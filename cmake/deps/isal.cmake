@@ -1,4 +1,4 @@
-gpuwheel_dependency(isal HEADER isa-l/igzip_lib.h LIBRARY isal
+gpuwheel_dependency(isal HEADER isa-l/igzip_lib.h LIBRARY isal DEBIAN libisal-dev
   URL https://github.com/intel/isa-l/archive/refs/tags/v2.30.0.tar.gz)
 if(NOT TARGET dep::isal)
   set(isal_files crc/crc_base.c igzip/igzip.c igzip/igzip_inflate.c igzip/huff_codes.c igzip/hufftables_c.c

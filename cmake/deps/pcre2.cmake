@@ -1,4 +1,4 @@
-gpuwheel_dependency(pcre2 HEADER pcre2.h LIBRARY pcre2-8
+gpuwheel_dependency(pcre2 HEADER pcre2.h LIBRARY pcre2-8 DEBIAN libpcre2-dev
   URL https://github.com/PCRE2Project/pcre2/archive/refs/tags/pcre2-10.42.tar.gz)
 if(NOT TARGET dep::pcre2)
   # The release ships these three under other names, for builds without its configure script.

@@ -6,4 +6,8 @@ std::string_view program_version() {
   return GPUWHEEL_VERSION;
 }
 
+std::string_view program_origin() {
+  return GPUWHEEL_ORIGIN;
+}
+
 }  // namespace gpuwheel

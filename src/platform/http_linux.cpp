@@ -1,4 +1,5 @@
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -78,6 +79,15 @@ CURL* thread_connection() {
   return curl.get();
 }
 
+// The released executable has its own libcurl, which knows only where Debian keeps the certificates.
+const char* other_system_certificates() {
+  if (access("/etc/ssl/certs/ca-certificates.crt", R_OK) == 0) return nullptr;
+  for (const char* bundle : {"/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem"})
+    if (access(bundle, R_OK) == 0) return bundle;
+  return nullptr;
+}
+
 void set_transport_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
@@ -88,6 +98,8 @@ void set_transport_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(request.patience.count()));
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L * 1024);
   curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1024L * 1024);
+  static const char* const certificates = other_system_certificates();
+  if (certificates != nullptr) curl_easy_setopt(curl, CURLOPT_CAINFO, certificates);
   for (const char* name : {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"})
     if (const std::string bundle = variable(name); !bundle.empty())
       curl_easy_setopt(curl, CURLOPT_CAINFO, bundle.c_str());

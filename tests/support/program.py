@@ -43,13 +43,14 @@ class Program:
     home: Path
     variables: dict = field(default_factory=dict)
     shell: Path | None = None  # a Windows program that starts it
+    installed: Path | None = None  # in place of the executable in build/
 
     def native(self, value):
         return windows_path(value) if self.system == "windows" and isinstance(value, Path) else str(value)
 
     def start(self, *arguments, env=None, cwd=None, **options):
         changes = {"GPUWHEEL_HOME": self.home, "VIRTUAL_ENV": None, **self.variables, **(env or {})}
-        argv = [executable(self.system), *map(self.native, arguments)]
+        argv = [self.installed or executable(self.system), *map(self.native, arguments)]
         if self.system == "windows":
             changes = {**wine.start(), **changes}
             argv[:1] = ["wine", self.shell, windows_path(argv[0])] if self.shell else ["wine", argv[0]]

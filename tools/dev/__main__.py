@@ -3,6 +3,7 @@
   demo                 build gpuwheel, build examples/saxpy with it, and show what the wheel holds
   test                 build both executables, and run all tests
   build [SYSTEM...]    leave build/linux/gpuwheel and build/windows/gpuwheel.exe
+  package [SYSTEM...]  leave the sdist, and each system's wheel and plain archive, in dist/
   unit SYSTEM [ARG...] the unit tests of `linux` or `windows`, with GoogleTest's arguments
   e2e [ARG...]         the tests of the real executables, with pytest's arguments
   lint [PATH...]       check layout, style and types
@@ -19,6 +20,7 @@ import sys
 from tools.dev import lint, test
 from tools.dev.build import build
 from tools.dev.demo import demo
+from tools.dev.package import package
 from tools.dev.scripts import run_scripts
 
 
@@ -32,6 +34,8 @@ def main(words: list[str]) -> int:
         case ["build", *systems] if set(systems) <= {"linux", "windows"}:
             for system in systems or ["linux", "windows"]:
                 build(system, "gpuwheel", quick=quick)
+        case ["package", *systems] if set(systems) <= {"linux", "windows"}:
+            package(systems or ["linux", "windows"], quick=quick)
         case ["unit", "linux" | "windows" as system, *arguments]:
             test.unit(system, *arguments, quick=quick)
         case ["e2e", *arguments]:
