@@ -9,8 +9,8 @@ namespace gpuwheel::cli {
 namespace {
 
 Outcome run_ci_github(const Arguments& arguments) {
-  const workflow::WorkflowFile file =
-      workflow::prepare_workflow(arguments.text("DIR", "."), arguments.text("--project", "."));
+  const workflow::WorkflowFile file = workflow::prepare_workflow(
+      arguments.text("DIR", "."), arguments.text("--project", "."), arguments.has("--check"));
   for (const Finding& note : file.notes) report::finding(note);
   const bool write = !file.current && !arguments.has("--check");
   if (write && file.foreign && !arguments.has("--force"))

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/about.h"
 #include "base/embedded.h"
+#include "base/url.h"
 #include "io/text_file.h"
 #include "source/git.h"
+#include "workflow/origin.h"
 #include "workflow/template.h"
 
 namespace gpuwheel::workflow {
@@ -42,6 +43,23 @@ void add_triggers(const plan::CiSettings& ci, const Repository& repository, Temp
                                           : fmt::format("github.repository == '{}'", repository.name);
 }
 
+void add_installing(const std::string& install, TemplateValues& values) {
+  const bool from_source = install.empty() || install.starts_with("git+") || install.ends_with(".tar.gz");
+  values["package"] = yaml_text(install);
+  values["wheel-folder"] = on_if(install.ends_with('/') && !from_source);
+  values["build-packages"] = from_source ? join(ci_data()["build-packages"].strings(), " ") : "";
+}
+
+// Where the workflow in `text` gets gpuwheel, if that is a git URL.
+std::string git_requirement_in(const std::string& text) {
+  for (const std::string& whole : split_lines(text))
+    if (std::string_view line = whole; consume(line, "  GPUWHEEL_PACKAGE: \"") &&
+                                       consume_suffix(line, "\"") && line.starts_with("git+https://") &&
+                                       percent_encode(line, "+:/@#=%") == line)
+      return std::string(line);
+  return {};
+}
+
 // The runs that upload. A pull request or a run by hand is never one.
 std::string release_condition(const plan::CiSettings& ci) {
   if (ci.upload_on == "tags") return "github.event_name == 'push' && github.ref_type == 'tag'";
@@ -56,6 +74,7 @@ void add_publishing(const Matrix& matrix, TemplateValues& values) {
   if (ci.publish.empty()) return;
   const bool s3 = ci.publish.starts_with("s3://");
   const bool github = ci.publish.starts_with("github:");
+  const bool has_index = !matrix.plan.cells[0].library && (!github || ci.pages);
   const bool all_have_code = std::ranges::all_of(matrix.plan.cells, [](const plan::PlannedCell& planned) {
     return planned.settings.require_device_code;
   });
@@ -67,17 +86,23 @@ void add_publishing(const Matrix& matrix, TemplateValues& values) {
                  {"release", release_condition(ci)},
                  {"s3", on_if(s3)},
                  {"github", on_if(github)},
-                 {"folder", on_if(!s3 && !github)},
                  {"role", yaml_text(ci.role)},
                  {"keys", on_if(s3 && ci.role.empty())},
                  {"region", yaml_text(ci.region)},
                  {"endpoint", yaml_text(ci.endpoint)},
                  {"environment", yaml_text(ci.environment)},
                  {"pages", on_if(ci.pages)},
+                 {"index", on_if(has_index)},
+                 // Until the next tag, the version is usually one that is published.
+                 {"dry-run-options", ci.upload_on == "tags" ? " --warn-of-conflicts" : ""},
                  {"skip-options", R"( --published "$RUNNER_TEMP/published.json")"},
                  {"publish-options", std::string(ci.public_read ? " --public-read" : "") +
                                          (all_have_code ? "" : " --allow-no-device-code")},
                  {"upload-options", ci.pages ? " --pages pages --upload" : " --upload"}});
+}
+
+bool has_source_elsewhere(const plan::PlannedCell& planned) {
+  return planned.library && !planned.library->git.empty();
 }
 
 // A contributor's `origin` is a fork, and `upstream` the owner's.
@@ -107,9 +132,9 @@ Findings workflow_notes(const Path& root, const Matrix& matrix, const Repository
   };
   if (matrix.ci.install.empty())
     warn(
-        "the workflow installs `gpuwheel` by name, but gpuwheel is on no public index, where anyone could "
-        "take that name",
-        "before you push it, set `install` in [ci] to the git URL or wheel that you got gpuwheel from");
+        "this gpuwheel came from no git URL that a runner can reach, so the workflow does not know where to "
+        "get it",
+        "set `install` in [ci], or the repository's Actions variable GPUWHEEL_PACKAGE, to such a URL");
   if (repository.name.empty())
     warn("the repository's name is not known, so the workflow runs in any that is not a fork",
          R"(set repository = "owner/name" in [ci])");
@@ -129,16 +154,16 @@ std::string github_workflow(const Matrix& matrix, const Repository& repository) 
   // Building on a large runner does not call for planning on one, but a folder is only on that machine.
   const bool own_runner = !ci.publish.empty() && !contains(ci.publish, ":");
   TemplateValues values{
-      {"package",
-       yaml_text(ci.install.empty() ? fmt::format("gpuwheel=={}", program_version()) : ci.install)},
       {"project", yaml_text(repository.project == "." ? "." : "./" + repository.project)},
       {"runner", own_runner ? yaml_list(runner) : ci_data()["runners"]["linux"].text()},
+      {"source-elsewhere", on_if(std::ranges::all_of(matrix.plan.cells, has_source_elsewhere))},
       {"shards", on_if(ci.shards > 1)},
       {"build-needs", ci.shards > 1 ? "[plan, compile]" : "plan"},
       {"time-limit", fmt::format("{}m", minutes)},
       // The rest is for checking out, and for saving the cache.
       {"timeout", std::to_string(minutes + 30)}};
   for (const auto& [name, action] : ci_data()["actions"].members()) values[name] = action.text();
+  add_installing(ci.install, values);
   add_triggers(ci, repository, values);
   add_publishing(matrix, values);
   return render(embedded_file("ci/github.yml.in"), values);
@@ -153,18 +178,24 @@ std::string repository_of_remote(std::string_view url) {
   return plan::is_repository_name(name) ? name : "";
 }
 
-WorkflowFile prepare_workflow(const Path& root, const Path& project) {
+WorkflowFile prepare_workflow(const Path& root, const Path& project, bool checking) {
   Repository repository{.project = within(root, root / project)};
-  const Matrix matrix = read_matrix((root / project).lexically_normal());
+  Matrix matrix = read_matrix((root / project).lexically_normal());
   if (matrix.plan.cells.empty())
     throw Error::usage("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
   repository.name = matrix.ci.repository.empty() ? repository_of_clone(root) : matrix.ci.repository;
   if (!matrix.config_file.empty()) repository.config = within(root, matrix.config_file);
 
-  WorkflowFile file{.path = (root / workflow_path).lexically_normal(),
+  const Path path = (root / workflow_path).lexically_normal();
+  const std::string old = is_file(path) ? read_text(path) : "";
+  if (matrix.ci.install.empty()) {
+    // A check must not depend on how each contributor installed gpuwheel.
+    const std::string own = own_git_requirement();
+    matrix.ci.install = own.empty() || (checking && !old.empty()) ? git_requirement_in(old) : own;
+  }
+  WorkflowFile file{.path = path,
                     .text = github_workflow(matrix, repository),
                     .notes = workflow_notes(root, matrix, repository)};
-  const std::string old = is_file(file.path) ? read_text(file.path) : "";
   file.current = old == file.text;
   file.foreign = !trim(old).empty() && !old.starts_with("# Written by `gpuwheel ci github`");
   return file;

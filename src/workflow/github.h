@@ -27,7 +27,8 @@ struct WorkflowFile {
   Findings notes;
 };
 
-// Writes nothing. `project` is relative to `root`, the repository's top folder.
-WorkflowFile prepare_workflow(const Path& root, const Path& project);
+// Writes nothing. `project` is relative to `root`, the repository's top folder. When `checking`, the
+// commit of gpuwheel that the file names counts as right.
+WorkflowFile prepare_workflow(const Path& root, const Path& project, bool checking);
 
 }  // namespace gpuwheel::workflow

@@ -86,11 +86,6 @@ Summary summarise_result(const Value& result) {
 
   for (const Value& cell : result["cells"].items())
     annotate(findings_from(cell["findings"]), cell["id"].text(), summary);
-  for (const Value& file : result["files"].items())
-    if (file["action"].text() == "conflict")
-      annotate(
-          {{"conflict", Severity::error, "other bytes are published under this name", "raise the version"}},
-          file["key"].text(), summary);
   // A command that failed as a whole repeats its `error` among its findings, if it has that key.
   const bool only_error = result["findings"].items().empty() && !result["error"].is_null();
   annotate(findings_from(only_error ? Value::array().push(result["error"]) : result["findings"]), "",

@@ -1,5 +1,7 @@
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -31,6 +33,7 @@ CONFIGS = {
         environment = "release"
     """,
     "folder": '[ci]\npublish = "/srv/wheels"\nrunners = { linux = ["self-hosted", "linux"] }',
+    "wheels": '[ci]\ninstall = "https://example.invalid/gpuwheel/"',
     "nowhere": "[ci]\npublish = false\nbranches = []",
 }
 
@@ -113,6 +116,57 @@ def test_the_repository_is_that_of_the_remote(gpuwheel, tmp_path):
     assert "--project sub" in gpuwheel("ci", "github", "sub").err
 
 
+def installed_from(gpuwheel, prefix, url, commit):
+    """As pip leaves it after `pip install git+URL`."""
+    record = json.dumps({"url": url, "vcs_info": {"vcs": "git", "commit_id": commit}})
+    version = gpuwheel("--version").out.split()[1]
+    libraries = "Lib" if gpuwheel.system == "windows" else "lib/python3.12"
+    write(prefix, {f"{libraries}/site-packages/gpuwheel-{version}.dist-info/direct_url.json": record})
+    (prefix / "bin").mkdir(exist_ok=True)
+    gpuwheel.installed = shutil.copy(executable(gpuwheel.system), prefix / "bin")
+
+
+def test_the_workflow_installs_the_commit_that_wrote_it(either_gpuwheel, tmp_path):
+    origins = {
+        "ssh://git@github.com/owner/gpuwheel.git": "https://github.com/owner/gpuwheel",
+        "https://me:secret@example.invalid/${{x}}.git": "https://example.invalid/%24%7B%7Bx%7D%7D.git",
+    }
+    for commit, (url, public) in zip(("a" * 40, "b" * 40), origins.items(), strict=True):
+        installed_from(either_gpuwheel, tmp_path / "venv", url, commit)
+        if (tmp_path / WORKFLOW).exists():
+            either_gpuwheel("ci", "github", "--check")
+        assert (
+            workflow_for(either_gpuwheel, tmp_path, "")["env"]["GPUWHEEL_PACKAGE"] == f"git+{public}@{commit}"
+        )
+
+
+def test_gpuwheel_is_never_installed_by_name(gpuwheel, tmp_path):
+    installed_from(gpuwheel, tmp_path / "venv", "file:///a/local/clone", "a" * 40)
+    package = workflow_for(gpuwheel, tmp_path / "project", "")["env"]["GPUWHEEL_PACKAGE"]
+    # Which of the two depends on the remote of this checkout.
+    assert package == "${{ vars.GPUWHEEL_PACKAGE }}" or re.fullmatch(r"git\+https://.*@\w{40}", package)
+
+
+def test_a_build_knows_its_clone_only_if_others_can_fetch_that(tmp_path):
+    script = f"""
+        include("{ROOT}/cmake/origin.cmake")
+        gpuwheel_origin(origin "{tmp_path}")
+        message("${{origin}}")
+    """
+    commit = commit_all(write(tmp_path, {"origin.cmake": script}))
+
+    def origin(url):
+        git(tmp_path, "config", "remote.origin.url", url)
+        argv = [use_build_tools() / "cmake", "-P", tmp_path / "origin.cmake"]
+        return subprocess.run(argv, capture_output=True, text=True, check=True).stderr.strip()
+
+    assert origin("https://example.invalid/g") == ""  # the commit is not pushed
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", commit)
+    assert origin("https://me:secret@example.invalid/g") == f"git+https://example.invalid/g@{commit}"
+    assert origin("git@github.com:owner/g.git") == f"git+https://github.com/owner/g.git@{commit}"
+    assert origin("/a/local/clone") == ""
+
+
 def test_a_huge_matrix_stays_within_the_job_limit(gpuwheel, tmp_path):
     torch = [f"2.{minor}" for minor in range(20, 60)]
     matrix = (
@@ -133,7 +187,7 @@ def test_the_magma_page_shows_the_real_plan(gpuwheel, tmp_path):
 def runner_for(builder, tmp_path):
     """Commits a project with its workflow, which installs the executable under test with the real pipx."""
     scripts = {"gpuwheel-0.1.data/scripts/gpuwheel": executable("linux")}
-    package = pack(tmp_path, scripts, name="gpuwheel", version="0.1", tag="py3-none-linux_x86_64")
+    pack(tmp_path / "tool", scripts, name="gpuwheel", version="0.1", tag="py3-none-linux_x86_64")
     folders = [tmp_path / "bin", install.pypi("pipx", "pipx"), os.environ["PATH"]]
     variables = {
         **builder.variables,
@@ -153,7 +207,7 @@ def runner_for(builder, tmp_path):
             [gpu]
             cuda = "8.6"
             [ci]
-            install = '{package}'
+            install = '{tmp_path}/tool/'
             publish = '{tmp_path / "site"}'
             {more}
         """
@@ -181,9 +235,27 @@ def test_the_steps_lead_from_the_plan_to_an_installed_wheel(runner_for, tmp_path
     )
     assert (tmp_path / "site-packages/tiny-1.0+cu130torch2.11.dist-info").is_dir()
 
+    # As if a newer push had cancelled that run before its pages were written.
+    (index / "tiny/index.html").unlink()
     again = runner.run()
-    assert [name for name, result in again.results.items() if result != "skipped"] == ["plan"]
+    assert [name for name, result in again.results.items() if result != "skipped"] == ["plan", "publish"]
     assert "already published" in again.summaries["plan"]
+    assert "tiny-1.0%2Bcu130" in (index / "tiny/index.html").read_text()
+
+
+@pytest.mark.parametrize("upload_on", ["branches", "tags"])
+def test_a_conflict_fails_the_dry_run_unless_a_tag_is_still_to_come(runner_for, tmp_path, upload_on):
+    runner = runner_for(write(tmp_path / "project", {"README": ""}), f'upload-on = "{upload_on}"')
+    workflow = yaml.safe_load((runner.repository / WORKFLOW).read_text())
+    dry_run = {key: value for key, value in workflow["jobs"]["dry-run"].items() if key not in ("if", "needs")}
+    write(runner.repository, {WORKFLOW: yaml.safe_dump({**workflow, "jobs": {"dry-run": dry_run}})})
+    write(tmp_path, {"site/lib.tar.gz": "published", "runner/artifacts-1/dist-a/lib.tar.gz": "built"})
+    run = runner.run("pull_request")
+    result, severity = ("failure", "error") if upload_on == "branches" else ("success", "warning")
+    assert run.results["dry-run"] == result and run.output.count(f"::{severity} title=conflict::") == 1
+
+    write(tmp_path, {"runner/artifacts-2/dist-a/broken-1.0-py3-none-any.whl": "no zip"})
+    assert runner.run("pull_request").results["dry-run"] == "failure"
 
 
 def test_a_failed_build_is_annotated_and_publishes_nothing(runner_for, tmp_path):

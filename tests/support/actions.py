@@ -64,6 +64,7 @@ class Runner:
     variables: dict = field(default_factory=dict)
     pretend: bool = False
     runs: int = 0
+    settings: dict = field(default_factory=dict)  # the repository's Actions variables
 
     def run(self, event="push", ref="refs/heads/main", name="owner/project"):
         self.runs += 1
@@ -77,9 +78,9 @@ class Runner:
             "run_id": self.runs,
             "run_attempt": 1,
         }
-        run, needs = Run(), {}
+        run, needs, context = Run(), {}, {"github": github, "vars": self.settings}
         for job_id, job in workflow["jobs"].items():
-            needs[job_id] = self._job(job_id, job, workflow, {"github": github, "needs": needs}, run)
+            needs[job_id] = self._job(job_id, job, workflow, {**context, "needs": needs}, run)
             run.results[job_id] = needs[job_id]["result"]
         return run
 
