@@ -225,8 +225,8 @@ def test_the_steps_lead_from_the_plan_to_an_installed_wheel(runner_for, tmp_path
         **dict.fromkeys(["plan", "compile", "build", "publish"], "success"),
         "dry-run": "skipped",
     }, run.output
-    # The kernel came from a shard. host.cpp is built with -g, and each job here has paths of its own.
-    assert "| built | 1 | 1 | sm&#95;86 |" in run.summaries["build linux-torch2.11.0-cu130"]
+    # Both objects came from shards.
+    assert "| built | 0 | 2 | sm&#95;86 |" in run.summaries["build linux-torch2.11.0-cu130"]
 
     index = tmp_path / "site/cu130/torch2.11"
     pip = [use_build_tools() / "uv", "pip", "install", "--python", sys.executable, "--offline"]
