@@ -36,10 +36,23 @@ def open_batch() -> Batch | None:
     return getattr(_thread, "batch", None)
 
 
-def _batched(compile_sources: Any) -> Any:
+def _is_stock(compiler: Any) -> bool:
+    """A project's own wrapper may look at each object, or try again with other flags."""
+    steps = [
+        getattr(owner, name, None)
+        for owner in (compiler, type(compiler))
+        for name in ("_compile", "spawn", "call")
+    ]
+    makers = {getattr(step, "__module__", "").partition(".")[0] for step in steps if step}
+    return makers <= {"distutils", "setuptools", "torch"}
+
+
+def _batched(compiler: Any) -> Any:
+    compile_sources = compiler.compile
+
     def compile_together(sources: Any, *more: Any, **options: Any) -> Any:
         # A single source may be a trial of the compiler, whose caller wants the answer now.
-        if len(sources) < 2 or open_batch():
+        if len(sources) < 2 or open_batch() or not _is_stock(compiler):
             return compile_sources(sources, *more, **options)
         batch = _thread.batch = Batch()
         try:
@@ -63,7 +76,7 @@ def _change_build_ext(module: Any) -> None:
     def build_in_batches(self: Any, extension: Any) -> Any:
         # By now torch, or the project, has put its own function there.
         if not hasattr(self.compiler.compile, "batched"):
-            self.compiler.compile = _batched(self.compiler.compile)
+            self.compiler.compile = _batched(self.compiler)
         return build_extension(self, extension)
 
     module.build_ext.build_extension = build_in_batches

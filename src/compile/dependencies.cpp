@@ -5,10 +5,6 @@
 namespace gpuwheel::compile {
 namespace {
 
-std::string escape_for_make(std::string_view path) {
-  return replace_all(replace_all(replace_all(path, "$", "$$"), " ", "\\ "), "#", "\\#");
-}
-
 // A note is words, a colon, spaces, and the path of a file. Empty when `line` is none.
 std::string note_prefix(std::string_view line) {
   for (std::size_t at = 0; (at = line.find(": ", at)) != std::string_view::npos;) {
@@ -19,6 +15,10 @@ std::string note_prefix(std::string_view line) {
 }
 
 }  // namespace
+
+std::string escape_for_make(std::string_view path) {
+  return replace_all(replace_all(replace_all(path, "$", "$$"), " ", "\\ "), "#", "\\#");
+}
 
 Strings parse_depfile(std::string_view text) {
   Strings files;

@@ -5,6 +5,8 @@
 
 namespace gpuwheel::compile {
 
+std::string escape_for_make(std::string_view path);
+
 // The prerequisites of the first rule.
 Strings parse_depfile(std::string_view text);
 std::string format_depfile(const Depfile& depfile, const Strings& files);

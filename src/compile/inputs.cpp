@@ -30,6 +30,11 @@ std::optional<std::string> inside(const std::string& path, const std::string& fo
   return relative.generic_string();
 }
 
+// What GCC compares before the content: the size, and the second of the last write.
+std::pair<std::uint64_t, std::int64_t> look_of(const FileStamp& stamp) {
+  return {stamp.size, stamp.modified / 1'000'000'000};
+}
+
 // Files are matched by identity, because compilers respell their paths.
 class Tracer {
  public:
@@ -40,6 +45,7 @@ class Tracer {
       if (!stamp) throw Uncacheable(fmt::format("the compiler read {}, which is not there", file));
       listed_[*stamp].path = file;
       in_order_.push_back(&listed_[*stamp]);
+      looks_.insert(look_of(*stamp));
     }
     for (int i = 1; i < std::ssize(invocation.folders); ++i) search_.push_back({i, ""});
     for (const std::string& folder : reading.probe.folders)
@@ -64,11 +70,16 @@ class Tracer {
       look({0, ""}, name, false);
       search(name, false);
     }
-    for (const std::string& definition : invocation_->definitions) find_header_names(definition, loose_);
+    for (const std::string& definition : invocation_->definitions) {
+      find_header_names(definition, loose_);
+      if (const std::string word = find_mentions(definition).obstacle; !word.empty())
+        throw Uncacheable("a macro on the command line uses " + word);
+    }
     settle();
     for (const Listed* file : in_order_)
       if (!file->mentions) explain(*file);
     refuse_precompiled_headers();
+    add_twins();
     return std::move(inputs_);
   }
 
@@ -113,6 +124,7 @@ class Tracer {
       const auto file = stamp ? listed_.find(*stamp) : listed_.end();
       seen = {stamp.has_value(), !stamp || file != listed_.end()};
       if (file != listed_.end()) reach(input, file->first, file->second);
+      if (!seen.recorded && looks_.contains(look_of(*stamp))) lookalikes_.push_back(input);
       if (seen.recorded) inputs_.push_back(input);
     }
     if (tested && !std::exchange(seen.recorded, true))
@@ -189,6 +201,14 @@ class Tracer {
       throw Uncacheable(fmt::format("it is not clear how the compiler found {}", file.path));
   }
 
+  // Under #pragma once, GCC neither reads nor lists the twin of a header, for as long as it is one.
+  void add_twins() {
+    for (const Input& input : lookalikes_)
+      if (const std::string digest = headers_->of(input.path(*folders_));
+          std::ranges::count(in_order_, digest, &Listed::digest) > 0)
+        inputs_.push_back({Input::Kind::tool, input.folder, input.name, digest});
+  }
+
   // GCC takes `name.gch` for `name`, and then lists neither.
   void refuse_precompiled_headers() {
     if (invocation_->family != Family::gnu) return;
@@ -214,6 +234,7 @@ class Tracer {
   Digests* headers_;
   std::map<FileStamp, Listed> listed_;
   std::vector<const Listed*> in_order_;
+  std::set<std::pair<std::uint64_t, std::int64_t>> looks_;
   std::vector<Place> search_;
   std::set<Place> homes_;
   std::set<Place> computing_homes_;
@@ -224,6 +245,7 @@ class Tracer {
   std::set<std::string> not_beside_;
   Strings loose_;  // names that a macro may hand to any #include
   std::vector<std::pair<Place, const Mentions*>> pending_;
+  Inputs lookalikes_;  // not listed, but of the size and time of a file that is
   Inputs inputs_;
 };
 

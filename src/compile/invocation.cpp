@@ -1,8 +1,10 @@
 #include "compile/invocation.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
+#include "compile/dependencies.h"
 #include "compile/words.h"
 #include "io/text_file.h"
 #include "platform/files.h"
@@ -133,7 +135,7 @@ class FlagReader {
       depfile.path = value_;
     } else if (option("-MT* -MQ* --dependency-target-name")) {
       const bool escaped = name_ == "-MQ" || syntax_ == Family::nvcc;
-      depfile.targets.push_back(escaped ? replace_all(value_, " ", "\\ ") : value_);
+      depfile.targets.push_back(escaped ? escape_for_make(value_) : value_);
     } else {
       return false;
     }
@@ -202,7 +204,9 @@ class FlagReader {
 
   void examine(const std::string& word) {
     if (matches_any(word, path_embedders)) result_->embeds_paths = true;
-    if ((matches_any(word, type_embedders) && !matches_any(word, "-gencode* -g0")) ||
+    const bool undone = result_->family != Family::nvcc && word.starts_with("-g") &&
+                        includes({words_.begin() + static_cast<std::ptrdiff_t>(at_), words_.end()}, "-g0");
+    if ((matches_any(word, type_embedders) && !matches_any(word, "-gencode* -g0") && !undone) ||
         matches_any(word, "-gencode*lto_*"))
       result_->embeds_paths = result_->embeds_types = true;
     for (const std::string& part : split(word, "=,@"))
@@ -294,6 +298,17 @@ void read_folder_variables(Invocation& result) {
   }
 }
 
+// GCC searches a folder only at one of the places where it is named, however it is spelled.
+void note_equal_folders(Invocation& result) {
+  std::map<Path, std::size_t> first;
+  for (std::size_t i = 1; i < result.folders.size(); ++i) {
+    std::error_code missing;
+    const Path real = std::filesystem::canonical(result.folders[i], missing);
+    if (!missing && !first.emplace(real, i).second)
+      result.flags.push_back(fmt::format("${} is ${}", i, first[real]));
+  }
+}
+
 void name_outputs(Invocation& result) {
   const bool coff =
       result.family == Family::msvc || (result.family == Family::nvcc && host_os() == Os::windows);
@@ -304,7 +319,7 @@ void name_outputs(Invocation& result) {
       result.depfile.path == "-")
     result.obstacle = "it writes to a device";
   if (result.depfile.path == "*") result.depfile.path = Path(result.object).replace_extension(".d").string();
-  if (result.depfile.targets.empty()) result.depfile.targets = {replace_all(result.object, " ", "\\ ")};
+  if (result.depfile.targets.empty()) result.depfile.targets = {escape_for_make(result.object)};
 }
 
 }  // namespace
@@ -340,6 +355,7 @@ Invocation read_invocation(const Strings& argv, const Variables& variables) {
     for (const char* name : {"CL", "_CL_"}) read_variable_of_cl(result, name);
   if (family == Family::hip) read_variable(result, "HIPCC_COMPILE_FLAGS_APPEND");
   read_folder_variables(result);
+  note_equal_folders(result);
 
   if (family == Family::gnu && matches_any(lower(result.source), "*.cu *.hip")) result.family = Family::hip;
   const Path folder = Path(result.source).parent_path();

@@ -36,11 +36,15 @@ std::string label_of(const Invocation& invocation, const std::string& relative) 
                            : (source.parent_path().filename() / source.filename()).generic_string();
 }
 
-// Links, version queries and CMake's trials of the compiler.
+bool reads_input(const std::string& word) {
+  return matches_any(word, "- /dev/stdin /dev/fd/* /proc/self/fd/*");
+}
+
+// Links, version queries, CMake's trials of the compiler, and a source that comes through a pipe.
 bool is_errand(const Invocation& invocation) {
   if (invocation.family == Family::other) return false;
-  return (invocation.source.empty() && !invocation.compiles) || includes(invocation.argv, "-") ||
-         contains(invocation.object, "cmTC_");
+  return (invocation.source.empty() && !invocation.compiles) ||
+         std::ranges::any_of(invocation.argv, reads_input) || contains(invocation.object, "cmTC_");
 }
 
 // A device link would miss what the other shards compile.

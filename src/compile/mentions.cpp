@@ -22,7 +22,7 @@ std::string_view line_before(std::string_view text, std::size_t at) {
 bool has_outside_comments(std::string_view text, std::string_view word) {
   for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
     const std::string_view before = line_before(text, at);
-    if (!before.starts_with("//")) return true;
+    if (!contains(before.substr(0, before.find_first_of("\"*")), "//")) return true;
   }
   return false;
 }
@@ -88,7 +88,8 @@ Mentions find_mentions(std::string_view text) {
     if (begins_line) read_directive(line, found);
     at += 1 + (begins_line ? line.size() : std::min(line.find('\n'), line.size()));
   }
-  for (const std::string_view word : {"__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", "\".include"})
+  for (const std::string_view word :
+       {"__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", "\".include", ".include \\\"", ".include\\"})
     if (has_outside_comments(text, word)) found.obstacle = word;
   return found;
 }

@@ -43,6 +43,8 @@ void probe_gnu(Probe& probe, Strings argv, const Variables& variables, const Pat
     } else if (in_list ? consume(text, " ")
                        : consume(text, "ignoring nonexistent directory \"") && consume_suffix(text, "\"")) {
       probe.folders.emplace_back(text);
+    } else if (consume(text, "Reading specs from ") || consume(text, "Configuration file: ")) {
+      add_tool(probe, std::string(text));
     } else if (text.starts_with(' ') && contains(text, " -E ")) {
       const Strings words = split_words(text, Os::linux);
       for (const std::string& word : words)

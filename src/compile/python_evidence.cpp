@@ -20,6 +20,15 @@ bool lies_in(const std::string& file, const std::string& folder) {
   return !folder.empty() && spell(file).starts_with(spell(folder + "/"));
 }
 
+// The preprocessor leaves these pragmas as they are, and the compiler expands them. `line` has no blanks.
+bool may_name_macro(std::string_view line) {
+  consume(line, "#pragma");
+  if (!consume(line, "GCC")) consume(line, "clang");
+  return std::ranges::any_of(Strings{"pack", "unroll", "omp", "loop"},
+                             [&](const std::string& name) { return line.starts_with(name); }) &&
+         lower(line) != line;
+}
+
 class Examiner {
  public:
   explicit Examiner(const HeaderFolders& folders) : folders_(&folders) {}
@@ -41,8 +50,12 @@ class Examiner {
 
   Origin origin_of_file(const std::string& file) const {
     // Debian keeps the real pyconfig.h in a folder of its own.
-    if (lies_in(file, folders_->python) || glob_match("/usr/include/*/python3*/pyconfig.h", file))
-      return Origin::python;
+    if (glob_match("/usr/include/*/python3*/pyconfig.h", file)) return Origin::python;
+    // Other subfolders are where pip puts the headers of packages.
+    for (const char* part : {"", "/cpython", "/internal"})
+      if (!folders_->python.empty() && lies_in(file, folders_->python + part) &&
+          !lies_in(Path(replace_all(file, "\\", "/")).parent_path().string(), folders_->python + part))
+        return Origin::python;
     for (const std::string& folder : folders_->torch) {
       if (lies_in(file, folder + "/pybind11")) return Origin::python;
       if (lies_in(file, folder)) return Origin::torch;
@@ -85,6 +98,8 @@ class Examiner {
 
   void visit_pragma(const Declaration& declaration, Origin origin) {
     const std::string line = replace_all(declaration.tokens[0], " ", "");
+    if (origin == Origin::project && folders_->macros_remain && may_name_macro(line))
+      object(fmt::format("{} may hide a macro in a #pragma", result_.files[declaration.files.back()]));
     std::string_view library = trim(line);
     if (origin == Origin::python && consume(library, "#pragmacomment(lib,\"") &&
         consume_suffix(library, "\")") && result_.library.empty())
@@ -103,12 +118,29 @@ class Examiner {
       visit_code(declaration, origin);
   }
 
+  void note_early_use(const Tokens& tokens) {
+    used_early_.insert(tokens.begin(), tokens.end());
+    // `struct _ts* state;` declares _ts too.
+    for (std::size_t i = 0; i + 1 < tokens.size(); ++i)
+      if (tokens[i] == "struct" || tokens[i] == "union" || tokens[i] == "class")
+        early_tags_.insert(tokens[i + 1]);
+  }
+
+  // Whether code outside torch could hold a pointer to what `declaration` now defines.
+  bool was_used_early(std::string_view name, const Declaration& declaration) const {
+    const Tokens& tokens = declaration.tokens;
+    const bool is_defined_here = std::ranges::search(tokens, Tokens{name, "{"}).begin() != tokens.end();
+    return (declared_.contains(name) && used_early_.contains(name)) ||
+           (is_defined_here && early_tags_.contains(name) && declaration.scope.size() <= 1 &&
+            (declaration.scope.empty() || declaration.scope[0].starts_with('"')));
+  }
+
   void visit_code(const Declaration& declaration, Origin origin) {
     const Tokens& tokens = declaration.tokens;
     const bool in_pybind = std::ranges::find(declaration.scope, "pybind11") != declaration.scope.end();
     const bool from_python = std::ranges::any_of(
         declaration.files, [&](std::size_t file) { return origins_[file] == Origin::python; });
-    if (!python_began_ && origin == Origin::project) used_early_.insert(tokens.begin(), tokens.end());
+    if (!python_began_ && origin == Origin::project) note_early_use(tokens);
     std::string_view name;
     // Until Python's first header no name can mean anything of Python's, though torch declares a few ahead.
     if (python_began_ || origin == Origin::project || tokens[0] == "namespace")
@@ -143,7 +175,7 @@ class Examiner {
       else if (origin == Origin::torch && !needs_python_type && declared_.contains(declarator.name) &&
                !classes_ahead_.contains(declarator.name))
         object(fmt::format("{} declares {} again, with Python", file, declarator.name));
-      else if (!implicit && declared_.contains(declarator.name) && used_early_.contains(declarator.name))
+      else if (!implicit && was_used_early(declarator.name, declaration))
         object(fmt::format("{} is used before {} defines it", declarator.name, file));
       else if (!implicit)
         names_.insert(declarator.name);
@@ -167,12 +199,13 @@ class Examiner {
     for (const Declarator& declarator : declarators_of(tokens)) spare_.emplace(declarator.name, tokens);
   }
 
-  // For the strings that __FILE__ gives.
-  std::string_view without_folder(std::string_view token) const {
-    if (token.starts_with('"'))
-      for (const std::string& folder : folders_->movable)
-        if (folder.size() > 1 && consume(token, '"' + replace_all(folder, "\\", "\\\\"))) break;
-    return token;
+  // For the strings that __FILE__ gives. torch's assertions put those into other strings, escaped once more.
+  std::string without_folders(std::string_view literal) const {
+    std::string text(literal);
+    for (const std::string& folder : folders_->movable)
+      for (const std::string_view backslash : {R"(\\)", R"(\\\\)"})
+        if (folder.size() > 1) text = replace_all(text, '"' + replace_all(folder, "\\", backslash), "\"");
+    return text;
   }
 
   void take_up(std::string_view name) {
@@ -188,8 +221,16 @@ class Examiner {
     for (const Declarator& declarator : declarators_of(declaration.tokens))
       if (declaration.tokens.back() == ";" && !declarator.completes) declared_.insert(declarator.name);
     for (const std::string_view token : declaration.scope) pending_.append(token) += ':';
-    for (const std::string_view token : tokens) pending_.append(without_folder(token)) += '\n';
-    hasher_.update(pending_);
+    for (const std::string_view token : tokens) {
+      const bool may_hold_path =
+          token.starts_with('"') && token.find_first_of("/\\") != std::string_view::npos;
+      (may_hold_path ? pending_.append(without_folders(token)) : pending_.append(token)) += '\n';
+    }
+    // Saying `struct X;` or `using Y = X;` again changes nothing. Whether GCC reads both of two equal headers
+    // depends on their times, and torch has such a pair.
+    const bool only_names = (tokens.size() == 3 && tokens[0] == "struct") ||
+                            (tokens.size() == 5 && tokens[0] == "using" && tokens[2] == "=");
+    if (!only_names || said_.insert(pending_).second) hasher_.update(pending_);
     pending_.clear();
   }
 
@@ -200,8 +241,10 @@ class Examiner {
   std::unordered_set<std::string_view> scopes_{"pybind11"};
   std::unordered_set<std::string_view> declared_;       // without Python, and perhaps still to be defined
   std::unordered_set<std::string_view> used_early_;     // outside torch, before Python's first header
+  std::unordered_set<std::string_view> early_tags_;     // the same, after `struct`
   std::unordered_set<std::string_view> classes_ahead_;  // as in `class X;`
   std::multimap<std::string_view, Tokens> spare_;
+  std::unordered_set<std::string> said_;
   bool python_began_ = false;
   Hasher hasher_;
   std::string pending_;

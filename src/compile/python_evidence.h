@@ -22,6 +22,7 @@ struct HeaderFolders {
   std::string python;
   Strings torch;    // the folders of torch's headers and pybind11's, within which Python may be used
   Strings movable;  // whose names in __FILE__ do not count
+  bool macros_remain = true;  // false for nvcc, which compiles the preprocessed text
 };
 
 // Examines the text of one pass of the preprocessor.

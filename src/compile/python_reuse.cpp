@@ -9,7 +9,8 @@ namespace gpuwheel::compile {
 namespace {
 
 HeaderFolders header_folders(const Invocation& invocation) {
-  HeaderFolders folders{python_folder(invocation.folders), {}, invocation.folders};
+  HeaderFolders folders{
+      python_folder(invocation.folders), {}, invocation.folders, invocation.family != Family::nvcc};
   for (const std::string& folder : invocation.folders)
     if (is_file(Path(folder) / "ATen" / "ATen.h") && is_file(Path(folder) / "torch" / "extension.h"))
       folders.torch.push_back(folder);

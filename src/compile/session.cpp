@@ -94,6 +94,10 @@ int Session::run(Command command) {
     report::error(Error(stop.what(), "", "run it again to go on; finished compiles are in the cache"));
   }
   for (const Finding& warning : close_batch(command.argv.front())) report::finding(warning);
+  if (status == 0 && batches_.back().events.empty() &&
+      includes({"make", "nmake"}, Path(command.argv.front()).stem().string()))
+    report::note(
+        "no compile went through the budget or the cache; give make CC=\"gpuwheel launch cc\" and the like");
   write_stream(Stream::err, finish(gpuwheel_home() / "logs" / "run-trace.json"));
   return status;
 }

@@ -46,6 +46,17 @@ const Path& Task::scratch() {
   return scratch_->path();
 }
 
+const Path& Task::queue() {
+  try {
+    create_folder(queue_.parent_path());
+    if (File file(queue_, File::Mode::update); file.try_lock() && file.size() == 0) file.write(" ");
+  } catch (const Error& error) {
+    warn("budget-not-shared", fmt::format("{}, so this compile takes no turn with others", error.message()));
+    queue_ = own_queue_.emplace().path() / "queue";
+  }
+  return queue_;
+}
+
 void Task::warn(std::string id, std::string message) {
   event_.warning_id = std::move(id);
   event_.warning = std::move(message);
@@ -124,7 +135,7 @@ std::optional<Product> Task::try_across_pythons() {
     return !change_since(entry, inputs_apart_from_python(entry.inputs, key_->folders)).empty();
   });
   if (near_misses_.empty()) return std::nullopt;
-  QueuePlace place(queue_, options_, {.expected = 256 * mib, .known = true});
+  QueuePlace place(queue(), options_, {.expected = 256 * mib, .known = true});
   const std::int64_t began = wall_clock();
   const Evidence evidence = gather_evidence(invocation_, place, scratch());
   event_.reason = "it is for another Python, and " +
@@ -242,7 +253,7 @@ void Task::write_to_cache(const std::function<void()>& write) {
 }
 
 int Task::compile(const std::optional<Product>& audited) {
-  QueuePlace place(queue_, options_, ticket());
+  QueuePlace place(queue(), options_, ticket());
   Attempt done = supervise(place, scratch(), [this](unsigned threads) { return command(threads); });
   event_.began = done.began;
   event_.time = done.time;

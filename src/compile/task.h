@@ -38,6 +38,7 @@ class Task {
   void write_to_cache(const std::function<void()>& write);
   void warn(std::string id, std::string message);
   const Path& scratch();
+  const Path& queue();
 
   Invocation invocation_;
   Options options_;
@@ -50,6 +51,7 @@ class Task {
   std::optional<Key> key_;          // nothing when the cache is not used
   std::vector<Entry> near_misses_;  // that might serve another Python
   std::optional<TemporaryFolder> scratch_;
+  std::optional<TemporaryFolder> own_queue_;  // when the shared one cannot be written
 };
 
 }  // namespace gpuwheel::compile

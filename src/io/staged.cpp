@@ -53,6 +53,13 @@ void clear_abandoned(const Path& folder) {
   }
 }
 
+// Compilers, too, put up with a TMPDIR that is gone.
+Path temporary_files() {
+  std::error_code missing;
+  const Path folder = std::filesystem::temp_directory_path(missing);
+  return missing ? gpuwheel_home() / "tmp" : folder;
+}
+
 File new_locked_file(const Path& folder, std::string_view suffix) {
   create_folder(folder);
   if (is_first_visit(folder)) clear_abandoned(folder);
@@ -105,7 +112,7 @@ void copy_whole_file(const Path& from, const Path& to) {
   staged.commit();
 }
 
-TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / ("gw" + random_name())) {
+TemporaryFolder::TemporaryFolder() : path_(temporary_files() / ("gw" + random_name())) {
   create_folder(path_);
 }
 

@@ -192,6 +192,10 @@ Path copy_snapshot(const Snapshot& snapshot, const Path& destination) {
       create_folder(destination / name);
     } else if (is_file(from)) {
       copy_whole_file(from, destination / name);
+      // nvcc's line tables hold this time, and make goes by it.
+      std::error_code ignored;
+      std::filesystem::last_write_time(destination / name, std::filesystem::last_write_time(from, ignored),
+                                       ignored);
     }
   }
   return snapshot.project.empty() ? destination : destination / snapshot.project;

@@ -161,6 +161,37 @@ def test_what_cannot_be_cached_is_compiled_each_time(gpuwheel, tmp_path, source,
     assert (tmp_path / "k.o").exists() == (status == 0)
 
 
+def test_the_twin_of_a_header_that_is_read_once_is_watched(gpuwheel, tmp_path):
+    header = "#pragma once\n#define V 1\n"
+    write(
+        tmp_path, {"a/v.h": header, "b/v.h": header, "k.c": '#include "a/v.h"\n#include "b/v.h"\nint v = V;'}
+    )
+    for folder in "ab":
+        os.utime(tmp_path / folder / "v.h", (1, 1))
+    launch(gpuwheel, "gcc", "-c", "k.c")
+    write(tmp_path, {"b/v.h": header + "#undef V\n#define V 2\n"})
+    assert launch(gpuwheel, "gcc", "-c", "k.c")["reason"] == "b/v.h changed"
+
+
+def test_a_folder_that_is_named_twice_and_a_time_in_a_flag_count(gpuwheel, tmp_path):
+    write(tmp_path, {"a/v.h": "int a;", "b/v.h": "int b;", "c/other.h": "", "k.c": "#include <v.h>"})
+    for last in "ac":
+        event = launch(gpuwheel, "gcc", "-I", tmp_path / "a", "-Ib", "-isystem", last, "-c", "k.c")
+        assert event["result"] == "compiled"
+    assert launch(gpuwheel, "gcc", "-Ia", "-DWHEN=__TIME__", "-c", "k.c")["result"] == "uncacheable"
+
+
+def test_the_launcher_works_wherever_the_compiler_does(gpuwheel, tmp_path):
+    gpuwheel("launch", "gcc", "-xc", "-c", "/dev/stdin", "-o", "piped.o", stdin=b"int from_a_pipe;")
+    assert b"from_a_pipe" in (tmp_path / "piped.o").read_bytes()
+    write(tmp_path, {"k.c": "int n;", "a file": ""})
+    assert launch(gpuwheel, "gcc", "-c", "k.c", env={"TMPDIR": tmp_path / "gone"})["result"] == "compiled"
+    gpuwheel(
+        "launch", "gcc", "-c", "k.c", "-o", "homeless.o", env={"GPUWHEEL_HOME": tmp_path / "a file/home"}
+    )
+    assert (tmp_path / "homeless.o").read_bytes() == (tmp_path / "k.o").read_bytes()
+
+
 def python_headers(folder, minor):
     library = f'#ifdef _MSC_VER\n#pragma comment(lib,"python3{minor}.lib")\n#endif\n'
     state = f"typedef struct _ts {{ char fields[{minor}]; }} PyThreadState;\n"

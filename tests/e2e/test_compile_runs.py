@@ -189,3 +189,20 @@ def test_without_ninja_an_extensions_sources_compile_together_and_a_failure_stop
     (cell,) = builder(*command, status=1).json["cells"]
     log = Path(cell["log"]).read_text()
     assert "my-gcc' failed with exit code 1" in log and "-shared" not in log
+
+
+def test_a_project_that_looks_at_each_object_gets_its_compiles_in_order(builder, tmp_path):
+    setup = """
+        from setuptools import Extension, setup
+        from setuptools.command.build_ext import build_ext
+
+        class Own(build_ext):
+            def build_extensions(self):
+                stock = self.compiler._compile
+                self.compiler._compile = lambda made, *more: (stock(made, *more), open(made).close())
+                super().build_extensions()
+
+        setup(name="plain", version="1.0", ext_modules=[Extension("both", ["a.c", "b.c"])], cmdclass={"build_ext": Own})
+    """
+    project = plain_project(tmp_path / "p", files={"setup.py": setup, "a.c": "int a;", "b.c": "int b;"})
+    assert builder("build", project, *CELL, "--jobs", "2", "--json").json["cells"][0]["compiled"] == 2

@@ -30,6 +30,9 @@ TEST(Invocation, KnowsWhatEmbedsPathsAndWhatCannotBeCached) {
     EXPECT_TRUE(invocation_of(fmt::format("nvcc -c k.cu {}", flag)).embeds_paths) << flag;
   EXPECT_FALSE(invocation_of("nvcc -c k.cu -gencode arch=compute_80,code=sm_80 -rdc=false").embeds_paths);
   EXPECT_TRUE(invocation_of("cl /c k.cpp /GL").embeds_paths);
+  EXPECT_FALSE(invocation_of("cc -g -c k.c -g0").embeds_paths);
+  EXPECT_TRUE(invocation_of("cc -g0 -c k.c -g").embeds_paths);
+  EXPECT_EQ(invocation_of("cc -c k.c -MD -MQ $(out)/k.o").depfile.targets, Strings{"$$(out)/k.o"});
   for (const char* line :
        {"nvcc -c k.cu -arch=native", "nvcc -c k.cu -Xcompiler -march=native", "g++ -c a.cpp b.cpp",
         "g++ -c a.cpp --coverage", "cl /c a.cpp /Zi", "g++ -c a.cpp @missing"})
@@ -61,6 +64,9 @@ TEST(CompilerText, MentionsCoverEveryWayToNameAHeader) {
   EXPECT_EQ(found.tested, (Strings{"d.h", "e.h"}));
   EXPECT_TRUE(found.computes);
   EXPECT_EQ(find_mentions("auto when = __TIME__;").obstacle, "__TIME__");
+  EXPECT_EQ(find_mentions("int n; // not __TIME__").obstacle, "");
+  EXPECT_NE(find_mentions(R"(auto s = "http://" __TIME__;)").obstacle, "");
+  EXPECT_NE(find_mentions(R"(asm("\t.include \"v.s\"");)").obstacle, "");
 }
 
 Evidence evidence_for(std::string_view project, std::string_view torch = "",
@@ -94,6 +100,16 @@ TEST(PythonEvidence, CodeThatLeavesPythonAloneHasOneDigest) {
   EXPECT_NE(evidence_for("int version = 0x30B;").digest, evidence_for("int version = 0x30C;").digest);
 }
 
+TEST(PythonEvidence, NeitherTorchsFolderNorARepeatedNameCounts) {
+  const auto digest = [](const std::string& folder, std::string_view more) {
+    const std::string text =
+        fmt::format(R"x(struct A; using B = A; {0} auto s = "{1}/a.h" "f(\"{1}/a.h\", 3)";)x", more, folder);
+    return examine_preprocessed(text, {"/python", {folder}, {folder}}).digest;
+  };
+  EXPECT_EQ(digest("/one", ""), digest("/two", "struct A; using B = A;"));
+  EXPECT_NE(digest("/one", ""), digest("/one", "struct C;"));
+}
+
 TEST(PythonEvidence, EveryRouteToPythonIsAnObjection) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"int n = sizeof(PyThreadState);", ""},
@@ -115,7 +131,15 @@ TEST(PythonEvidence, EveryRouteToPythonIsAnObjection) {
       {"int broken() {", ""}};
   for (const auto& [project, torch] : cases)
     EXPECT_EQ(evidence_for(project, torch).digest, "") << project << torch;
-  EXPECT_EQ(evidence_for("int n = sizeof(Mine);", "", "int a;", "struct _ts; using Mine = _ts;").digest, "");
+  for (const char* early :
+       {"struct _ts; using Mine = _ts;", "typedef struct _ts Mine;", "struct Mine { struct _ts* p; };"})
+    EXPECT_EQ(evidence_for("int n = sizeof(Mine);", "", "int a;", early).digest, "") << early;
+  EXPECT_EQ(evidence_for("#pragma pack(WIDTH)\n").digest, "");
+  EXPECT_NE(evidence_for("#pragma pack(push, 4)\n").digest, "");
+  const auto in_a_packages_header = [](int minor) {
+    return evidence_for(fmt::format("# 1 \"/python/lib/lib.h\"\nstatic int r = reg({});", minor)).digest;
+  };
+  EXPECT_NE(in_a_packages_header(11), in_a_packages_header(12));
 }
 
 }  // namespace
