@@ -93,7 +93,7 @@ def test_random_edits_give_the_same_object_with_and_without_the_cache(gpuwheel, 
     texts = {"one.h": "#define ONE {}", "deep/two.h": "#define TWO {}", "maybe.h": "// {}"}
     edits = [(f"{folder}/{name}", text) for folder in "abs" for name, text in texts.items()]
     dice = random.Random(4)
-    for _ in range(24):
+    for _ in range(48):
         name, text = dice.choice([*edits, ("flags", "-DFLAG={}")])
         if name != "flags" and (tmp_path / name).exists():
             (tmp_path / name).unlink()
