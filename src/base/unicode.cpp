@@ -2,8 +2,21 @@
 
 #include <array>
 #include <bit>
+#include <cstdint>
+#include <cstring>
 
 namespace gpuwheel {
+namespace {
+
+// Huge logs pass through here, and are mostly ASCII, which is checked eight bytes at a time.
+std::uint64_t word_at(std::string_view bytes, std::size_t at) {
+  static_assert(std::endian::native == std::endian::little);
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes.data() + at, sizeof word);
+  return word;
+}
+
+}  // namespace
 
 std::optional<char32_t> take_utf8(std::string_view& text) {
   const auto lead = static_cast<unsigned char>(text.front());
@@ -33,8 +46,12 @@ void append_utf8(std::string& text, char32_t code) {
 }
 
 bool is_utf8(std::string_view text) {
-  while (!text.empty())
-    if (!take_utf8(text)) return false;
+  while (!text.empty()) {
+    if (text.size() >= 8 && (word_at(text, 0) & 0x8080808080808080U) == 0)
+      text.remove_prefix(8);
+    else if (!take_utf8(text))
+      return false;
+  }
   return true;
 }
 
@@ -44,8 +61,21 @@ std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
     const auto second = static_cast<unsigned char>(bytes[at + 1]);
     return big_endian ? first << 8 | second : second << 8 | first;
   };
+  const std::uint64_t beyond_ascii = big_endian ? 0x80ff80ff80ff80ffU : 0xff80ff80ff80ff80U;
   std::string text;
+  text.reserve(bytes.size() / 2);
   for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    std::size_t end = at;
+    while (end + 8 <= bytes.size() && (word_at(bytes, end) & beyond_ascii) == 0) end += 8;
+    if (end > at) {
+      const std::size_t count = (end - at) / 2;
+      text.resize(text.size() + count);
+      char* const out = text.data() + text.size() - count;
+      const char* const in = bytes.data() + at + (big_endian ? 1 : 0);
+      for (std::size_t i = 0; i < count; ++i) out[i] = in[2 * i];
+      at = end - 2;
+      continue;
+    }
     char32_t code = unit(at);
     if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size() && (unit(at + 2) & 0xfc00) == 0xdc00) {
       at += 2;

@@ -73,7 +73,7 @@ std::vector<Candidate> candidates_of(const Rules& rules, const Stretch& stretch,
       candidates.push_back({&sign, &sighting, std::move(facts)});
   }
   std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
-    return std::tuple(one.sighting->line, one.sign->strength > Strength::likely, !one.sign->has_conditions(),
+    return std::tuple(one.sighting->line, one.sign->strength > Strength::likely, !one.sign->is_narrow(),
                       one.sign->strength, !one.sign->special);
   });
   return candidates;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <vector>
 
 #include "base/error.h"
@@ -60,15 +61,20 @@ std::pair<std::size_t, std::size_t> terminal_code(std::string_view text, std::si
 }
 
 void remove_terminal_codes(std::string& text) {
-  std::string kept;
+  std::size_t kept = 0;
   std::size_t from = 0;
+  const auto keep_until = [&](std::size_t end) {
+    if (kept != from) std::memmove(text.data() + kept, text.data() + from, end - from);
+    kept += end - from;
+  };
   for (std::size_t at = text.find('['); at != std::string::npos; at = text.find('[', at + 1)) {
-    const auto [begin, end] = terminal_code(text, at);
+    const auto [begin, end] = terminal_code(std::string_view(text).substr(from), at - from);
     if (end == 0) continue;
-    kept.append(text, from, begin - from);
-    from = end;
+    keep_until(from + begin);
+    from += end;
   }
-  if (from != 0) text = std::move(kept.append(text, from));
+  keep_until(text.size());
+  text.resize(kept);
 }
 
 // Adds the pieces of `text`. Of a line that is not complete, it returns the end that must wait for more.
@@ -97,6 +103,16 @@ std::string_view fill_block(const ReadBytes& read, std::string& block) {
 }
 
 }  // namespace
+
+bool is_seven_bit(std::string_view text) {
+  std::uint64_t seen = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    seen |= word;
+  }
+  for (const unsigned char c : text) seen |= c;
+  return (seen & 0x8080808080808080U) == 0;
+}
 
 void read_lines(const ReadBytes& read, const std::function<void(std::span<const Line>)>& use) {
   std::string block(block_bytes, '\0');

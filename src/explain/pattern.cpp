@@ -87,15 +87,20 @@ Facts Pattern::captures(std::string_view text, std::size_t from) const {
   return facts;
 }
 
-std::string plain_form(std::string_view text) {
-  std::string plain(text);
+std::string plain_form(std::string text) {
+  static constexpr std::array<char, 256> plain_bytes = [] {
+    std::array<char, 256> table{};
+    for (std::size_t byte = 0; byte < table.size(); ++byte) table[byte] = static_cast<char>(byte);
+    table['\\'] = '/';
+    table['\''] = table['`'] = '"';
+    return table;
+  }();
   unsigned char seen = 0;
-  for (char& c : plain) {
+  for (char& c : text) {
     seen |= static_cast<unsigned char>(c);
-    c = c == '\\' ? '/' : c;
-    c = c == '\'' || c == '`' ? '"' : c;
+    c = plain_bytes[static_cast<unsigned char>(c)];
   }
-  if (seen < 0x80) return plain;
+  if (seen < 0x80) return text;
   constexpr std::array<std::pair<std::string_view, std::string_view>, 10> variants{{{"‘", "\""},
                                                                                     {"’", "\""},
                                                                                     {"“", "\""},
@@ -106,9 +111,22 @@ std::string plain_form(std::string_view text) {
                                                                                     {"：", ":"},
                                                                                     {"\u00a0", " "},
                                                                                     {"\u202f", " "}}};
-  for (const auto& [from, to] : variants)
-    if (contains(plain, from)) plain = replace_all(plain, from, to);
-  return plain;
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    char c = text[at];
+    if (c == '\xe2' || c == '\xc2' || c == '\xef') {
+      const std::string_view rest = std::string_view(text).substr(at);
+      const auto* found = std::ranges::find_if(variants.data(), variants.data() + variants.size(),
+                                               [&](const auto& one) { return rest.starts_with(one.first); });
+      if (found != variants.data() + variants.size()) {
+        c = found->second[0];
+        at += found->first.size() - 1;
+      }
+    }
+    text[kept++] = c;
+  }
+  text.resize(kept);
+  return text;
 }
 
 }  // namespace gpuwheel::explain

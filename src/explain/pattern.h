@@ -38,6 +38,6 @@ class Pattern {
 };
 
 // The form that patterns see: every kind of quote is `"`, and every backslash is `/`.
-std::string plain_form(std::string_view text);
+std::string plain_form(std::string text);
 
 }  // namespace gpuwheel::explain

@@ -1,8 +1,8 @@
 // Says in one pass over a line which of many patterns can match it, so that most lines meet none.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,31 +10,60 @@
 
 namespace gpuwheel::explain {
 
-// Every match of `pattern` holds one of these, once all but letters and digits is left out. They are in lower
-// case. Empty when the pattern has no such literal.
-Strings required_literals(std::string_view pattern);
-// The same from another part of the pattern, where it has one. A word such as `error` alone tells little.
-Strings further_literals(std::string_view pattern);
-
-// An Aho-Corasick automaton that sees only ASCII letters and digits, and so works on text of any code page.
-class Prefilter {
+// Finds many literals at once, by a hash of the 8 or 4 symbols at each position. No step waits for the one
+// before, which makes it several times as fast as an automaton.
+class LiteralSet {
  public:
-  // One list of literals per pattern.
-  explicit Prefilter(const std::vector<Strings>& literals = {});
+  static constexpr std::size_t shortest = 4;
+  static constexpr std::size_t padding = 8;  // readable bytes that must stand before the text
 
-  // Replaces `found` with the numbers of the patterns, in rising order.
-  void candidates(std::string_view text, std::vector<std::uint32_t>& found) const;
+  void add(const std::string& literal, std::uint32_t owner);
+  // Appends the owners of the literals that occur, some more than once.
+  void find(std::string_view symbols, std::vector<std::uint32_t>& owners) const;
 
  private:
-  static constexpr std::size_t symbols = 37;  // 0 stands for all that is ignored
-  static constexpr std::uint32_t ends_here = 1U << 31;
+  // Few bits are set, since each false alarm costs as much as twenty positions.
+  static constexpr int hash_bits = 19;
+  static constexpr int bits_per_chain = 6;
 
-  void link_failures();
+  struct Entry {
+    std::uint32_t hash = 0;
+    std::uint32_t next = 0;  // in the same chain
+    std::string literal;
+    std::vector<std::uint32_t> owners;
+  };
 
-  std::array<std::uint8_t, 256> symbol_of_{};
-  // Rows of `symbols` entries. An entry is the start of the next row, plus `ends_here` if literals end there.
-  std::vector<std::uint32_t> next_;
-  std::vector<std::vector<std::uint32_t>> ending_;  // by row
+  template <class Word>
+  static std::uint32_t hash_of(const char* end);
+  void collect(std::uint32_t hash, std::string_view before, std::vector<std::uint32_t>& owners) const;
+
+  std::vector<std::uint64_t> used_ = std::vector<std::uint64_t>(1U << (hash_bits - bits_per_chain));
+  std::vector<std::uint32_t> first_ = std::vector<std::uint32_t>(used_.size());
+  std::vector<Entry> entries_{1};  // 0 is none
+};
+
+class Prefilter {
+ public:
+  // The next pattern, by its required_literals(). With none it is never a candidate.
+  void add(const std::vector<Strings>& clauses);
+
+  // The numbers of the patterns that can match `text` and are not `ignored`, in rising order.
+  const std::vector<std::uint32_t>& candidates(std::string_view text,
+                                               const std::vector<std::uint8_t>& ignored);
+
+ private:
+  std::string_view symbols_of(std::string_view text);
+  void confirm(std::string_view symbols);
+
+  LiteralSet best_;                               // of each pattern's first clause; the owner is the pattern
+  LiteralSet further_;                            // of its other clauses; the owner is the clause
+  std::vector<std::uint32_t> clauses_before_{0};  // by pattern, and one more
+  std::vector<std::pair<std::uint32_t, Strings>> unindexed_;
+
+  std::string symbols_;
+  std::vector<std::uint32_t> found_;
+  std::vector<std::uint32_t> found_clauses_;
+  std::vector<std::uint8_t> is_found_;  // by clause
 };
 
 }  // namespace gpuwheel::explain

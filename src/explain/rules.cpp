@@ -4,6 +4,9 @@
 #include <array>
 
 #include "base/error.h"
+#include "explain/lines.h"
+#include "explain/literals.h"
+#include "explain/prefilter.h"
 #include "io/knowledge.h"
 
 namespace gpuwheel::explain {
@@ -40,6 +43,7 @@ class RuleCompiler {
   explicit RuleCompiler(const Value& reading)
       : fragments_(reading["fragments"]),
         rules_{.harmless = make_pattern(reading["harmless"].text(), fragments_, "harmless"),
+               .goes_on = make_pattern(reading["goes-on"].text(), fragments_, "goes-on"),
                .aside_end = make_pattern(reading["aside-end"].text(), fragments_, "aside-end")} {
     constexpr std::array roles{"noise",       "summary", "source-error", "tool-error", "exception",
                                "vague-error", "success", "retry",        "excuse",     "aside"};
@@ -66,13 +70,6 @@ class RuleCompiler {
 
   Rules finish() {
     std::ranges::stable_sort(rules_.rules, {}, &Rule::role);
-    std::vector<Strings> literals;
-    literals.reserve(rules_.rules.size());
-    for (const Rule& rule : rules_.rules) literals.push_back(rule.literals);
-    rules_.prefilter = Prefilter(literals);
-    literals.clear();
-    for (const Rule& rule : rules_.rules) literals.push_back(further_literals(rule.pattern.source()));
-    rules_.further_filter = Prefilter(literals);
     return std::move(rules_);
   }
 
@@ -80,12 +77,20 @@ class RuleCompiler {
   void add_rules(const Value& patterns, Role role, std::string_view origin) {
     for (const std::string& source : patterns.strings()) {
       Pattern pattern = make_pattern(source, fragments_, origin);
-      Strings literals = required_literals(pattern.source());
-      if (literals.empty())
+      std::vector<Strings> literals = required_literals(pattern.source());
+      const auto is_shorter = [&](std::size_t size) {
+        return literals.empty() || literals[0][0].size() < size;
+      };
+      // Words in another script cannot be literals, and would leave only a colon to go by.
+      const bool is_foreign = is_shorter(8) && !is_seven_bit(pattern.source());
+      if (is_foreign) literals = required_literals(pattern.source(), true);
+      if (role == Role::fact && is_shorter(LiteralSet::shortest)) literals.clear();
+      if (literals.empty() && role != Role::fact && !is_foreign)
         throw Error::usage(
             fmt::format("{}: the pattern `{}` would have to be tried on every line", origin, source), {},
             "give it ASCII letters or digits that every match holds");
-      rules_.rules.push_back({std::move(pattern), std::move(literals), role, rules_.signs.size()});
+      rules_.rules.push_back(
+          {std::move(pattern), std::move(literals), role, rules_.signs.size(), is_foreign});
     }
   }
 

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/value.h"
 #include "explain/pattern.h"
-#include "explain/prefilter.h"
 
 namespace gpuwheel::explain {
 
@@ -43,7 +42,7 @@ struct Sign {
   Wording wording;
   bool special = false;  // not the cause's general sign
 
-  bool has_conditions() const { return near || not_near || !when.empty() || !unless.empty(); }
+  bool is_narrow() const { return near || !when.empty(); }
 };
 
 // What a line means when one of a role's patterns matches it. A line has the first role that fits.
@@ -64,9 +63,10 @@ enum class Role {
 
 struct Rule {
   Pattern pattern;
-  Strings literals;
+  std::vector<Strings> literals;  // none for a fact that counts only nearby
   Role role;
-  std::size_t sign = 0;  // for Role::sign
+  std::size_t sign = 0;     // for Role::sign
+  bool is_foreign = false;  // it can match text in another script without its literals
 };
 
 struct CodePage {
@@ -80,9 +80,8 @@ struct Rules {
   std::vector<Rule> rules;  // in the order of their roles
   std::vector<CodePage> code_pages;
   Pattern harmless;  // matches the start of a line up to where it is only a warning or quoted source
+  Pattern goes_on;
   Pattern aside_end;
-  Prefilter prefilter = Prefilter();  // of `rules`
-  Prefilter further_filter = Prefilter();
 
   const Cause& cause(std::string_view id) const;
 };

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <span>
+#include <utility>
 
 #include "base/unicode.h"
+#include "base/units.h"
 #include "explain/facts.h"
+#include "explain/prefilter.h"
 #include "explain/statements.h"
 #include "io/text_file.h"
 #include "platform/code_page.h"
@@ -16,7 +21,20 @@ constexpr std::uint64_t reach = 8;  // of a line's context, each way
 constexpr int longest_aside = 30;
 // Bounds on the slow steps, which a huge log could otherwise ask for on every line.
 constexpr int most_context_checks = 500;
+constexpr std::size_t most_foreign_bytes = mib;
+constexpr int most_fact_misses = 2000;
 constexpr int most_code_page_guesses = 500;
+
+// GCC's curly quotes do not count.
+bool has_foreign_letters(std::string_view text) {
+  if (is_seven_bit(text)) return false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (static_cast<unsigned char>(text[at]) < 0x80) continue;
+    if (!text.substr(at).starts_with("\xe2\x80")) return true;
+    at += 2;
+  }
+  return false;
+}
 
 // A log does not say which code page it is in, but the tools' usual words do.
 class LegacyDecoder {
@@ -51,7 +69,11 @@ class Scanner {
       : rules_(rules),
         decoder_(rules.code_pages),
         spent_(rules.rules.size()),
-        context_checks_(rules.signs.size()) {}
+        misses_(rules.rules.size()),
+        context_checks_(rules.signs.size()) {
+    for (std::uint32_t number = 0; number < rules.rules.size(); ++number)
+      if (rules.rules[number].is_foreign) foreign_rules_.push_back(number);
+  }
 
   // A line is examined only once those after it have come.
   void add(Statement& statement) {
@@ -84,32 +106,97 @@ class Scanner {
             rule.pattern.captures(plain_)};
   }
 
+  // Facts are told by the commonest words, such as `Program Files`, which need no finding once they are
+  // known.
+  void index_rules() {
+    prefilter_ = {};
+    for (std::size_t number = 0; number < spent_.size(); ++number) {
+      const Rule& rule = rules_.rules[number];
+      prefilter_.add(rule.role == Role::fact && spent_[number] != 0 ? std::vector<Strings>() : rule.literals);
+    }
+    next_indexing_ = 4 * bytes_ + mib;
+  }
+
+  const std::vector<std::uint32_t>& candidates_for(std::string_view text) {
+    if (bytes_ >= next_indexing_) index_rules();
+    bytes_ += text.size();
+    const std::vector<std::uint32_t>& found = prefilter_.candidates(text, spent_);
+    if (foreign_bytes_ > most_foreign_bytes || !has_foreign_letters(text)) return found;
+    foreign_bytes_ += text.size();
+    with_foreign_.clear();
+    std::ranges::set_union(found, foreign_rules_, std::back_inserter(with_foreign_));
+    std::erase_if(with_foreign_, [&](std::uint32_t number) { return spent_[number] != 0; });
+    return with_foreign_;
+  }
+
   void examine(std::uint64_t index) {
     index_ = index;
     const std::string& text = at(index).text;
     if (aside_ > 0) aside_ = rules_.aside_end.find(text) ? 0 : aside_ - 1;
-    rules_.prefilter.candidates(text, candidates_);
-    std::erase_if(candidates_, [&](std::uint32_t rule) { return spent_[rule] != 0; });
-    if (candidates_.empty()) return;
-    rules_.further_filter.candidates(text, confirmed_);
-    std::erase_if(candidates_,
-                  [&](std::uint32_t rule) { return !std::ranges::binary_search(confirmed_, rule); });
-    if (candidates_.empty()) return;
+    const std::vector<std::uint32_t>& candidates = candidates_for(text);
+    if (std::ranges::all_of(candidates, [&](std::uint32_t number) { return is_idle(rules_.rules[number]); }))
+      return;
     plain_ = plain_form(decoder_.decode(text));
     role_.reset();
-    for (const std::uint32_t number : candidates_) {
+    const bool had_source_error = evidence_.current.errors.contains(Role::source_error);
+    // A line's role matters to its signs, and so is settled only once one of them has matched.
+    const auto has_role = [&](std::uint32_t number) { return rules_.rules[number].role < Role::sign; };
+    const auto signs = std::ranges::find_if_not(candidates, has_role);
+    roles_ = {candidates.begin(), signs};
+    if (!std::ranges::all_of(roles_, [&](std::uint32_t number) { return is_idle(rules_.rules[number]); }))
+      settle_role();
+    for (const std::uint32_t number : std::span(signs, candidates.end())) {
       const Rule& rule = rules_.rules[number];
-      if (rule.role < Role::sign && role_) continue;
       const std::optional<Match> match = rule.pattern.find(plain_);
-      if (!match) continue;
+      if (!match) {
+        if (rule.role == Role::fact && ++misses_[number] == most_fact_misses) spent_[number] = 1;
+        continue;
+      }
       if (rule.role == Role::fact) {
         evidence_.facts.merge(facts_in(rule.pattern, plain_));
         spent_[number] = 1;
-      } else if (rule.role == Role::sign) {
-        see_sign(number, *match);
       } else {
-        see_role(rule, *match);
+        settle_role();
+        see_sign(number, *match);
       }
+    }
+    if (!had_source_error && evidence_.current.errors.contains(Role::source_error)) spend_symptoms();
+  }
+
+  // After a compiler's error only a message that names its cause counts.
+  void spend_symptoms() {
+    for (std::size_t number = 0; number < spent_.size(); ++number) {
+      const Rule& rule = rules_.rules[number];
+      if (rule.role == Role::sign && rules_.signs[rule.sign].strength != Strength::certain)
+        spent_[number] = 1;
+    }
+  }
+
+  void settle_role() {
+    for (const std::uint32_t number : std::exchange(roles_, {})) {
+      const Rule& rule = rules_.rules[number];
+      if (const std::optional<Match> match = rule.pattern.find(plain_)) see_role(rule, *match);
+      if (role_) return;
+    }
+  }
+
+  // Whether a match would change nothing, as with every error after a compiler's first.
+  bool is_idle(const Rule& rule) const {
+    const Stretch& current = evidence_.current;
+    switch (rule.role) {
+      case Role::noise:
+        return true;
+      case Role::source_error:
+      case Role::tool_error:
+      case Role::exception:
+      case Role::vague_error:
+        return aside_ == 0 && std::ranges::any_of(current.errors, [&](const auto& seen) {
+                 return seen.first >= Role::source_error && seen.first <= rule.role;
+               });
+      case Role::success:
+        return current.failed ? !retried_ : current.signs.empty() && current.errors.empty();
+      default:
+        return false;
     }
   }
 
@@ -124,6 +211,7 @@ class Scanner {
     const Sign& sign = rules_.signs[rule.sign];
     if (role_ == Role::noise) return;
     if (sign.strength <= Strength::likely && (aside_ > 0 || is_harmless(match))) return;
+    if (sign.strength <= Strength::likely && !role_ && rules_.goes_on.find(plain_)) return;
     Sighting seen = sighting(rule, match);
     if (sign.near || sign.not_near) {
       if (++context_checks_[rule.sign] > most_context_checks) spent_[number] = 1;
@@ -153,24 +241,32 @@ class Scanner {
     if (rule.role == Role::success) see_success();
     if (rule.role == Role::aside) aside_ = longest_aside;
     if (rule.role == Role::excuse) evidence_.current.failed = false;
-    if (rule.role == Role::retry) retried_ = retried_ || names_failed_package();
+    if (rule.role == Role::retry) see_attempt(rule);
   }
 
   void see_summary(const Rule& rule) {
+    Facts named = rule.pattern.captures(plain_);
     evidence_.current.failed = true;
-    retried_ = false;
-    if (failed_package_.empty()) failed_package_ = lower(rule.pattern.captures(plain_)["package"]);
+    is_final_ = is_final_ || named.contains("final");
+    if (named.contains("package")) building_.clear();
+    if (failed_package_.empty()) failed_package_ = lower(named["package"]);
+    // A step that fails inside a package's build was optional if that package is built all the same.
+    retried_ = !is_final_ && !building_.empty();
   }
 
-  bool names_failed_package() const {
-    return !failed_package_.empty() &&
-           contains(replace_all(lower(plain_), "_", "-"), replace_all(failed_package_, "_", "-"));
+  void see_attempt(const Rule& rule) {
+    retried_ = !is_final_ && (retried_ || names(failed_package_));
+    if (!evidence_.current.failed) building_ = lower(rule.pattern.captures(plain_)["package"]);
+  }
+
+  bool names(const std::string& package) const {
+    return !package.empty() && contains(replace_all(lower(plain_), "_", "-"), replace_all(package, "_", "-"));
   }
 
   // A success undoes a failure only when it is the same package's second try. Otherwise it is another job's.
   void see_success() {
     Stretch& current = evidence_.current;
-    if (current.failed && !(retried_ && names_failed_package())) return;
+    if (current.failed && !(retried_ && names(failed_package_.empty() ? building_ : failed_package_))) return;
     if (current.signs.empty() && current.errors.empty()) return;
     current.signs.merge(evidence_.earlier.signs);
     current.errors.merge(evidence_.earlier.errors);
@@ -183,20 +279,28 @@ class Scanner {
   }
 
   const Rules& rules_;
+  Prefilter prefilter_;
   LegacyDecoder decoder_;
   Evidence evidence_;
   std::vector<std::uint8_t> spent_;  // by rule: it has nothing more to tell
+  std::vector<int> misses_;          // by rule
   std::vector<int> context_checks_;  // by sign
   std::array<Statement, 4 * reach> window_;
+  std::vector<std::uint32_t> foreign_rules_;
+  std::vector<std::uint32_t> with_foreign_;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t next_indexing_ = 0;
+  std::size_t foreign_bytes_ = 0;
   std::uint64_t count_ = 0;
   int aside_ = 0;  // lines left
   std::string failed_package_;
+  std::string building_;  // the package whose build began last
   bool retried_ = false;
+  bool is_final_ = false;  // a whole job has failed, which no later one undoes
 
   // Of the line that is being examined.
   std::uint64_t index_ = 0;
-  std::vector<std::uint32_t> candidates_;
-  std::vector<std::uint32_t> confirmed_;
+  std::span<const std::uint32_t> roles_;  // the rules that are still to be tried for its role
   std::string plain_;
   std::optional<Role> role_;
 };

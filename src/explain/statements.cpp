@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t narrowest_console = 40;
 constexpr std::size_t widest_console = 240;
+constexpr std::size_t cmake_columns = 77;
 
 // Takes `shape` off the front of `text`. In it `9` is one or more digits.
 bool consume_shape(std::string_view& text, std::string_view shape) {
@@ -69,10 +70,6 @@ bool has_stamp(std::string_view text) {
   return consume_stamp(text);
 }
 
-bool is_seven_bit(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-}
-
 struct Wrapping {
   std::size_t width = 0;       // 0 when the lines were not wrapped
   bool stamped_later = false;  // whether the pieces have stamps of their own
@@ -101,7 +98,8 @@ Wrapping detect_wrapping(std::span<const Line> lines) {
     const bool is_usual =
         std::ranges::any_of(usual, [&](std::size_t one) { return width == one || width == one + 2; });
     if (lengths[width] >= 3 + 3 * longer) return {width, stamped == total, true, true};
-    if (longer == 0) guess = {width, stamped == total, false, is_usual || almost >= 4 + total / 6};
+    if (longer == 0 && width >= usual[0])
+      guess = {width, stamped == total, false, is_usual || almost >= 4 + total / 6};
   }
   return guess;
 }
@@ -121,7 +119,7 @@ bool surely_begins(std::string_view text) {
   if (text.starts_with("  ") || (text.size() > 3 && is_letter(text[0]) && text.substr(1, 2) == ":\\"))
     return true;
   for (const std::string_view start : {"-- ", "File \"", "Traceback (", "FAILED: ", "ERROR: ", "CMake Error",
-                                       "nvcc fatal", "ninja: ", "Successfully ", "```"})
+                                       "nvcc fatal", "ninja: ", "Successfully ", "Discarding ", "```"})
     if (text.starts_with(start)) return true;
   const std::string_view word = text.substr(0, text.find(' '));
   return word.size() > 6 && word.ends_with("Error:") && word[0] >= 'A' && word[0] <= 'Z';
@@ -133,6 +131,11 @@ bool probably_begins(std::string_view text) {
          text.substr(word.size()).starts_with(" : ");
 }
 
+bool ends_sentence(std::string_view text) {
+  return text.ends_with('.') || text.ends_with(';') || text.ends_with('?') || text.ends_with('\'') ||
+         text.ends_with("’");
+}
+
 class Unwrapper {
  public:
   explicit Unwrapper(const std::function<void(Statement&)>& use) : use_(use) {}
@@ -140,11 +143,17 @@ class Unwrapper {
   void add(std::span<const Line> lines) {
     const Wrapping wrapping = detect_wrapping(lines);
     for (const Line& line : lines) {
-      if (!join(line, wrapping)) {
+      if (!join(line, wrapping) && !join_cmake_paragraph(line)) {
         flush();
+        const std::string_view text = undecorated(line.text);
         statement_.line = line.number;
-        statement_.text = undecorated(line.text);
+        statement_.text = text;
         quoted_ = line.text.starts_with('>');
+        margin_ = line.text.size() - text.size();
+        if (text.starts_with("CMake Error"))
+          cmake_margin_ = margin_ + 2;
+        else if (!text.empty() && margin_ < cmake_margin_)
+          cmake_margin_ = 0;
       }
       full_ = wrapping.width != 0 && fills(line.text, wrapping.width);
       last_size_ = line.text.size();
@@ -163,17 +172,34 @@ class Unwrapper {
   bool join(const Line& line, const Wrapping& wrapping) {
     std::string& text = statement_.text;
     if (wrapping.width == 0 || text.empty() || text.size() > longest_line) return false;
+    if (!full_ && (!wrapping.is_likely || last_size_ + 1 + line.text.size() <= wrapping.width)) return false;
     std::string_view piece = quoted_ ? unquoted(line.text) : line.text;
     if (consume_stamp(piece) && !wrapping.stamped_later) return false;
     if (piece.empty() || surely_begins(piece)) return false;
     if (!full_ || !wrapping.is_sure) {
       const bool goes_on = (text.ends_with(':') && piece[0] != '[') || (full_ && piece[0] == ' ');
       if (probably_begins(piece) && !goes_on) return false;
-      if (!wrapping.is_likely && (text.ends_with('.') || (piece[0] >= 'A' && piece[0] <= 'Z'))) return false;
+      if (!wrapping.is_likely && (ends_sentence(text) || (piece[0] >= 'A' && piece[0] <= 'Z'))) return false;
       if (!full_ && !wraps_between_words(piece, wrapping)) return false;
       if (!full_ && !text.ends_with('-')) text += ' ';
       statement_.seams.push_back({text.size(), line.number});
     }
+    text += piece;
+    return true;
+  }
+
+  // CMake wraps its own messages, and the compiler's that it quotes, whatever the console's width.
+  bool join_cmake_paragraph(const Line& line) {
+    std::string& text = statement_.text;
+    if (cmake_margin_ == 0 || margin_ != cmake_margin_ || text.empty() || text.size() > longest_line)
+      return false;
+    const std::string_view piece = undecorated(line.text);
+    const std::size_t word = std::min(piece.find(' '), piece.size());
+    if (piece.empty() || line.text.size() - piece.size() != margin_ || surely_begins(piece) ||
+        last_size_ + 2 + word < margin_ + cmake_columns)
+      return false;
+    text += ' ';
+    statement_.seams.push_back({text.size(), line.number});
     text += piece;
     return true;
   }
@@ -187,6 +213,8 @@ class Unwrapper {
   const std::function<void(Statement&)>& use_;
   Statement statement_;
   std::size_t last_size_ = 0;
+  std::size_t margin_ = 0;        // of the statement
+  std::size_t cmake_margin_ = 0;  // inside a message of CMake
   bool full_ = false;
   bool quoted_ = false;
 };

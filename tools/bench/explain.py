@@ -18,6 +18,33 @@ WARNING = """\
           detected during instantiation of "void launch<T, N>(at::Tensor &) [with T=cutlass::half_t, N=64]"
 ptxas info    : Used 255 registers, 16 bytes stack frame, 12 bytes spill stores, 400 bytes cmem[0]
 """
+MSVC_WARNING = """\
+C:\\env\\Lib\\site-packages\\torch\\include\\c10/util/Exception.h(31): warning C4275: non dll-interface class \
+'std::exception' used as base for dll-interface class 'c10::Error'
+C:\\Program Files\\Microsoft Visual Studio\\2022\\Community\\VC\\Tools\\MSVC\\14.38.33130\\include\\optional(82): \
+note: see reference to class template instantiation 'std::optional<at::Tensor>' being compiled
+        with
+        [
+            _Ty=at::Tensor
+        ]
+csrc\\tile.cpp(1): warning C4819: 该文件包含不能在当前代码页(936)中表示的字符。
+"""
+COMMAND = (
+    "[7/90] /usr/local/cuda/bin/nvcc --generate-dependencies-with-compile "
+    + "".join(f"-I/env/lib/python3.12/site-packages/torch/include/{name} " for name in ("TH", "THC", "api"))
+    + "-I/src/third_party/cutlass/include -c /src/csrc/fwd.cu -o /src/build/fwd.o -D__CUDA_NO_HALF_OPERATORS__ "
+    + "--expt-relaxed-constexpr --compiler-options '-fPIC' -O3 -std=c++17 -Werror cross-execution-space-call "
+    + "".join(f"-gencode arch=compute_{sm},code=sm_{sm} " for sm in (80, 86, 89, 90))
+    + "-DTORCH_API_INCLUDE_EXTENSION_H -DTORCH_EXTENSION_NAME=_C -D_GLIBCXX_USE_CXX11_ABI=1 -ccbin g++\n"
+)
+ERRORS = """\
+/src/csrc/tile.h:88:14: \x1b[01;31m\x1b[Kerror: \x1b[m\x1b[K‘stride’ was not declared in this scope
+   88 |     return stride * at::cuda::getCurrentCUDAStream().id();
+      |            ^~~~~~
+/src/csrc/fwd.cu(412): error: identifier "block_rows" is undefined
+C:\\src\\csrc\\api.cpp(57): error C2065: 'rows': undeclared identifier
+C:\\src\\csrc\\api.cpp(58): error C2143: syntax error: missing ';' before '{'
+"""
 
 
 def _texts(*names: str) -> str:
@@ -47,7 +74,10 @@ def main(gpuwheel: Path) -> None:
     cases = [
         ("successful builds", successes, 200 * MB, "utf-8"),
         ("the same in UTF-16", successes, 200 * MB, "utf-16-le"),
-        ("compiler warnings", WARNING, 200 * MB, "utf-8"),
+        ("nvcc's warnings", WARNING, 200 * MB, "utf-8"),
+        ("MSVC's warnings, in GBK", MSVC_WARNING, 200 * MB, "gbk"),
+        ("nvcc's command lines", COMMAND, 200 * MB, "utf-8"),
+        ("nothing but errors", ERRORS, 200 * MB, "utf-8"),
         (
             "all 53 test logs, repeated",
             _texts(*sorted(file.stem for file in LOGS.glob("*.log"))),

@@ -29,10 +29,13 @@ void check_cases(std::string_view file) {
 TEST(Causes, OfPublicReports) {
   check_cases("reports-1.txt");
   check_cases("reports-2.txt");
+  check_cases("reports-3.txt");
+  check_cases("reports-4.txt");
 }
 
 TEST(Causes, OfWrittenCases) {
   check_cases("cases.txt");
+  check_cases("families.txt");
 }
 
 TEST(Causes, EachExampleGivesItsOwnCause) {

@@ -3,41 +3,54 @@
 #include <random>
 
 #include "base/error.h"
+#include "explain/literals.h"
 #include "explain/logs.h"
+#include "explain/prefilter.h"
 #include "explain/statements.h"
 
 namespace gpuwheel::explain {
 namespace {
 
 TEST(RequiredLiterals, AreWhatEveryMatchHolds) {
-  EXPECT_EQ(required_literals(R"(error C1128\b)"), Strings{"errorc1128"});
-  EXPECT_EQ(required_literals("No (CUDA|HIP) GPU"), (Strings{"nocudagpu", "nohipgpu"}));
-  EXPECT_EQ(required_literals("(a long optional part )?short"), Strings{"short"});
-  EXPECT_EQ(required_literals(R"(colou?r \d+ x(?!never this text))"), Strings{"colo"});
-  EXPECT_EQ(required_literals(R"(words|\d+)"), Strings{});
+  using Clauses = std::vector<Strings>;
+  EXPECT_EQ(required_literals(R"(error C1128\b)"), Clauses{{"errorc1128"}});
+  EXPECT_EQ(required_literals("No (CUDA|HIP) GPU"), Clauses{Strings({"nohipgpu", "nocudagpu"})});
+  EXPECT_EQ(required_literals("(a long optional part )?short"), Clauses{{"short"}});
+  EXPECT_EQ(required_literals(R"(x\d+ colou?r:(?!never this))"),
+            (Clauses{Strings({"color:", "colour:"}), {"x"}}));
+  EXPECT_EQ(required_literals(R"(words|\d+)"), Clauses{});
+  EXPECT_EQ(required_literals(R"(\x41BC)"), Clauses{});
+}
+
+TEST(RequiredLiterals, OfEveryBuiltInRuleSuitTheFastSearch) {
+  for (const Rule& rule : built_in_rules().rules)
+    EXPECT_TRUE(rule.literals.empty() || rule.literals[0][0].size() >= LiteralSet::shortest)
+        << rule.pattern.source();
 }
 
 TEST(RequiredLiterals, NeverHideAMatchOfARandomPattern) {
   std::mt19937 random(7);
   const auto any_of = [&](const Strings& choices) { return choices[random() % choices.size()]; };
-  const Strings items{"a",         "b",    "ab", "1",   "-",   "(a|b1)", "(ab|)",
-                      "(?<n>b a)", "[a-]", ".",  "\\d", "\\.", "(?!a)b", "(a(b|1)?|-)"};
+  const Strings items{"a",      "b",           "ab",   "1",    "-",    "(a|b1)",
+                      "(ab|)",  "(?<n>b a)",   "[a-]", ".",    "\\d",  "\\.",
+                      "(?!a)b", "(a(b|1)?|-)", "abab", "[1:]", "b:b1", "(abab.|b:b1)"};
   int matches = 0;
   for (int round = 0; round < 1500; ++round) {
     std::string source;
     for (auto n = 1 + random() % 4; n > 0; --n)
       source += any_of(items) + any_of({"", "", "", " ", "?", "*", "+", "{0,2}", "{2}", "+?", "|b"});
     const Pattern pattern(source, "test");
-    const Strings literals = required_literals(source);
-    const Prefilter prefilter({literals});
-    std::vector<std::uint32_t> found;
-    for (int sample = 0; sample < 20 && !literals.empty(); ++sample) {
+    const std::vector<Strings> literals = required_literals(source);
+    if (literals.empty()) continue;
+    Prefilter prefilter;
+    prefilter.add(literals);
+    for (int sample = 0; sample < 40; ++sample) {
       std::string text;
-      for (auto n = random() % 8; n > 0; --n) text += any_of({"a", "B", "b", "1", " ", "-", "."});
+      for (auto n = random() % 8; n > 0; --n)
+        text += any_of({"a", "B", "b", "1", " ", "-", ".", ":", "aBab", "b:b 1"});
       if (!pattern.find(text)) continue;
       ++matches;
-      prefilter.candidates(text, found);
-      ASSERT_EQ(found.size(), 1) << source << " on " << text;
+      ASSERT_EQ(prefilter.candidates(text, {0}).size(), 1) << source << " on " << text;
     }
   }
   EXPECT_GT(matches, 1000);
