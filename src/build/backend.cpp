@@ -48,6 +48,17 @@ Strings setuptools_bounds(const Cell& cell) {
   return cell.os == Os::windows ? Strings{"setuptools<84"} : Strings{};
 }
 
+// What older projects take for granted.
+Strings undeclared_requirements(const Path& project, const Variables& variables) {
+  Strings requirements{"ninja", "packaging", "wheel"};
+  const std::string script = is_file(project / "setup.py") ? read_text(project / "setup.py") : "";
+  if (contains(script, "import pkg_resources") || contains(script, "from pkg_resources"))
+    requirements.emplace_back("setuptools<81");
+  if (is_file(project / "CMakeLists.txt") && contains(script, "cmake") && !find_program("cmake", variables))
+    requirements.emplace_back("cmake<4");
+  return requirements;
+}
+
 void install_requirements(Job& job, environment::Session& session, const Strings& requirements) {
   for (const std::string& unmet : session.require(requirements, "build requirements"))
     job.add_finding(
@@ -85,10 +96,9 @@ void set_compile_variables(Job& job, Variables& variables) {
 Path run_backend(Job& job, environment::Session& session, const Path& project, int earlier_files,
                  Seconds earlier_time) {
   Strings requirements = source::read_build_system(project).requirements;
-  requirements.insert(requirements.end(), {"ninja", "packaging", "wheel"});
-  std::ranges::copy(setuptools_bounds(job.cell()), std::back_inserter(requirements));
-  requirements.insert(requirements.end(), job.settings().requirements.begin(),
-                      job.settings().requirements.end());
+  for (const Strings& more : {undeclared_requirements(project, session.variables()),
+                              setuptools_bounds(job.cell()), job.settings().requirements})
+    requirements.insert(requirements.end(), more.begin(), more.end());
   install_requirements(job, session, requirements);
   for (const Strings& command : job.settings().before)
     job.require(fmt::format("running {}", display_command(command)), session.command(command, project),

@@ -30,6 +30,16 @@ std::optional<std::string> inside(const std::string& path, const std::string& fo
   return relative.generic_string();
 }
 
+// A new hard link moves a file's time of change too, and uv makes thousands for each new environment. To put
+// another file in its place, it would have to touch the folder.
+bool changed_since(const std::string& path, const FileStamp& stamp, std::int64_t began) {
+  if (stamp.changed < began) return false;
+  std::error_code gone;
+  const Path real = std::filesystem::canonical(path, gone);
+  return gone || stamp.modified >= began || std::filesystem::hard_link_count(real, gone) < 2 ||
+         status_of(real.parent_path()).modified >= began;
+}
+
 // What GCC compares before the content: the size, and the second of the last write.
 std::pair<std::uint64_t, std::int64_t> look_of(const FileStamp& stamp) {
   return {stamp.size, stamp.modified / 1'000'000'000};
@@ -119,7 +129,7 @@ class Tracer {
     Seen& seen = known->second;
     if (is_new) {
       const std::optional<FileStamp> stamp = stamp_of(input.path(*folders_));
-      if (stamp && stamp->changed >= began_)
+      if (stamp && changed_since(input.path(*folders_), *stamp, began_))
         throw Uncacheable(fmt::format("{} changed during the compile", input.path(*folders_)));
       const auto file = stamp ? listed_.find(*stamp) : listed_.end();
       seen = {stamp.has_value(), !stamp || file != listed_.end()};
@@ -265,7 +275,7 @@ Inputs record_inputs(const Invocation& invocation, const Key& key, const Reading
   if (inputs.empty() || inputs.front().digest != key.fields.at("the source"))
     throw Uncacheable("the source changed, or the compiler did not list it");
   for (const std::string& tool : reading.probe.tools) {
-    if (stamp_of(tool).value_or(FileStamp()).changed >= reading.began)
+    if (changed_since(tool, stamp_of(tool).value_or(FileStamp()), reading.began))
       throw Uncacheable(fmt::format("{} changed during the compile", tool));
     inputs.push_back(tracer.installed(Input::Kind::tool, tool));
     inputs.back().digest = tools.of(tool);

@@ -58,11 +58,4 @@ std::unique_ptr<Store> open_store(const Destination& destination, const StoreOpt
   return open_folder(destination.folder);
 }
 
-Strings published_names(std::string_view destination) {
-  Strings names;
-  for (const Object& object : open_store(Destination::parse(destination))->list(""))
-    if (std::string name = last_part(object.key); !name.empty()) names.push_back(std::move(name));
-  return names;
-}
-
 }  // namespace gpuwheel::store

@@ -85,7 +85,4 @@ struct StoreOptions {
 // Sends no request and creates nothing.
 std::unique_ptr<Store> open_store(const Destination& destination, const StoreOptions& options = {});
 
-// The file names, without their folders, of all that a destination holds.
-Strings published_names(std::string_view destination);
-
 }  // namespace gpuwheel::store

@@ -80,3 +80,15 @@ def test_install_puts_the_wheel_into_the_active_environment_and_keeps_its_torch(
     gpuwheel("build", project, "--install", env={"VIRTUAL_ENV": environment})
     check = "import plain, torch.version; print(plain.VALUE, torch.version.__version__)"
     assert subprocess.check_output([environment / "bin/python", "-c", check], text=True) == "1 2.7.1+cpu\n"
+
+
+def test_an_old_setup_script_gets_what_it_takes_for_granted(gpuwheel, tmp_path):
+    stand_in_torch(tmp_path / "mirror", "2.7.1+cpu", None)
+    setup = "import pkg_resources, setuptools, subprocess\nsubprocess.check_call(['cmake', '--version'])\n"
+    setup += "setuptools.setup(name='plain', version='1', packages=['plain'])"
+    project = plain_project(tmp_path / "p", files={"setup.py": setup, "CMakeLists.txt": ""})
+    (tmp_path / "bin").mkdir()
+    for program in (use_build_tools() / "uv", sys.executable, "/usr/bin/g++", "/usr/bin/gcc"):
+        (tmp_path / "bin" / Path(program).name).symlink_to(Path(program).resolve())
+    without_cmake = {"PATH": tmp_path / "bin", "GPUWHEEL_TORCH_INDEX": tmp_path / "mirror"}
+    assert gpuwheel("build", project, *CPU_CELL, env=without_cmake).json["cells"][0]["status"] == "built"

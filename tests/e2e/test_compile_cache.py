@@ -173,6 +173,20 @@ def test_the_twin_of_a_header_that_is_read_once_is_watched(gpuwheel, tmp_path):
     assert launch(gpuwheel, "gcc", "-c", "k.c")["reason"] == "b/v.h changed"
 
 
+@pytest.mark.parametrize(
+    ("meanwhile", "result"),
+    [
+        ("ln i/v.h other/link.h", "compiled"),
+        ("ln -f other/v.h i/v.h", "uncacheable"),
+        ("echo >> i/v.h", "uncacheable"),
+    ],
+)
+def test_a_header_may_gain_a_link_during_the_compile_but_not_change(gpuwheel, tmp_path, meanwhile, result):
+    compiler = f'#!/bin/sh\ngcc "$@" || exit\ncase "$*" in *" -c "*) {meanwhile};; esac'
+    write(tmp_path, {"my-gcc": compiler, "i/v.h": "int a;", "other/v.h": "int b;", "k.c": "#include <v.h>"})
+    assert launch(gpuwheel, "./my-gcc", "-Ii", "-c", "k.c")["result"] == result
+
+
 def test_a_folder_that_is_named_twice_and_a_time_in_a_flag_count(gpuwheel, tmp_path):
     write(tmp_path, {"a/v.h": "int a;", "b/v.h": "int b;", "c/other.h": "", "k.c": "#include <v.h>"})
     for last in "ac":
