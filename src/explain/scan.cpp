@@ -36,6 +36,10 @@ bool has_foreign_letters(std::string_view text) {
   return false;
 }
 
+bool announces_error(std::string_view text) {
+  return text.ends_with("Error:") || (text.ends_with("(message):") && contains(text, "CMake Error"));
+}
+
 // A log does not say which code page it is in, but the tools' usual words do.
 class LegacyDecoder {
  public:
@@ -98,8 +102,9 @@ class Scanner {
   }
 
   Sighting sighting(const Rule& rule, const Match& match) {
-    return {at(index_).line_at(match.begin),
-            match.begin,
+    const std::size_t column = match.begin - std::min(match.begin, lead_);
+    return {at(index_).line_at(column),
+            column,
             texts(index_ - std::min(index_, reach), index_),
             decoder_.decode(at(index_).text),
             texts(index_ + 1, std::min(count_, index_ + reach + 1)),
@@ -133,16 +138,26 @@ class Scanner {
     index_ = index;
     const std::string& text = at(index).text;
     if (aside_ > 0) aside_ = rules_.aside_end.find(text) ? 0 : aside_ - 1;
+    role_.reset();
+    lead_ = 0;
+    try_rules(text);
+    // Rules know a project's own words by the `Error:` before them, which may end the line above.
+    if (index == 0 || !announces_error(at(index - 1).text)) return;
+    constexpr std::string_view lead = "Error: ";
+    lead_ = lead.size();
+    try_rules(std::string(lead) + text);
+  }
+
+  void try_rules(std::string_view text) {
     const std::vector<std::uint32_t>& candidates = candidates_for(text);
     if (std::ranges::all_of(candidates, [&](std::uint32_t number) { return is_idle(rules_.rules[number]); }))
       return;
     plain_ = plain_form(decoder_.decode(text));
-    role_.reset();
     const bool had_source_error = evidence_.current.errors.contains(Role::source_error);
     // A line's role matters to its signs, and so is settled only once one of them has matched.
     const auto has_role = [&](std::uint32_t number) { return rules_.rules[number].role < Role::sign; };
     const auto signs = std::ranges::find_if_not(candidates, has_role);
-    roles_ = {candidates.begin(), signs};
+    roles_ = {lead_ == 0 ? candidates.begin() : signs, signs};
     if (!std::ranges::all_of(roles_, [&](std::uint32_t number) { return is_idle(rules_.rules[number]); }))
       settle_role();
     for (const std::uint32_t number : std::span(signs, candidates.end())) {
@@ -302,6 +317,7 @@ class Scanner {
   std::uint64_t index_ = 0;
   std::span<const std::uint32_t> roles_;  // the rules that are still to be tried for its role
   std::string plain_;
+  std::size_t lead_ = 0;  // bytes put before it
   std::optional<Role> role_;
 };
 

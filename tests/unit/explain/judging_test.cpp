@@ -27,10 +27,7 @@ void check_cases(std::string_view file) {
 }
 
 TEST(Causes, OfPublicReports) {
-  check_cases("reports-1.txt");
-  check_cases("reports-2.txt");
-  check_cases("reports-3.txt");
-  check_cases("reports-4.txt");
+  for (int set = 1; set <= 5; ++set) check_cases(fmt::format("reports-{}.txt", set));
 }
 
 TEST(Causes, OfWrittenCases) {
