@@ -142,7 +142,7 @@ class Scanner {
     lead_ = 0;
     try_rules(text);
     // Rules know a project's own words by the `Error:` before them, which may end the line above.
-    if (index == 0 || !announces_error(at(index - 1).text)) return;
+    if (index == 0 || !announces_error(at(index - 1).text) || rules_.harmless.find(text)) return;
     constexpr std::string_view lead = "Error: ";
     lead_ = lead.size();
     try_rules(std::string(lead) + text);
