@@ -32,7 +32,7 @@ def fill(folder: Path, files: int, mebibytes: int) -> None:
     folder.mkdir()
     for number in range(files):
         block = random.Random(number).randbytes(1 << 20)
-        with (folder / f"{number}.7z").open("wb") as file:
+        with (folder / f"{number}.tar.gz").open("wb") as file:
             file.writelines([block] * mebibytes)
 
 
@@ -60,3 +60,5 @@ def main(gpuwheel: Path) -> None:
             for name, results in runs.items():
                 seconds, cpu, peak = (statistics.median(column) for column in zip(*results, strict=True))
                 print(f"{case:<20}{name:<12}{files * mebibytes / seconds:>8.0f}{cpu:>8.1f}{peak:>10.0f}")
+            ours, theirs = (statistics.median(run[0] for run in results) for results in runs.values())
+            print(f"{case:<20}{theirs / ours:.2f} times the speed of the AWS CLI; the target is 1")
