@@ -1,5 +1,9 @@
 #include "base/about.h"
 
+#ifndef GPUWHEEL_ORIGIN
+#define GPUWHEEL_ORIGIN ""
+#endif
+
 namespace gpuwheel {
 
 std::string_view program_version() {

@@ -1,7 +1,7 @@
 #include "publish/archive_check.h"
 
 #include <algorithm>
-#include <array>
+#include <vector>
 
 #include "io/byte_source.h"
 #include "verify/verify.h"
@@ -13,9 +13,6 @@ struct ArchiveFormat {
   std::string_view suffix;
   std::string_view signature;
 };
-
-constexpr std::array archive_formats{ArchiveFormat{".7z", "7z\xBC\xAF\x27\x1C"}, ArchiveFormat{".zip", "PK"},
-                                     ArchiveFormat{".tar.zst", "\x28\xB5\x2F\xFD"}};
 
 // As in `magma_2.5.4_cuda126_release.7z`, or `tiny-1.0-linux-rocm7.2-release.zip`.
 std::optional<Backend::Kind> backend_in_name(const std::string& name) {
@@ -31,6 +28,8 @@ std::optional<Backend::Kind> backend_in_name(const std::string& name) {
 }  // namespace
 
 Findings check_archive(const Path& path, bool expect_device_code) {
+  const std::vector<ArchiveFormat> archive_formats{
+      {".7z", "7z\xBC\xAF\x27\x1C"}, {".zip", "PK"}, {".tar.zst", "\x28\xB5\x2F\xFD"}};
   const std::string name = lower(path.filename().string());
   const auto format = std::ranges::find_if(
       archive_formats, [&](const ArchiveFormat& one) { return name.ends_with(one.suffix); });

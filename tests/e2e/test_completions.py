@@ -75,7 +75,7 @@ def test_zsh(gpuwheel, env, how):
     install.debian("zsh")
     setup = {
         "sourced": example_of(gpuwheel, "zsh"),
-        "on fpath": "gpuwheel completions zsh > bin/_gpuwheel; fpath+=(~/bin); autoload compinit; compinit -u",
+        "on fpath": "gpuwheel completions zsh > _gpuwheel; fpath+=(~); autoload compinit; compinit -u",
     }[how]
     assert last_words_after_tab(["zsh", "-f", "-i"], f"bindkey -e; {setup}", env) == list(CASES.values())
 

@@ -70,9 +70,8 @@ def main(gpuwheel: Path) -> None:
             before, started = os.times(), time.monotonic()
             programs.append(install_with(installer, requirement, folder / f"env{number}"))
             cpu = sum(os.times()[2:4]) - sum(before[2:4])
-            say(
-                f"{installer} installed {requirement} in {time.monotonic() - started:.0f} s, {cpu:.0f} s of CPU"
-            )
+            seconds = time.monotonic() - started
+            say(f"{installer} installed {requirement} in {seconds:.0f} s, with {cpu:.0f} s of CPU")
         shutil.rmtree(sources)
         for number, program in enumerate(programs):
             say(f"{program} built {build_with(program, folder / f'project{number}')}")
