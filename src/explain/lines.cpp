@@ -54,7 +54,8 @@ std::pair<std::size_t, std::size_t> terminal_code(std::string_view text, std::si
   std::size_t last = bracket + 1;
   while (last < text.size() && (is_digit(text[last]) || text[last] == ';' || text[last] == '?')) ++last;
   if (last == text.size() || !is_letter(text[last])) return {};
-  for (const std::string_view escape : {"\x1b", "^[", "←", "␛", "\ufffd"})
+  static constexpr std::array<std::string_view, 5> escapes{"\x1b", "^[", "←", "␛", "\ufffd"};
+  for (const std::string_view escape : escapes)
     if (text.substr(0, bracket).ends_with(escape)) return {bracket - escape.size(), last + 1};
   if (text[last] == 'm' && last > bracket + 1) return {bracket, last + 1};
   return {};

@@ -111,13 +111,15 @@ class Scanner {
             rule.pattern.captures(plain_)};
   }
 
-  // Facts are told by the commonest words, such as `Program Files`, which need no finding once they are
-  // known.
+  // Spent rules hold the commonest words, such as `Program Files` and `error:`, which then need no finding.
+  // Indexing is slow, so it is repeated ever more rarely.
   void index_rules() {
     prefilter_ = {};
+    lacks_signs_ = false;
     for (std::size_t number = 0; number < spent_.size(); ++number) {
       const Rule& rule = rules_.rules[number];
-      prefilter_.add(rule.role == Role::fact && spent_[number] != 0 ? std::vector<Strings>() : rule.literals);
+      prefilter_.add(spent_[number] != 0 ? std::vector<Strings>() : rule.literals);
+      lacks_signs_ = lacks_signs_ || (spent_[number] != 0 && rule.role == Role::sign);
     }
     next_indexing_ = 4 * bytes_ + mib;
   }
@@ -291,6 +293,7 @@ class Scanner {
     retried_ = false;
     for (std::size_t number = 0; number < spent_.size(); ++number)
       if (rules_.rules[number].role == Role::sign) spent_[number] = 0;
+    if (lacks_signs_) next_indexing_ = 0;
   }
 
   const Rules& rules_;
@@ -305,6 +308,7 @@ class Scanner {
   std::vector<std::uint32_t> with_foreign_;
   std::uint64_t bytes_ = 0;
   std::uint64_t next_indexing_ = 0;
+  bool lacks_signs_ = false;  // of the prefilter
   std::size_t foreign_bytes_ = 0;
   std::uint64_t count_ = 0;
   int aside_ = 0;  // lines left

@@ -28,8 +28,9 @@ bool consume_shape(std::string_view& text, std::string_view shape) {
 // The stamps of GitHub, Jenkins and Docker, with the space that follows.
 bool consume_stamp(std::string_view& text) {
   if (text.empty() || (!is_digit(text[0]) && text[0] != '#' && text[0] != '[')) return false;
-  for (const std::string_view shape :
-       {"9-9-9T9:9:9.9Z", "9-9-9T9:9:9Z", "9-9-9T9:9:9,9", "[9-9-9T9:9:9.9Z]", "[9:9:9]", "#9 9.9", "9.9 "}) {
+  static constexpr std::array<std::string_view, 7> shapes{
+      "9-9-9T9:9:9.9Z", "9-9-9T9:9:9Z", "9-9-9T9:9:9,9", "[9-9-9T9:9:9.9Z]", "[9:9:9]", "#9 9.9", "9.9 "};
+  for (const std::string_view shape : shapes) {
     if (!consume_shape(text, shape)) continue;
     consume(text, " ");
     return true;
@@ -240,8 +241,9 @@ std::string_view undecorated(std::string_view line) {
       line.remove_prefix(1);
     if (line.empty() || consume_stamp(line) || consume_job_name(line)) continue;
     if (is_letter(line[0]) && line[0] != 'E') break;
-    for (const std::string_view shape : {"9>", "E   ", "##[error]", "│", "\u00a0", "\xef\xbb\xbf"})
-      consume_shape(line, shape);
+    static constexpr std::array<std::string_view, 6> shapes{"9>", "E   ",   "##[error]",
+                                                            "│",  "\u00a0", "\xef\xbb\xbf"};
+    for (const std::string_view shape : shapes) consume_shape(line, shape);
   }
   return line;
 }

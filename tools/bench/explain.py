@@ -19,9 +19,9 @@ WARNING = """\
 ptxas info    : Used 255 registers, 16 bytes stack frame, 12 bytes spill stores, 400 bytes cmem[0]
 """
 MSVC_WARNING = """\
-C:\\env\\Lib\\site-packages\\torch\\include\\c10/util/Exception.h(31): warning C4275: non dll-interface class \
-'std::exception' used as base for dll-interface class 'c10::Error'
-C:\\Program Files\\Microsoft Visual Studio\\2022\\Community\\VC\\Tools\\MSVC\\14.38.33130\\include\\optional(82): \
+C:\\env\\Lib\\site-packages\\torch\\include\\c10/util/Exception.h(31): warning C4275: non dll-interface \
+class 'std::exception' used as base for dll-interface class 'c10::Error'
+C:\\Program Files\\Microsoft Visual Studio\\2022\\VC\\Tools\\MSVC\\14.38.33130\\include\\optional(82): \
 note: see reference to class template instantiation 'std::optional<at::Tensor>' being compiled
         with
         [
@@ -32,7 +32,7 @@ csrc\\tile.cpp(1): warning C4819: 该文件包含不能在当前代码页(936)�
 COMMAND = (
     "[7/90] /usr/local/cuda/bin/nvcc --generate-dependencies-with-compile "
     + "".join(f"-I/env/lib/python3.12/site-packages/torch/include/{name} " for name in ("TH", "THC", "api"))
-    + "-I/src/third_party/cutlass/include -c /src/csrc/fwd.cu -o /src/build/fwd.o -D__CUDA_NO_HALF_OPERATORS__ "
+    + "-I/src/third_party/cutlass/include -c /src/csrc/fwd.cu -o fwd.o -D__CUDA_NO_HALF_OPERATORS__ "
     + "--expt-relaxed-constexpr --compiler-options '-fPIC' -O3 -std=c++17 -Werror cross-execution-space-call "
     + "".join(f"-gencode arch=compute_{sm},code=sm_{sm} " for sm in (80, 86, 89, 90))
     + "-DTORCH_API_INCLUDE_EXTENSION_H -DTORCH_EXTENSION_NAME=_C -D_GLIBCXX_USE_CXX11_ABI=1 -ccbin g++\n"
@@ -94,5 +94,5 @@ def main(gpuwheel: Path) -> None:
             seconds, peak, answer = _measure(gpuwheel, "explain", "--json", file)
             if not json.loads(answer)["findings"]:
                 raise SystemExit(f"bench: no finding in `{name}`")
-            grep, _, _ = _measure("grep", "-acv", "error", file)
+            grep, _, _ = _measure("grep", "-ac", "e", file)
             print(f"{name:28} {size // MB:4} {seconds:6.2f} {peak:8.0f} {grep:15.2f}", flush=True)

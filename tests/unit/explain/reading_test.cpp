@@ -72,6 +72,13 @@ TEST(LogLines, AMessageIsFoundAtAnyOffsetOfAHugeLine) {
         << offset;
 }
 
+TEST(LogLines, ARuleThatWasSpentCountsAgainAfterASuccess) {
+  std::string log = "a.cpp:1:1: error: a probe\nNo space left on device\n";
+  for (int line = 0; line < 30'000; ++line)
+    log += "copying attn/functional.py -> build/lib/attn/functional.py\n\n";
+  EXPECT_EQ(verdict_on(log + "Successfully built attn\nNo space left on device\n"), "disk-full:60004");
+}
+
 TEST(LogLines, ProgressBarsDoNotCountAsLines) {
   EXPECT_EQ(verdict_on("10%\r50%\r100%\nworking\rNo CUDA toolset found.\n"), "cuda-vs-integration-missing:2");
 }
