@@ -77,7 +77,7 @@ class Maintainer:
         )
         if done.returncode:
             raise SystemExit(f"dev: `{' '.join(map(str, argv))}` failed in {folder}\n{done.stdout}")
-        return done.stdout
+        return str(done.stdout)
 
 
 def _day(me: Maintainer, requirement: str, module: str, bucket: Any) -> None:
