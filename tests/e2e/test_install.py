@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import pytest
 from support import windows_parts
-from support.program import executable, windows_path
+from support.program import executable
 from support.projects import CELL, torch_project
 
-from tools.dev import package, wine
+from tools.dev import package
 from tools.dev.build import use_build_tools
 from tools.dev.shell import ROOT, output, run
 
@@ -59,9 +59,10 @@ def test_pip_installs_the_wheel_under_wine(gpuwheel_exe, tmp_path):
     assert wheel.name.endswith("-py3-none-win_amd64.whl")
     for_windows = ("--platform", "win_amd64", "--only-binary", ":all:")
     run(sys.executable, "-m", "pip", "download", "-q", *for_windows, "--dest", wheel.parent, wheel)
-    pip = (windows_parts.bare_python() / "python.exe", "-m", "pip", "install", "-q", "--no-index")
-    places = ("--find-links", windows_path(wheel.parent), "--prefix", windows_path(tmp_path / "env"))
-    run("wine", *pip, *places, "gpuwheel", env=wine.start())
+    python = replace(gpuwheel_exe, installed=windows_parts.bare_python() / "python.exe")
+    python("-m", "venv", "env")
+    python.installed = tmp_path / "env/Scripts/python.exe"
+    python("-m", "pip", "install", "--no-index", "--find-links", wheel.parent, "gpuwheel")
 
     tool = replace(gpuwheel_exe, installed=tmp_path / "env/Scripts/gpuwheel.exe")
     tool("init", torch_project(tmp_path / "project"))
