@@ -58,6 +58,7 @@ CommandSpec toolkit_command() {
   const Option backend{.name = "BACKEND", .help = "Such as cu128 or rocm7.14", .required = true};
   const CommandSpec list{.name = "list",
                          .summary = "List every CUDA toolkit and ROCm that can be found",
+                         .example = "gpuwheel toolkit list",
                          .failure_json = Value::table({{"toolkits", Value::array()}}),
                          .run = list_toolkits};
   const CommandSpec install{
@@ -73,6 +74,7 @@ CommandSpec toolkit_command() {
       .run = install_toolkit};
   const CommandSpec remove{.name = "remove",
                            .summary = "Remove a toolkit that gpuwheel installed",
+                           .example = "gpuwheel toolkit remove cu128",
                            .options = {backend},
                            .failure_json = Value::table({{"removed", Value()}}),
                            .run = remove_toolkit};

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "doctor/checks.h"
 #include "io/knowledge.h"
+#include "io/uv.h"
 #include "platform/files.h"
 #include "platform/memory.h"
 #include "platform/registry.h"
@@ -158,6 +159,10 @@ Findings check_shell(const toolchain::Machine& machine, const toolchain::Machine
     findings.push_back({"arch-list-empty", Severity::note,
                         "no GPU is visible and TORCH_CUDA_ARCH_LIST is not set",
                         "gpuwheel sets it; other tools end in an IndexError without it"});
+  if (!find_uv())
+    findings.push_back({"uv-missing", Severity::warning,
+                        "uv, which makes the environments of a build, is not found",
+                        "run `pip install uv`, or set GPUWHEEL_UV to its path"});
   if (!find_program("ninja", variables))
     findings.push_back({"ninja-missing", Severity::note, "ninja is not on PATH",
                         "gpuwheel brings its own; for torch's just-in-time builds, run `pip install ninja`"});

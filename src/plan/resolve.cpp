@@ -88,6 +88,11 @@ void finish_wheel(const Preset* preset, const Inputs& inputs, Resolved& result) 
 }
 
 Library library_for(const Cell& cell, Library library, const Project& project) {
+  // A git source is not fetched for a plan, so its CMakeLists.txt cannot tell.
+  if (!library.git.empty()) {
+    if (library.name.empty()) library.name = Path(library.git).stem().string();
+    if (library.version.empty()) library.version = library.commit.substr(0, 7);
+  }
   if (library.name.empty()) library.name = project.name.empty() ? "library" : project.name;
   if (library.version.empty()) library.version = project.version.empty() ? "0" : project.version;
   Env variables = cmake_arch_variables(cell);

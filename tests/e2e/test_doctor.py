@@ -174,3 +174,10 @@ def test_debians_hipcc_is_found_and_knows_its_targets(gpuwheel):
     write(gpuwheel.folder, {"CMakeLists.txt": "", "gpuwheel.toml": "[library]\n"})
     assert doctor(gpuwheel, *options, "gfx90a")["self_test"][-1]["output"] == "the library holds gfx90a"
     assert "rocm-arch-unsupported" in finding_ids(doctor(gpuwheel, *options, "gfx1153", status=1))
+
+
+def test_a_missing_uv_is_named(gpuwheel):
+    findings = gpuwheel("doctor", "--backend", "cpu", "--json", env={"GPUWHEEL_UV": "no-such-uv"}).json[
+        "findings"
+    ]
+    assert "uv-missing" in [finding["id"] for finding in findings]

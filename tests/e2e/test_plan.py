@@ -133,3 +133,10 @@ def test_init_takes_a_cmake_project_for_a_library(gpuwheel, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(lists)
     gpuwheel("init")
     assert gpuwheel("plan", "--json").json["cells"][0]["archive"].startswith("tiny-1.2-windows-cu")
+
+
+def test_a_library_from_git_is_named_after_its_repository_and_commit(gpuwheel, tmp_path):
+    config = f'[library]\nsource = "https://git.example/org/fast.git"\ncommit = "{"ab" * 20}"\n'
+    (tmp_path / "gpuwheel.toml").write_text(config)
+    (cell,) = gpuwheel("plan", "--backend", "cu130", "--json").json["cells"]
+    assert cell["archive"] == "fast-abababa-linux-cu130-release.zip"
