@@ -33,7 +33,7 @@ bool is_section(const Section& section, std::string_view name) {
 void place_in_sections(DeviceScan& scan, Binary& binary) {
   std::uint64_t device_sections = 0;
   for (const Section& section : binary.linkage.sections) {
-    if (is_section(section, ".rocm_kpack_ref") || is_section(section, ".llvm.offloading"))
+    if (includes({".rocm_kpack_ref", ".kpackrf"}, section.name) || is_section(section, ".llvm.offloading"))
       binary.unlisted_device_code = true;
     const bool relocatable = is_section(section, "__nv_relfatbin");
     if (!relocatable && !is_section(section, ".nv_fatbin") && !is_section(section, ".hip_fatbin")) continue;
@@ -83,7 +83,7 @@ Binary read_static_library(ByteSource& source, Depth depth) {
 }  // namespace
 
 std::string_view format_name(Format format) {
-  constexpr std::array<std::string_view, 5> names = {"elf", "pe", "coff", "ar", "fatbin"};
+  constexpr std::array<std::string_view, 6> names = {"elf", "pe", "coff", "ar", "fatbin", "kpack"};
   return names.at(static_cast<std::size_t>(format));
 }
 
@@ -95,6 +95,7 @@ std::optional<Format> recognise(ByteSource& source, std::string_view name) {
   for (const std::string_view magic : {fatbin_magic, bundle_magic, packed_bundle_magic})
     if (start.starts_with(magic)) return Format::fatbin;
   const std::string lowered = lower(name);
+  if (lowered.ends_with(".kpack") && start.starts_with(kernel_pack_magic)) return Format::kpack;
   if ((lowered.ends_with(".obj") || lowered.ends_with(".o")) && looks_like_coff(Bytes(start)))
     return Format::coff;
   return std::nullopt;
@@ -103,6 +104,12 @@ std::optional<Format> recognise(ByteSource& source, std::string_view name) {
 Binary read_binary(ByteSource& source, Format format, Depth depth) {
   if (format == Format::ar) return read_static_library(source, depth);
   Binary binary{.format = format};
+  if (format == Format::kpack) {
+    Container pack = read_kernel_pack(source);
+    if (pack.state != Container::State::whole) throw Error::usage("the kernel pack is cut short or damaged");
+    binary.fatbins.push_back(std::move(pack.fatbin));
+    return binary;
+  }
   DeviceScan scan;
   if (depth != Depth::linkage) scan = scan_device_code(source, depth == Depth::kernels);
   if (format == Format::elf) binary.linkage = read_elf(source);

@@ -10,8 +10,8 @@
 
 namespace gpuwheel::binary {
 
-// `fatbin` is device code in a file of its own: a fatbin or a HIP bundle.
-enum class Format { elf, pe, coff, ar, fatbin };
+// `fatbin` is device code in a file of its own: a fatbin or a HIP bundle. `kpack` is AMD's kernel pack.
+enum class Format { elf, pe, coff, ar, fatbin, kpack };
 
 std::string_view format_name(Format format);
 
@@ -19,11 +19,11 @@ struct Binary {
   Format format = Format::elf;
   Linkage linkage;  // of a static library, that of all its objects
   std::vector<Fatbin> fatbins;
-  // Its HIP code is in AMD's kernel packs, or in LLVM's newer offload format. Neither is read.
+  // Its HIP code is in kernel packs, which are other files, or in LLVM's newer offload format.
   bool unlisted_device_code = false;
 };
 
-// By the first bytes. A COFF object has no magic number, so its `name` must end like that of one.
+// By the first bytes. A COFF object has no magic number and a kernel pack a weak one, so `name` counts too.
 std::optional<Format> recognise(ByteSource& source, std::string_view name);
 
 enum class Depth { linkage, device_code, kernels };

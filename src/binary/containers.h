@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "binary/device_code.h"
 
 namespace gpuwheel::binary {
@@ -13,6 +14,7 @@ namespace gpuwheel::binary {
 constexpr std::string_view fatbin_magic = "\x50\xED\x55\xBA";
 constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr std::string_view packed_bundle_magic = "CCOB";
+constexpr std::string_view kernel_pack_magic = "KPAK";
 constexpr std::string_view elf_magic = "\177ELF";
 
 // nvcc and clang write at most a few dozen.
@@ -29,13 +31,20 @@ struct Container {
 struct CubinBuffers {
   std::uint64_t limit = 0;           // the kernels of a larger cubin are not read
   std::uint64_t unpacking_left = 0;  // for the whole file, so that a small one cannot cost much time
+  bool first = true;                 // the first is read up to a larger size, to learn the toolkit
   std::string packed;
   std::string cubin;
 };
 
 Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& buffers);
-Container read_lone_cubin(ByteSource& source, std::uint64_t offset);
+// A cubin, or one of AMD's code objects.
+Container read_lone_image(ByteSource& source, std::uint64_t offset);
 Container read_bundle(ByteSource& source, std::uint64_t offset);
 Container read_packed_bundle(ByteSource& source, std::uint64_t offset);
+// Always a file of its own.
+Container read_kernel_pack(ByteSource& source);
+
+// From the ELF header of one of AMD's code objects. Nothing for a processor that is not known.
+std::optional<Arch> code_object_target(const Bytes& header);
 
 }  // namespace gpuwheel::binary

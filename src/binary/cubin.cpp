@@ -63,6 +63,23 @@ Kernels read_kernels(std::string_view cubin, int sm) {
   return kernels;
 }
 
+// Up to ABI version 7 the header has it as 124 for 12.4. Later, a note quotes `ptxas --version`.
+Version toolkit_of_cubin(std::string_view cubin) {
+  if (const Bytes header(cubin); header.u8(8) < 8) {
+    const int number = header.u8(20);
+    return number < 90 ? Version{} : Version{number / 10, number % 10};
+  }
+  MemorySource source(cubin);
+  const ElfFile elf(source);
+  constexpr std::string_view mark = "tools, release ";
+  for (const ElfSection& section : elf.sections())
+    if (section.type == ElfSection::note)
+      if (const std::string note = source.read_up_to(section.offset, std::min(section.size, kib));
+          contains(note, mark))
+        return Version::leading(note.substr(note.find(mark) + mark.size(), 4));
+  return {};
+}
+
 void KernelComparison::add(const Arch& arch, const std::optional<Kernels>& kernels) {
   if (!kernels || held_bytes_ > largest_comparison) {
     unread_ = true;

@@ -21,6 +21,8 @@ using Kernels = std::vector<Kernel>;
 
 // Throws a usage error.
 Kernels read_kernels(std::string_view cubin, int sm);
+// Of a cubin that read_kernels() has accepted. Empty when it does not say.
+Version toolkit_of_cubin(std::string_view cubin);
 
 class KernelComparison {
  public:

@@ -67,7 +67,7 @@ Container read_container(ByteSource& source, std::uint64_t offset, std::string_v
   if (magic == fatbin_magic) return read_fatbin(source, offset, buffers);
   if (magic == bundle_magic) return read_bundle(source, offset);
   if (magic == packed_bundle_magic) return read_packed_bundle(source, offset);
-  return read_lone_cubin(source, offset);
+  return read_lone_image(source, offset);
 }
 
 }  // namespace

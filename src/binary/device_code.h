@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "io/byte_source.h"
 #include "model/coverage.h"
+#include "model/version.h"
 
 namespace gpuwheel::binary {
 
@@ -25,13 +26,14 @@ struct KernelGap {
   Strings names;  // the first few
 };
 
-// One unit from which the driver picks an image: a fatbin, a HIP bundle, or a cubin on its own.
+// One unit from which the driver picks an image: a fatbin, a HIP bundle, or an image on its own.
 struct Fatbin {
   std::uint64_t offset = 0;
   std::vector<Image> images;
-  bool lone_cubin = false;   // the program chooses when to load it
+  bool lone_image = false;   // the program chooses when to load it
   bool relocatable = false;  // cannot run until it has been linked
   bool zstd = false;
+  Version toolkit;  // the CUDA that made its cubins, where one was read
 
   bool no_kernels = false;
   bool kernels_unread = false;     // a cubin was too large, or of an unknown form

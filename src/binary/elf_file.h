@@ -14,6 +14,7 @@ namespace gpuwheel::binary {
 struct ElfSection {
   static constexpr std::uint32_t symbols = 2;
   static constexpr std::uint32_t dynamic = 6;
+  static constexpr std::uint32_t note = 7;
   static constexpr std::uint32_t no_bits = 8;
   static constexpr std::uint32_t dynamic_symbols = 11;
   static constexpr std::uint32_t version_definitions = 0x6FFFFFFD;

@@ -1,4 +1,6 @@
 // NVIDIA does not document the fatbin. These offsets come from the output of nvcc 11.8 to 13.0.
+#include <utility>
+
 #include "base/bytes.h"
 #include "base/error.h"
 #include "binary/containers.h"
@@ -60,9 +62,10 @@ std::optional<FatbinEntry> read_fatbin_entry(ByteSource& source, std::uint64_t a
 std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry& entry,
                                           CubinBuffers& buffers) {
   const bool packed = (entry.flags & (lz4_flag | zstd_flag)) != 0;
-  if (entry.payload_size > buffers.limit) return std::nullopt;
+  const std::uint64_t limit = std::max(buffers.limit, std::exchange(buffers.first, false) ? 8 * mib : 0);
+  if (entry.payload_size > limit) return std::nullopt;
   if (packed && (entry.packed_size > entry.payload_size ||
-                 entry.unpacked_size > std::min(buffers.limit, buffers.unpacking_left)))
+                 entry.unpacked_size > std::min(limit, buffers.unpacking_left)))
     return std::nullopt;
   source.read_into(packed ? buffers.packed : buffers.cubin, entry.payload,
                    packed ? entry.packed_size : entry.payload_size, "cubin");
@@ -77,6 +80,14 @@ std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry&
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+// From ABI version 8 on, the header no longer tells sm_90a from sm_90.
+Arch cubin_target(const Bytes& header) {
+  const std::uint32_t flags = header.u32(48);
+  const bool old_layout = header.u8(8) < 8;
+  return {.sm = static_cast<int>((old_layout ? flags : flags >> 8) & 0xFF),
+          .suffix = old_layout && (flags & 0x800) != 0 ? 'a' : '\0'};
 }
 
 }  // namespace
@@ -98,20 +109,27 @@ Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& bu
     if (!entry->image) continue;
     container.fatbin.images.push_back(*entry->image);
     container.fatbin.zstd |= (entry->flags & zstd_flag) != 0;
-    if (entry->image->code.kind == DeviceCode::Kind::sass)
-      comparison.add(entry->image->code.arch, read_entry_kernels(source, *entry, buffers));
+    if (entry->image->code.kind != DeviceCode::Kind::sass) continue;
+    const std::optional<Kernels> kernels = read_entry_kernels(source, *entry, buffers);
+    comparison.add(entry->image->code.arch, kernels);
+    if (kernels && container.fatbin.toolkit.empty())
+      container.fatbin.toolkit = toolkit_of_cubin(buffers.cubin);
   }
   comparison.conclude(container.fatbin);
   container.state = Container::State::whole;
   return container;
 }
 
-Container read_lone_cubin(ByteSource& source, std::uint64_t offset) {
+Container read_lone_image(ByteSource& source, std::uint64_t offset) {
   const std::string header = source.read_up_to(offset, 64);
   const Bytes bytes(header);
   constexpr std::uint16_t cuda_machine = 190;
-  if (header.size() < 64 || bytes.u8(4) != 2 || bytes.u16(18) != cuda_machine || bytes.u16(58) != 64)
-    return {};
+  constexpr std::uint16_t amd_machine = 224;
+  if (header.size() < 64 || bytes.u8(4) != 2 || bytes.u16(58) != 64) return {};
+  std::optional<Arch> arch;
+  if (bytes.u16(18) == cuda_machine) arch = cubin_target(bytes);
+  if (bytes.u16(18) == amd_machine) arch = code_object_target(bytes);
+  if (!arch) return {};
   // The two header tables come last, in either order.
   const std::uint64_t sections = bytes.u64(40);
   const std::uint64_t segments = bytes.u64(32);
@@ -119,15 +137,10 @@ Container read_lone_cubin(ByteSource& source, std::uint64_t offset) {
   const std::uint64_t size = std::max(sections + 64 * std::uint64_t{bytes.u16(60)},
                                       segments + std::uint64_t{bytes.u16(54)} * bytes.u16(56));
   if (size < header.size() || !source.has(offset, size)) return {};
-
-  // From ABI version 8 on, the header no longer tells sm_90a from sm_90.
-  const std::uint32_t flags = bytes.u32(48);
-  const bool old_layout = bytes.u8(8) < 8;
-  const Arch arch{.sm = static_cast<int>((old_layout ? flags : flags >> 8) & 0xFF),
-                  .suffix = old_layout && (flags & 0x800) != 0 ? 'a' : '\0'};
+  const DeviceCode code{arch->is_amd() ? DeviceCode::Kind::amdgpu : DeviceCode::Kind::sass, *arch};
   return {.state = Container::State::whole,
           .end = offset + size,
-          .fatbin = {.images = {{.code = {DeviceCode::Kind::sass, arch}, .size = size}}, .lone_cubin = true}};
+          .fatbin = {.images = {{.code = code, .size = size}}, .lone_image = true}};
 }
 
 }  // namespace gpuwheel::binary

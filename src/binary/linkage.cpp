@@ -1,12 +1,16 @@
 #include "binary/linkage.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 
 namespace gpuwheel::binary {
 
 bool Linkage::has_export(std::string_view name) const {
+  if (const auto number = name.starts_with('#') ? parse_integer(name.substr(1)) : std::nullopt)
+    return std::cmp_less(*number, ordinals.size()) && *number >= 0 &&
+           ordinals[static_cast<std::size_t>(*number)];
   return std::ranges::binary_search(exports, name, std::less<>());
 }
 

@@ -41,7 +41,8 @@ struct Linkage {
   Strings delayed;  // PE: loaded at their first call
   Strings run_paths;
   std::vector<Import> imports;
-  Strings exports;  // sorted
+  Strings exports;             // sorted
+  std::vector<bool> ordinals;  // PE: the numbers under which it exports something
   std::vector<VersionNeed> version_needs;
   Strings versions;        // ELF: those that it defines
   Version linker_version;  // PE: 14.44 is the Visual C++ toolset

@@ -92,6 +92,15 @@ class PeReader {
     for (std::uint64_t at = 0; at < table.size(); at += 4)
       linkage_.exports.push_back(name_at(Bytes(table).u32(at)));
     std::ranges::sort(linkage_.exports);
+
+    // An import has 16 bits for an ordinal, and the table has a zero where a number is unused.
+    constexpr std::uint64_t ordinals = 0x10000;
+    const std::uint64_t first = std::min<std::uint64_t>(fields.u32(16), ordinals);
+    const std::string addresses =
+        table_at(fields.u32(28), 4 * std::min<std::uint64_t>(fields.u32(20), ordinals - first));
+    linkage_.ordinals.resize(first);
+    for (std::uint64_t at = 0; at < addresses.size(); at += 4)
+      linkage_.ordinals.push_back(Bytes(addresses).u32(at) != 0);
   }
 
   void read_imports(std::uint64_t address, bool delayed) {

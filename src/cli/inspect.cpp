@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "inspect/describe.h"
+#include "io/pattern.h"
 
 namespace gpuwheel::cli {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 Outcome run_inspect(const Arguments& arguments) {
   Strings texts;
   Value files = Value::array();
-  for (const std::string& path : arguments.list("FILE")) {
+  for (const Path& path : expand_patterns(arguments.list("FILE"))) {
     const inspect::Modules modules = inspect::read_modules(path);
     if (arguments.has("--json"))
       files.push(inspect::to_value(path, modules));

@@ -5,7 +5,6 @@
 #include "cli/commands.h"
 #include "cli/gpu_option.h"
 #include "io/report.h"
-#include "wheel/label.h"
 
 namespace gpuwheel::cli {
 namespace {
@@ -21,6 +20,12 @@ void report_near_misses(const std::vector<pick::Rejection>& rejected) {
     }
   if (shown < rejected.size())
     report::note(fmt::format("--json gives the reasons for {} more", rejected.size() - shown));
+}
+
+std::string why_none(const pick::Choice& choice) {
+  if (!choice.rejected.empty()) return {};
+  if (choice.similar_project.empty()) return "--from leads to no wheels of it";
+  return fmt::format("there is none of that name; the nearest is `{}`", choice.similar_project);
 }
 
 // A password in the index's URL stays out of the output. A query may be a signature that the link needs.
@@ -47,8 +52,7 @@ Outcome run_pick(const Arguments& arguments) {
   Outcome outcome{.json = Value::table({{"chosen", Value()}, {"url", Value()}, {"rejected", rejected}})};
   if (!arguments.has("--json")) report_near_misses(choice.rejected);
   if (!choice.chosen) {
-    report::error(Error(fmt::format("no wheel of {} fits", wanted.project),
-                        choice.rejected.empty() ? "there is none of that name" : "",
+    report::error(Error(fmt::format("no wheel of {} fits", wanted.project), why_none(choice),
                         "build one: " + pick::build_command(wanted)));
     outcome.json.set("build", pick::build_command(wanted));
     outcome.status = 1;
@@ -57,7 +61,7 @@ Outcome run_pick(const Arguments& arguments) {
   const IndexFile& file = *choice.chosen;
   if (arguments.has("--install"))
     pick::install(file, environment);
-  else if (wheel::Label::parse(wheel::WheelName::of(file.name).local()).torch.empty())
+  else if (!choice.torch_is_known)
     report::warning("its name does not say which torch it is for; `gpuwheel verify --against` can tell");
   outcome.text = printable(file.url.empty() ? file.name : public_link(file.url)) + "\n";
   outcome.json.set("chosen", file.name).set("url", file.url.empty() ? Value() : Value(public_link(file.url)));
@@ -73,7 +77,9 @@ CommandSpec pick_command() {
       .example =
           "gpuwheel pick flash-attn --from github:Dao-AILab/flash-attention --install\n"
           "gpuwheel pick saxpy --from dist --python 3.12 --torch 2.11.0 --backend cu130",
-      .options = {{.name = "NAME", .help = "The package, with ==VERSION if not the newest", .required = true},
+      .options = {{.name = "NAME",
+                   .help = "The package, with ==VERSION or a range if not the newest",
+                   .required = true},
                   {"--from", "SOURCE...",
                    "A folder, an index URL, github:owner/repo, or a text file of names or URLs", true, true},
                   {"--python", "V", "A version, or an interpreter's path (default: the active Python)"},

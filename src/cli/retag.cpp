@@ -1,12 +1,13 @@
 #include "wheel/retag.h"
 
 #include "cli/commands.h"
+#include "io/pattern.h"
 
 namespace gpuwheel::cli {
 namespace {
 
 Outcome run_retag(const Arguments& arguments) {
-  const Path wheel = arguments.text("WHEEL");
+  const Path wheel = expand_to_one(arguments.text("WHEEL"));
   wheel::RetagOptions options{.torch_requirement = arguments.text("--require")};
   if (arguments.has("--local")) options.local = arguments.text("--local");
   const Path folder = wheel.has_parent_path() ? wheel.parent_path() : ".";

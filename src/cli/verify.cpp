@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/gpu_option.h"
-#include "io/archive.h"
+#include "io/pattern.h"
 #include "io/report.h"
 #include "platform/files.h"
 
@@ -15,10 +15,14 @@ bool is_library_archive(const Path& path) {
   return includes({".7z", ".zip", ".zst"}, path.extension().string());
 }
 
-// Windows shells leave `dist\*.whl` to the program, so a folder stands for the wheels in it.
+// Also `a.whl.part` and `a.whl.zip`, which must not pass without the checks of a wheel.
+bool is_meant_as_wheel(const Path& path) {
+  return contains(lower(path.filename().string()), ".whl");
+}
+
 std::vector<Path> wheels_to_verify(const Strings& names) {
   std::vector<Path> wheels;
-  for (const std::string& name : names) {
+  for (const Path& name : expand_patterns(names)) {
     const std::size_t before = wheels.size();
     if (is_file(name)) wheels.emplace_back(name);
     for (const Path& path : is_folder(name) ? list_folder(name) : std::vector<Path>{})
@@ -33,13 +37,13 @@ Outcome run_verify(const Arguments& arguments) {
                                 .require_device_code = !arguments.has("--allow-no-device-code"),
                                 .backend = std::nullopt,
                                 .gpus = read_gpus(arguments, "--gpu"),
-                                .against = arguments.text("--against"),
+                                .against = expand_to_one(arguments.text("--against")),
                                 .debug = arguments.has("--debug-build")};
   Outcome outcome;
   Value findings = Value::array();
   for (const Path& wheel : wheels_to_verify(arguments.list("FILE"))) {
     const verify::Report result =
-        (is_archive_name(wheel) ? verify::verify_library : verify::verify_wheel)(wheel, options);
+        (is_meant_as_wheel(wheel) ? verify::verify_wheel : verify::verify_library)(wheel, options);
     const bool failed = has_error(result.findings);
     if (failed) outcome.status = 1;
     for (const Finding& finding : result.findings) {
@@ -61,7 +65,10 @@ CommandSpec verify_command() {
               "gpuwheel verify dist --arch \"8.6 9.0\"\n"
               "gpuwheel verify flash_attn-2.8.3-cp312-cp312-win_amd64.whl --gpu \"RTX 4090\" --against .venv",
           .options =
-              {{.name = "FILE", .help = "A wheel, or a folder of wheels", .repeats = true, .required = true},
+              {{.name = "FILE",
+                .help = "A wheel, a folder of wheels, a library or its archive",
+                .repeats = true,
+                .required = true},
                {"--arch", "LIST", "Architectures that need machine code", true},
                {"--gpu", "NAME", "A GPU that must be able to run it, or `native`", true},
                {"--against", "PATH",

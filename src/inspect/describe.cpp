@@ -26,6 +26,10 @@ std::vector<GpuRow> gpu_rows(const Modules& modules) {
   for (const DeviceCode& code : codes_of(modules))
     if (!gpu_names().knows(code.arch) && candidates.size() < 200)
       candidates.push_back({.sm = code.arch.sm, .gfx = code.arch.gfx});
+  if (std::ranges::any_of(modules, [](const Module& module) { return module.linkage.machine == "x86_64"; }))
+    std::erase_if(candidates, [&](const Arch& gpu) {
+      return includes(split(table["arm-only"].text(), " "), std::to_string(gpu.sm));
+    });
   std::vector<GpuRow> rows;
   for (const Arch& gpu : tidy(candidates))
     if (const Reach reach = reach_of(modules, gpu); reach.overall() != Cover::none)
@@ -42,7 +46,9 @@ std::string kind_of(const Module& module) {
   const bool library = module.linkage.role == binary::Linkage::Role::library;
   const std::string format = upper(format_name(module.format));
   if (module.format == binary::Format::ar) return "static library";
-  if (module.format == binary::Format::fatbin || module.linkage.machine == "cuda") return "device code";
+  if (module.format == binary::Format::kpack) return "kernel pack";
+  if (module.format == binary::Format::fatbin || includes({"cuda", "amdgpu"}, module.linkage.machine))
+    return "device code";
   if (module.is_loaded())
     return fmt::format("{} {} {}", module.linkage.machine, format, library ? "library" : "program");
   return fmt::format("{} {} file", module.linkage.machine, format);
@@ -70,6 +76,7 @@ std::string describe_module(const Module& module) {
   if (module.unlisted_device_code)
     line("device code", "in kernel packs or LLVM's offload format; not listed");
   if (module.device_code.empty() && !module.unlisted_device_code) line("device code", "none");
+  if (!module.toolkit.empty()) line("compiled by", "CUDA " + module.toolkit.to_string());
   line("libraries", join(module.linkage.needed, " "));
   line("on demand", join(module.linkage.delayed, " "));
   line("run path", join(module.linkage.run_paths, ":"));
@@ -94,6 +101,8 @@ std::string describe_gpus(const Modules& modules) {
                                  row.partial ? ", in part" : ""),
                      gpu_names().products_of(row.arch)});
   }
+  if (table.empty() && std::ranges::any_of(modules, &Module::unlisted_device_code))
+    return "\nIts GPU code is not listed.\n";
   if (table.empty())
     return codes_of(modules).empty() ? "\nIt holds no GPU code.\n"
                                      : "\nNo GPU can run all of its code as it is.\n";
@@ -124,6 +133,7 @@ Value module_value(const Module& module) {
                        {"machine", module.linkage.machine},
                        {"size", module.size},
                        {"device_code", device_code},
+                       {"toolkit", version_or_null(module.toolkit)},
                        {"needed", module.linkage.needed},
                        {"delayed", module.linkage.delayed},
                        {"run_paths", module.linkage.run_paths},

@@ -31,7 +31,7 @@ void add_gaps(Module& module, const binary::Fatbin& fatbin) {
 }
 
 void add_unit(Module& module, const binary::Fatbin& fatbin) {
-  Unit unit{.codes = fatbin.codes(), .singled_out = fatbin.lone_cubin || fatbin.kernels_name_arch};
+  Unit unit{.codes = fatbin.codes(), .singled_out = fatbin.lone_image || fatbin.kernels_name_arch};
   std::erase_if(unit.codes, [](const DeviceCode& code) { return code.kind == DeviceCode::Kind::lto; });
   if (unit.codes.empty()) return;
   auto same = std::ranges::find_if(module.units, [&](const Unit& other) {
@@ -50,6 +50,7 @@ void add_fatbin(Module& module, const binary::Fatbin& fatbin) {
     if (image.ptx_version >= 70)
       module.ptx_toolkit = std::max(module.ptx_toolkit, toolkit_of_ptx(image.ptx_version));
   }
+  module.toolkit = std::max({module.toolkit, module.ptx_toolkit, fatbin.toolkit});
   module.zstd |= fatbin.zstd;
   // In a linked file, relocatable code is a leftover beside the result of linking it.
   if (fatbin.no_kernels || (fatbin.relocatable && module.is_loaded())) return;
@@ -69,50 +70,51 @@ void read_member(const std::string& name, const std::function<void()>& read) {
   }
 }
 
-Modules read_archive(const Path& path) {
+Modules read_archive(const Path& path, const ReadOptions& options) {
   ZipReader zip(path);
   zip.check_expansion();
   Modules modules;
   for (const ZipEntry& entry : zip.entries()) {
     ZipMember member(zip, entry);
     read_member(entry.name, [&] {
-      if (auto module = read_module(member, entry.name, {})) modules.push_back(std::move(*module));
+      if (auto module = read_module(member, entry.name, options)) modules.push_back(std::move(*module));
       member.finish();
     });
   }
   return modules;
 }
 
-void read_folder(const Path& folder, const std::string& prefix, Modules& modules) {
+void read_folder(const Path& folder, const std::string& prefix, const ReadOptions& options,
+                 Modules& modules) {
   for (const Path& path : list_folder(folder)) {
     const std::string name = prefix + path.filename().string();
     // A link is another name for a library that is listed already, or leads in a circle.
     const FileStatus::Kind kind = status_of(path, false).kind;
-    if (kind == FileStatus::Kind::folder) read_folder(path, name + "/", modules);
+    if (kind == FileStatus::Kind::folder) read_folder(path, name + "/", options, modules);
     if (kind != FileStatus::Kind::file) continue;
     read_member(name, [&] {
       FileSource source(path);
-      if (auto module = read_module(source, name, {})) modules.push_back(std::move(*module));
+      if (auto module = read_module(source, name, options)) modules.push_back(std::move(*module));
     });
   }
 }
 
-Modules read_path(const Path& path) {
+Modules read_path(const Path& path, const ReadOptions& options) {
   Modules modules;
   if (is_folder(path)) {
-    read_folder(path, "", modules);
+    read_folder(path, "", options, modules);
     return modules;
   }
   if (!is_file(path)) throw Error::usage("there is no such file or folder");
   FileSource source(path);
-  if (path.extension() == ".whl" || source.read_up_to(0, 2) == "PK") return read_archive(path);
+  if (path.extension() == ".whl" || source.read_up_to(0, 2) == "PK") return read_archive(path, options);
   if (is_archive_name(path)) {
     const TemporaryFolder unpacked;
     extract_archive(path, unpacked.path(), {.links = false});
-    read_folder(unpacked.path(), "", modules);
+    read_folder(unpacked.path(), "", options, modules);
     return modules;
   }
-  auto module = read_module(source, path.filename().string(), {});
+  auto module = read_module(source, path.filename().string(), options);
   if (!module) throw Error::usage("it is not a wheel, an ELF, PE or COFF file, a static library or a fatbin");
   modules.push_back(std::move(*module));
   return modules;
@@ -141,9 +143,9 @@ std::optional<Module> read_module(ByteSource& source, const std::string& path, c
   return module;
 }
 
-Modules read_modules(const Path& path) {
+Modules read_modules(const Path& path, const ReadOptions& options) {
   try {
-    return read_path(path);
+    return read_path(path, options);
   } catch (const Error& error) {
     throw Error::usage(fmt::format("cannot read `{}`", printable(path.string())), error.message(),
                        error.hint())

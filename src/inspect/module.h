@@ -20,7 +20,7 @@ struct Tally {
 // The runnable fatbins of one binary that hold the same codes.
 struct Unit {
   DeviceCodes codes;
-  bool singled_out = false;  // a cubin on its own, or kernels that name an architecture
+  bool singled_out = false;  // an image on its own, or kernels that name an architecture
   std::uint64_t fatbins = 0;
   std::string kernel;  // one of them, where kernels were read
 };
@@ -37,6 +37,7 @@ struct Module {
   std::map<Arch, binary::KernelGap> gaps;
   std::uint64_t fatbins_unread = 0;  // whose kernels could not be compared
   Version ptx_toolkit;               // the newest CUDA whose PTX it holds
+  Version toolkit;                   // the same for PTX and cubins together
   bool zstd = false;
   bool unlisted_device_code = false;
 
@@ -57,7 +58,7 @@ struct ReadOptions {
 // Nothing when `source` is not a binary. Throws a usage error on damage.
 std::optional<Module> read_module(ByteSource& source, const std::string& path, const ReadOptions& options);
 // The binaries of a wheel or other zip archive, of a folder, or the file itself. Throws a usage error.
-Modules read_modules(const Path& path);
+Modules read_modules(const Path& path, const ReadOptions& options = {});
 
 // Each code that any of them holds.
 DeviceCodes codes_of(const Modules& modules);

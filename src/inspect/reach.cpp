@@ -25,7 +25,16 @@ bool is_for_one_chip(const Unit& unit) {
 struct Running {
   std::set<DeviceCodes> fatbins;
   std::set<std::string> variants;
+  std::set<std::string> folders;  // of the loaded binaries, with the last slash
 };
+
+// As vLLM and xformers hold flash-attention, which they use only on the GPUs that it is for.
+bool is_subpackage(const Module& module, const Running& running) {
+  const std::string& path = module.path;
+  for (std::size_t at = path.find('/'); at < path.rfind('/'); at = path.find('/', at + 1))
+    if (running.folders.contains(path.substr(0, at + 1))) return true;
+  return false;
+}
 
 Severity judge(const Module& module, const Unit& unit, bool whole_module, const Arch& gpu,
                const Running& running) {
@@ -41,7 +50,8 @@ Severity judge(const Module& module, const Unit& unit, bool whole_module, const 
       running.fatbins, [&](const DeviceCodes& codes) { return cover(codes, oldest) == Cover::none; });
   if (counterpart) return one_chip ? Severity::note : Severity::warning;
   // Projects often build some files only for the GPUs that have the instructions in them.
-  return unit.singled_out || (!whole_module && gpu.sm < oldest.sm) ? Severity::warning : Severity::error;
+  const bool part = !whole_module || is_subpackage(module, running);
+  return unit.singled_out || (part && gpu.sm < oldest.sm) ? Severity::warning : Severity::error;
 }
 
 Shortfall shortfall_of(const Module& module, const Arch& gpu, const Running& running) {
@@ -62,7 +72,7 @@ Shortfall shortfall_of(const Module& module, const Arch& gpu, const Running& run
 
 // The oldest toolkit that can have made it, as far as the file shows.
 Version toolkit_of(const Module& module) {
-  Version toolkit = module.ptx_toolkit;
+  Version toolkit = module.toolkit;
   if (module.needs.runtime && module.needs.runtime->is_cuda())
     toolkit = std::max(toolkit, module.needs.runtime->version);
   return toolkit;
@@ -114,6 +124,7 @@ Reach reach_of(const Modules& modules, const Arch& gpu) {
     if (best == Cover::none) continue;
     reach.best = std::max(reach.best, best);
     running.variants.insert(variant_key(module));
+    if (module.is_loaded()) running.folders.insert(module.path.substr(0, module.path.rfind('/') + 1));
     if (worst == Cover::native) native_variants.insert(variant_key(module));
     if (worst == Cover::ptx) reach.needs_ptx.push_back(&module);
   }

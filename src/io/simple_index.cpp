@@ -64,8 +64,8 @@ std::vector<IndexFile> parse_index_page(std::string_view body, const std::string
     const Value page = parse_json(body, without_secrets(page_url));
     for (const Value& entry : page["files"].items())
       files.push_back({entry["filename"].text(), linked_file(page_url, entry["url"].text()).url,
-                       entry["hashes"]["sha256"].text(),
-                       entry["yanked"].boolean(entry["yanked"].is_string())});
+                       entry["hashes"]["sha256"].text(), entry["yanked"].boolean(entry["yanked"].is_string()),
+                       entry["core-metadata"].boolean(!entry["core-metadata"].is_null())});
     return files;
   }
   for (std::size_t at = 0; (at = body.find('<')) != std::string_view::npos;) {
@@ -75,6 +75,8 @@ std::vector<IndexFile> parse_index_page(std::string_view body, const std::string
     auto attributes = take_attributes(body);
     IndexFile file = linked_file(page_url, attributes["href"]);
     file.yanked = attributes.contains("data-yanked");
+    file.has_metadata =
+        attributes.contains("data-core-metadata") || attributes.contains("data-dist-info-metadata");
     if (!file.name.empty()) files.push_back(std::move(file));
   }
   return files;

@@ -13,6 +13,7 @@ struct IndexFile {
   std::string url;  // absolute, without its fragment
   std::string sha256;
   bool yanked = false;
+  bool has_metadata = false;  // its METADATA is at the same URL with `.metadata` added
 };
 
 // Lower case, with each run of `-_.` as one `-`.

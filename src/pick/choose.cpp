@@ -47,6 +47,9 @@ Strings misfits_of(const Candidate& candidate, const Wanted& wanted, const Compa
   if (!label.fits_torch(Version::leading(wanted.torch)))
     differs(fmt::format("torch {}{}", label.torch.to_string(), label.torch_or_newer ? " or newer" : ""),
             wanted.torch);
+  if (!label.container.empty() && label.container != wanted.container)
+    differs("the torch of NVIDIA's container " + label.container, wanted.torch);
+  if (!label.other_backend.empty()) differs(label.other_backend, wheel::describe(wanted.backend));
   if (label.backend && !backend_fits(*label.backend, wanted.backend))
     differs(wheel::describe(*label.backend), wheel::describe(wanted.backend));
   // Visual C++ has one std::string, whatever the label says.
@@ -57,10 +60,10 @@ Strings misfits_of(const Candidate& candidate, const Wanted& wanted, const Compa
     if (label.backend && !toolkit_knows(*label.backend, gpu, facts))
       misfits.push_back(fmt::format("{} has no machine code for the GPU {}", wheel::describe(*label.backend),
                                     gpu.to_string()));
-  const auto pinned = wheel::PackageVersion::parse(wanted.version);
-  if (pinned && !std::is_eq(pinned->compare_public(version)))
-    misfits.push_back("not version " + wanted.version);
-  if (file->yanked && !pinned) misfits.emplace_back("its publisher has yanked it");
+  if (wheel::satisfies(version, wanted.specifiers) == false)
+    misfits.push_back("not version " + wanted.specifiers);
+  if (file->yanked && !wanted.specifiers.starts_with("=="))
+    misfits.emplace_back("its publisher has yanked it");
   return misfits;
 }
 
@@ -73,6 +76,7 @@ int backend_distance(const wheel::Label& label, const Backend& wanted) {
 }
 
 std::tuple<bool, int, int> torch_distance(const wheel::Label& label, const std::string& wanted) {
+  if (!label.container.empty()) return {false, -1, 0};
   const Version version = Version::leading(wanted);
   return {label.torch_nightly != contains(wanted, "dev"), std::abs(version.minor() - label.torch.minor()),
           label.torch.size() < 3 ? 1 : 2 * std::abs(version.part(2) - label.torch.part(2))};
@@ -96,7 +100,7 @@ std::pair<std::strong_ordering, std::string_view> rank(const Candidate& one, con
   if (const auto order = by([](const Candidate& c) { return c.misfits.size(); }); std::is_neq(order))
     return {order, ""};
   // One that is known to fit beats one that may.
-  if (const auto order = by([](const Candidate& c) { return c.label.torch.empty(); }); std::is_neq(order))
+  if (const auto order = by([](const Candidate& c) { return !c.label.names_torch(); }); std::is_neq(order))
     return {order, "its name does not say which torch it is for"};
   if (const auto order = other.version.compare_public(one.version); std::is_neq(order))
     return {order, "a newer version fits too"};
@@ -119,8 +123,10 @@ Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const C
               const Examine& examine) {
   std::vector<Candidate> candidates;
   std::set<std::string_view> seen;
+  std::set<std::string> projects;
   for (const IndexFile& file : files) {
     const auto name = wheel::WheelName::parse(file.name);
+    if (name) projects.insert(normal_project_name(name->distribution));
     if (!name || normal_project_name(name->distribution) != wanted.project || !seen.insert(file.name).second)
       continue;
     Candidate candidate{&file, *name, *wheel::PackageVersion::parse(name->version),
@@ -133,6 +139,8 @@ Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const C
   });
 
   Choice choice;
+  if (candidates.empty())
+    choice.similar_project = nearest(wanted.project, {projects.begin(), projects.end()});
   const Candidate* best = nullptr;
   for (Candidate& candidate : candidates) {
     if (best == nullptr && candidate.misfits.empty()) {

@@ -14,11 +14,12 @@
 namespace gpuwheel::pick {
 
 struct Wanted {
-  std::string project;  // in normal form
-  std::string version;  // empty for the newest
+  std::string project;     // in normal form
+  std::string specifiers;  // `==2.8.3` or `<3`; empty for the newest
   PythonVersion python;
   wheel::Platform platform;
-  std::string torch;  // without a local part
+  std::string torch;      // without a local part
+  std::string container;  // `25.09` for the torch of that NVIDIA container
   Backend backend;
   bool cxx11abi = true;
   Archs gpus;
@@ -32,7 +33,9 @@ struct Rejection {
 
 struct Choice {
   std::optional<IndexFile> chosen;
+  bool torch_is_known = false;      // the chosen one names its torch, or pins it
   std::vector<Rejection> rejected;  // the project's other wheels, the nearest first
+  std::string similar_project;      // where there are none
 };
 
 // Looks inside a wheel whose name fits, and says what is wrong with it; empty when nothing is.

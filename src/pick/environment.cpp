@@ -34,12 +34,12 @@ wheel::Platform wanted_platform(const std::string& text) {
 }
 
 void read_requirement(const std::string& text, Wanted& wanted) {
-  const std::size_t pin = text.find("==");
+  const std::size_t pin = std::min(text.find_first_of("<>=!~"), text.size());
   wanted.project = normal_project_name(trim(text.substr(0, pin)));
-  if (pin != std::string::npos) wanted.version = trim(text.substr(pin + 2));
+  wanted.specifiers = replace_all(text.substr(pin), " ", "");
   if (wanted.project.empty() ||
       wanted.project.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos ||
-      (pin != std::string::npos && !wheel::PackageVersion::parse(wanted.version)))
+      !wheel::satisfies({}, wanted.specifiers).has_value())
     throw bad_option("name", text, "flash-attn or flash-attn==2.8.3");
 }
 
@@ -93,6 +93,10 @@ Environment read_environment(const Request& request) {
 
   wanted.python = version ? *version : result.python->version;
   if (wanted.torch.empty()) wanted.torch = torch->version;
+  // As in `2.9.0a0+50eac811a6.nv25.09`.
+  if (const std::string& full = request.torch.empty() ? torch->full_version : request.torch;
+      contains(full, ".nv"))
+    wanted.container = full.substr(full.find(".nv") + 3, 5);
   wanted.backend = backend ? *backend : torch->backend;
   wanted.cxx11abi = wanted_cxx11abi(request, wanted, torch);
   return result;
@@ -106,7 +110,7 @@ std::string describe(const Wanted& wanted) {
 std::string build_command(const Wanted& wanted) {
   Strings argv{"gpuwheel",
                "build",
-               wanted.project + (wanted.version.empty() ? "" : "==" + wanted.version),
+               wanted.project + wanted.specifiers,
                "--python",
                wanted.python.to_string(),
                "--torch",

@@ -1,12 +1,16 @@
 #include "pick/listing.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/url.h"
+#include "io/pattern.h"
 #include "io/report.h"
 #include "io/text_file.h"
 #include "io/web.h"
 #include "platform/files.h"
 #include "platform/variables.h"
+#include "wheel/name.h"
 
 namespace gpuwheel::pick {
 namespace {
@@ -30,19 +34,51 @@ IndexFile file_at_url(const std::string& url) {
           hash == std::string::npos ? "" : lower(url.substr(hash + 8))};
 }
 
+// Also from a `file:` URL, as `publish` prints one for a folder.
+std::string local_path(std::string_view text) {
+  if (!consume(text, "file://")) return std::string(text);
+  const std::string path = percent_decode(text.substr(0, text.find('#')));
+  return path.substr(glob_match("/?:*", path) ? 1 : 0);
+}
+
+// Without what a requirements file, a spreadsheet or "Copy as path" puts around it.
+std::string listed_item(std::string_view line) {
+  line = line.substr(0, std::min(line.find(" #"), line.find("\t#")));
+  if (const std::size_t at = line.find(" @ "); at != std::string_view::npos) line.remove_prefix(at + 3);
+  line = trim(line);
+  if (consume(line, "\"") || consume(line, "'"))
+    return std::string(line.substr(0, line.find_first_of("\"'")));
+  const std::size_t end = line.rfind(".whl");
+  return std::string(line.substr(0, end == std::string_view::npos ? end : line.find_first_of(" \t,;", end)));
+}
+
 Listing list_text_file(const Path& list) {
   Listing files;
   for (const std::string& raw : split_lines(read_text(list))) {
-    const std::string line(trim(raw));
+    const std::string line = listed_item(raw);
     if (line.empty() || line.starts_with('#')) continue;
     if (is_web_url(line)) {
       files.push_back(file_at_url(line));
       continue;
     }
-    const Path path = std::filesystem::absolute(list).parent_path() / line;
-    files.push_back(
-        {percent_decode(line.substr(line.find_last_of("/\\") + 1)), is_file(path) ? path.string() : ""});
+    const Path path = std::filesystem::absolute(list).parent_path() / local_path(line);
+    const std::string name = percent_decode(split(path.string(), "/\\").back());
+    if (contains(name, ".whl") && !wheel::WheelName::parse(name))
+      report::warning(fmt::format("{}: `{}` is not the name of a wheel", list, printable(name)));
+    files.push_back({name, is_file(path) ? path.string() : ""});
   }
+  return files;
+}
+
+Listing list_path(const Path& path) {
+  if (is_file(path) && path.extension() != ".whl") return list_text_file(path);
+  if (is_file(path)) return {{path.filename().string(), std::filesystem::absolute(path).string()}};
+  if (!is_folder(path))
+    throw Error::usage(
+        fmt::format("there is no file or folder `{}`", path), "",
+        "--from takes a folder, an index URL, github:owner/repo, or a text file of wheel names or URLs");
+  Listing files;
+  list_local(path, 3, files);
   return files;
 }
 
@@ -117,17 +153,23 @@ Listing only_on_the_web(Listing files) {
 
 }  // namespace
 
+std::string as_github_place(const std::string& place) {
+  const Url url = Url::parse(place);
+  const Strings parts = split(url.path, "/");
+  if (!is_web_url(place) || lower(url.host) != "github.com" || parts.size() < 2) return place;
+  std::string repository = fmt::format("github:{}/{}", parts[0], parts[1]);
+  if (parts.size() == 2 || (parts.size() == 3 && parts[2] == "releases")) return repository;
+  if (parts.size() < 5 || parts[2] != "releases" || parts[3] != "tag") return place;
+  return fmt::format("{}@{}", repository, percent_decode(join({parts.begin() + 4, parts.end()}, "/")));
+}
+
 std::vector<IndexFile> list_wheels(const std::string& place, const std::string& project) {
-  if (place.starts_with("github:")) return only_on_the_web(list_github(place));
+  if (const std::string github = as_github_place(place); github.starts_with("github:"))
+    return only_on_the_web(list_github(github));
   if (is_web_url(place)) return only_on_the_web(list_web(place, project));
-  if (is_file(place) && !place.ends_with(".whl")) return list_text_file(place);
-  if (is_file(place)) return {{Path(place).filename().string(), std::filesystem::absolute(place).string()}};
-  if (!is_folder(place))
-    throw Error::usage(
-        fmt::format("there is no file or folder `{}`", place), "",
-        "--from takes a folder, an index URL, github:owner/repo, or a text file of wheel names or URLs");
   Listing files;
-  list_local(place, 3, files);
+  for (const Path& path : expand_patterns({local_path(place)}))
+    std::ranges::move(list_path(path), std::back_inserter(files));
   return files;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/pattern.h"
 #include "io/report.h"
 #include "platform/files.h"
 
@@ -24,19 +25,6 @@ std::vector<LocalFile> files_below(const Path& folder, const std::string& prefix
       std::ranges::move(files_below(path, prefix + name + "/"), std::back_inserter(files));
   }
   return files;
-}
-
-std::vector<Path> expand_pattern(const Path& pattern) {
-  if (status_of(pattern).kind != FileStatus::Kind::missing) return {pattern};
-  if (pattern.string().find_first_of("*?") == std::string::npos || !pattern.has_relative_path()) return {};
-  const Path parent = pattern.parent_path();
-  std::vector<Path> matches;
-  for (const Path& folder : parent.empty() ? std::vector<Path>{"."} : expand_pattern(parent))
-    for (const Path& path : list_folder(folder))
-      if (const std::string name = path.filename().string();
-          !name.starts_with('.') && glob_match(pattern.filename().string(), name))
-        matches.push_back(path.lexically_normal());
-  return matches;
 }
 
 std::vector<LocalFile> files_included(const Path& folder, const std::string& pattern) {

@@ -1,5 +1,6 @@
 // Turns what would not load into findings, each with its likely reason.
 #include <algorithm>
+#include <set>
 
 #include "binary/demangle.h"
 #include "inspect/reach.h"
@@ -18,18 +19,6 @@ struct Reason {
 
   auto operator<=>(const Reason&) const = default;
 };
-
-// Wheels on PyPI have no label, and pin torch instead.
-wheel::Label torch_claim(const Contents& contents) {
-  wheel::Label label = contents.label;
-  for (const std::string& requirement : contents.metadata.values("Requires-Dist"))
-    if (label.torch.empty() && wheel::required_project(requirement) == "torch" &&
-        contains(requirement, "==") && !contains(requirement, ";"))
-      if (const Version pin = Version::leading(trim(requirement.substr(requirement.find("==") + 2)));
-          pin.size() > 1)
-        label.torch = pin;
-  return label;
-}
 
 class Explainer {
  public:
@@ -55,7 +44,10 @@ class Explainer {
 
     std::map<Reason, Strings> symbols;
     for (const binary::Import& symbol : result.missing_symbols)
-      symbols[symbol_reason(symbol, optional)].push_back(symbol.name);
+      symbols[symbol_reason(symbol, optional)].push_back(
+          symbol.name.starts_with('#')
+              ? fmt::format("ordinal {} of {}", symbol.name.substr(1), symbol.library)
+              : symbol.name);
     for (const auto& [reason, names] : symbols) {
       std::string message = fmt::format("`{}` imports {} that cannot be found with {}:", path,
                                         counted(names.size(), "symbol"), target_.torch_name());
@@ -166,6 +158,16 @@ class Explainer {
 };
 
 std::optional<Finding> wrong_platform(const Contents& contents, const Target& target) {
+  if (contents.name.platform.empty()) {
+    const auto fits = [&](const inspect::Module& module) {
+      return module.is_loaded() && module.os() == target.os();
+    };
+    if (std::ranges::any_of(contents.modules, fits)) return std::nullopt;
+    return Finding{"wheel-wrong-platform", Severity::error,
+                   fmt::format("{} is for {}, and the wheel holds no shared library for it",
+                               target.torch_name(), to_string(target.os())),
+                   "name a torch of the same system"};
+  }
   const auto wrong = [&](const std::string& fact) {
     return Finding{"wheel-wrong-platform", Severity::error,
                    fmt::format("the wheel is for {}, but {} is {}", some_of(contents.name.tags()),
@@ -207,6 +209,15 @@ void check_claims(const Contents& contents, Target& target, Findings& findings) 
            "it can load and then crash; update that copy, which is found before the system's"});
 }
 
+// For what fails only under some condition, which `why` names.
+Findings softened(Findings findings, std::string_view why) {
+  for (Finding& finding : findings) {
+    finding.severity = std::max(finding.severity, Severity::warning);
+    finding.hint = fmt::format("{}; {}", why, finding.hint);
+  }
+  return findings;
+}
+
 }  // namespace
 
 Findings check_against(const Contents& contents, Target& target) {
@@ -227,15 +238,36 @@ Findings check_against(const Contents& contents, Target& target) {
     any_loads |= result.loads() && module.needs.torch != inspect::TorchUse::none;
   }
   Explainer explainer(contents, target);
+  std::set<std::string> unread;
+  Strings passed_over;
   for (const auto& [module, result] : results) {
-    // Of builds for several runtimes, the package takes the one that loads.
     const std::vector<bool>& loads = variants[inspect::variant_key(*module)];
-    if (!result.loads() && std::ranges::count(loads, true) > 0) continue;
     const bool plug_in = module->needs.torch == inspect::TorchUse::none
                              ? contents.loads_libraries
                              : contents.loads_operators && any_loads;
-    append(findings, explainer.explain(*module, result, plug_in || loads.size() > 1));
+    const Findings own = explainer.explain(*module, result, plug_in || loads.size() > 1);
+    // Of builds for several runtimes, the package takes the one that loads. But `_sm80` and `_sm89` look
+    // like such builds too, and where the libraries are all there, the package may well try both.
+    if (result.loads() || std::ranges::count(loads, true) == 0)
+      append(findings, own);
+    else if (result.missing_libraries.empty())
+      append(findings, softened(own, "another build of it does load"));
+    else
+      passed_over.push_back(module->path);
+    unread.insert(result.unread_libraries.begin(), result.unread_libraries.end());
+    if (!result.loads() || module->linkage.delayed.empty()) continue;
+    append(findings, softened(explainer.explain(*module, loader.load(*module, true), true),
+                              "it loads, and fails at the first call into that DLL"));
   }
+  if (!passed_over.empty())
+    findings.push_back({"dll-not-found", Severity::note,
+                        fmt::format("libraries are missing for {}", some_of(passed_over)),
+                        "another build of each does load, and the package should choose that"});
+  if (!unread.empty())
+    findings.push_back(
+        {"check-not-run", Severity::note,
+         fmt::format("the imports from {} were not checked", some_of({unread.begin(), unread.end()})),
+         "torch takes them from other packages; check against an environment that has those"});
   check_claims(contents, target, findings);
   return findings;
 }

@@ -19,6 +19,7 @@ struct Contents {
   wheel::Metadata metadata{""};
   wheel::Metadata wheel_file{""};
   inspect::Modules modules;
+  Strings unread_libraries;      // members that are named like a library, and are neither ELF nor PE
   bool loads_libraries = false;  // its Python code loads libraries by path, or adds folders to search
   bool loads_operators = false;  // it calls torch.ops.load_library
   Findings faults;               // of RECORD and of single members
@@ -35,6 +36,8 @@ Findings check_portability(const Contents& contents, const Options& options);
 Findings check_loading(const Contents& contents, const Options& options);
 Findings check_against(const Contents& contents, Target& target);
 
+// The label, with the version of a pin on torch where it names none, as on PyPI.
+wheel::Label torch_claim(const Contents& contents);
 // Whether Python imports it as a module, by its name.
 bool is_extension_module(const inspect::Module& module);
 // "`a`, `b`, `c` and 4 more", safe to print.

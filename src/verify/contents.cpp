@@ -79,19 +79,19 @@ std::string read_wheel_member(ZipReader& zip, const ZipEntry& entry, Hasher hash
     contents.modules.push_back(std::move(*module));
   else if (entry.name.ends_with(".pyd"))
     throw Error::usage("it is not a Windows library");
+  else if (entry.name.ends_with(".so") || lower(entry.name).ends_with(".dll"))
+    contents.unread_libraries.push_back(entry.name);
   else if (entry.name.ends_with(".py") && options.keep_symbols)
     note_loading_calls(member, contents);
   member.finish();
   return hasher.finish();
 }
 
-// Runs a step whose failure is the wheel's fault, under that id.
-template <typename Step>
-auto under_id(const char* id, const Step& step) {
+wheel::WheelName name_of_wheel(const Path& wheel) {
   try {
-    return step();
+    return wheel::WheelName::of(wheel);
   } catch (const Error& error) {
-    throw error.with_id(id);
+    throw error.with_id("wheel-version-mismatch");
   }
 }
 
@@ -100,15 +100,13 @@ auto under_id(const char* id, const Step& step) {
 Contents read_contents(const Path& wheel, bool keep_symbols) {
   ZipReader zip(wheel);
   zip.check_expansion();
-  Contents contents{.name = under_id("wheel-version-mismatch", [&] { return wheel::WheelName::of(wheel); })};
+  Contents contents{.name = name_of_wheel(wheel)};
   contents.label = wheel::Label::parse(contents.name.local());
   MemberFaults faults;
-  const auto rows = under_id("record-mismatch", [&] {
-    contents.dist_info = wheel::find_dist_info(zip);
-    contents.metadata = wheel::Metadata(wheel::read_dist_info(zip, "METADATA"));
-    contents.wheel_file = wheel::Metadata(wheel::read_dist_info(zip, "WHEEL"));
-    return read_rows(zip, faults);
-  });
+  contents.dist_info = wheel::find_dist_info(zip);
+  contents.metadata = wheel::Metadata(wheel::read_dist_info(zip, "METADATA"));
+  contents.wheel_file = wheel::Metadata(wheel::read_dist_info(zip, "WHEEL"));
+  const auto rows = read_rows(zip, faults);
 
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const ZipEntry& entry = zip.entries()[index];
@@ -120,8 +118,7 @@ Contents read_contents(const Path& wheel, bool keep_symbols) {
                             {binary::Depth::kernels, keep_symbols}, contents);
       check_row(entry, rows[index], digest, faults);
     } catch (const Error& error) {
-      throw Error(fmt::format("`{}`", printable(entry.name)), error.message(), std::string(altered_hint))
-          .with_id("record-mismatch");
+      throw Error(fmt::format("`{}`", printable(entry.name)), error.message(), "download or build it again");
     }
   }
   contents.faults = faults.findings();

@@ -155,10 +155,13 @@ Findings check_device_code(const Contents& contents, const Options& options) {
   const bool present = any_unit(modules, [&](const inspect::Unit& unit) {
     return kind == Backend::Kind::cpu || unit.codes.front().arch.is_amd() == (kind == Backend::Kind::rocm);
   });
+  // A binary whose code is in kernel packs is judged by those in the wheel, if there are any.
+  const bool unlisted = std::ranges::any_of(modules, &inspect::Module::unlisted_device_code) &&
+                        std::ranges::count(modules, binary::Format::kpack, &inspect::Module::format) == 0;
+  if (unlisted && (!present || !demands.empty()))
+    return {{"check-not-run", Severity::warning, "the architectures were not checked",
+             "the HIP code is in kernel packs of another package, or in LLVM's offload format"}};
   if (!present) {
-    if (std::ranges::any_of(modules, &inspect::Module::unlisted_device_code))
-      return {{"check-not-run", Severity::warning, "the architectures were not checked",
-               "the HIP code is in kernel packs or LLVM's offload format, which gpuwheel cannot list"}};
     const bool wanted = kind != Backend::Kind::cpu || !demands.empty();
     if (wanted && options.require_device_code) return {no_device_code(contents, kind, Severity::error)};
     if (!wanted && (options.backend || claimed)) return {};

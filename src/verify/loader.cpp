@@ -84,7 +84,7 @@ std::optional<Loader::Found> Loader::locate(const std::string& library, const in
     return Found{readable(*outside->linkage),
                  arranged || searches(importer, outside->folder) || target_.torch_needs(library)};
   // The wheel of torch leaves NVIDIA's libraries to other packages.
-  if (os == Os::linux && target_.torch_needs(library)) return Found{};
+  if (os == Os::linux && target_.torch_needs(library)) return Found{.absent = true};
   return std::nullopt;
 }
 
@@ -142,16 +142,17 @@ void Loader::resolve_free_symbols(const inspect::Module& module, std::vector<bin
   }
 }
 
-LoadResult Loader::load(const inspect::Module& module) {
+LoadResult Loader::load(const inspect::Module& module, bool delayed) {
   LoadResult result;
   std::map<std::string, const binary::Linkage*> direct;
-  for (const std::string& library : module.linkage.needed) {
+  for (const std::string& library : delayed ? module.linkage.delayed : module.linkage.needed) {
     // The debug runtime has a check of its own.
     if (direct.contains(library) || inspect::is_listed(library, target_.os(), "debug")) continue;
     const std::optional<Found> found = locate(library, module);
     direct[library] = found ? found->linkage : nullptr;
     if (!found) result.missing_libraries.push_back(library);
     if (found && !found->reachable) result.unreachable_libraries.push_back(library);
+    if (found && found->absent) result.unread_libraries.push_back(library);
   }
   const auto linkage_of_library = [&](const std::string& name) {
     return direct.contains(name) ? direct.at(name) : nullptr;
@@ -163,7 +164,7 @@ LoadResult Loader::load(const inspect::Module& module) {
 
   std::vector<binary::Import> free_symbols;
   for (const binary::Import& import : module.linkage.imports) {
-    if (import.optional || import.name.starts_with('#')) continue;
+    if (import.optional != delayed) continue;
     if (import.library.empty() && !is_always_there(import.name)) free_symbols.push_back(import);
     // glibc moves symbols between its libraries, and its versions have been checked.
     const binary::Linkage* library = linkage_of_library(import.library);

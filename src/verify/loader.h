@@ -14,6 +14,7 @@ namespace gpuwheel::verify {
 struct LoadResult {
   Strings missing_libraries;
   Strings unreachable_libraries;  // they exist, in a folder that is not searched
+  Strings unread_libraries;       // torch brings them, but they are not here to look in
   std::vector<binary::VersionNeed> missing_versions;
   std::vector<binary::Import> missing_symbols;
 
@@ -26,12 +27,14 @@ class Loader {
  public:
   // `contents` must have its symbols.
   Loader(const Contents& contents, Target& target);
-  LoadResult load(const inspect::Module& module);
+  // `delayed` is for the DLLs that Windows loads at their first call, instead of the others.
+  LoadResult load(const inspect::Module& module, bool delayed = false);
 
  private:
   struct Found {
     const binary::Linkage* linkage = nullptr;  // null when it is known to be there, but cannot be read
     bool reachable = true;
+    bool absent = false;  // from the target, though it comes with torch
   };
 
   std::optional<Found> locate(const std::string& library, const inspect::Module& importer);

@@ -9,6 +9,23 @@
 namespace gpuwheel::verify {
 namespace {
 
+Version pinned_torch(const Contents& contents) {
+  const std::string specifiers = wheel::torch_specifiers(contents.metadata);
+  if (!contains(specifiers, "==")) return {};
+  const Version pin = Version::leading(trim(specifiers.substr(specifiers.rfind("==") + 2)));
+  return pin.size() > 1 ? pin : Version{};
+}
+
+void check_format_version(const Contents& contents, Findings& findings) {
+  const std::string version = contents.wheel_file.value("Wheel-Version");
+  if (Version::leading(version).major() == 1) return;
+  findings.push_back(
+      {"wheel-version-mismatch", Severity::error,
+       fmt::format("WHEEL has {}, which installers refuse",
+                   version.empty() ? "no Wheel-Version" : "Wheel-Version " + printable(version)),
+       "pack it with `wheel pack`, or build it again"});
+}
+
 void check_name_and_version(const Contents& contents, Findings& findings) {
   const wheel::WheelName& name = contents.name;
   const std::string project = normal_project_name(name.distribution);
@@ -87,13 +104,12 @@ void check_label_runtime(const Contents& contents, Findings& findings) {
              "needs the runtime of " + wheel::describe(*odd->needs.runtime));
   if (odd != nullptr || any_fits || !claimed.is_cuda() || claimed.version.empty() || contents.modules.empty())
     return;
-  // With the runtime linked in, the version of the PTX still shows the toolkit.
-  const inspect::Module& newest =
-      *std::ranges::max_element(contents.modules, {}, &inspect::Module::ptx_toolkit);
-  const int major = newest.ptx_toolkit.major();
+  // With the runtime linked in, the device code still shows the toolkit.
+  const inspect::Module& newest = *std::ranges::max_element(contents.modules, {}, &inspect::Module::toolkit);
+  const int major = newest.toolkit.major();
   if (major != 0 && major != claimed.version.major())
     mismatch(major > claimed.version.major() ? Severity::error : Severity::warning, newest,
-             "holds PTX from CUDA " + newest.ptx_toolkit.to_string());
+             "holds code from CUDA " + newest.toolkit.to_string());
 }
 
 void check_label_abi(const Contents& contents, Findings& findings) {
@@ -108,11 +124,27 @@ void check_label_abi(const Contents& contents, Findings& findings) {
   }
 }
 
+// An installer would replace the torch that the label asks for.
+void check_label_pin(const Contents& contents, Findings& findings) {
+  if (const Version pin = pinned_torch(contents); !pin.empty() && !contents.label.fits_torch(pin))
+    findings.push_back({"label-mismatch", Severity::warning,
+                        fmt::format("the label says torch {}, but METADATA requires {}",
+                                    contents.label.torch.to_string(), pin.to_string()),
+                        "mend one of them with `gpuwheel retag --local` or `--require`"});
+}
+
 }  // namespace
+
+wheel::Label torch_claim(const Contents& contents) {
+  wheel::Label label = contents.label;
+  if (label.torch.empty()) label.torch = pinned_torch(contents);
+  return label;
+}
 
 Findings check_metadata(const Contents& contents) {
   Findings findings;
   check_name_and_version(contents, findings);
+  check_format_version(contents, findings);
   check_wheel_tags(contents, findings);
   return findings;
 }
@@ -121,6 +153,7 @@ Findings check_label(const Contents& contents) {
   Findings findings;
   if (contents.label.backend) check_label_runtime(contents, findings);
   if (contents.label.cxx11abi) check_label_abi(contents, findings);
+  check_label_pin(contents, findings);
   return findings;
 }
 

@@ -79,6 +79,24 @@ void check_system(const Contents& contents, Findings& findings) {
   }
 }
 
+// As after a failed link, or a checkout without git-lfs. A linker script is harmless, though.
+void check_unread_libraries(const Contents& contents, Findings& findings) {
+  if (contents.unread_libraries.empty()) return;
+  Strings modules = contents.unread_libraries;
+  std::erase_if(modules, [](const std::string& name) {
+    return !name.ends_with(".abi3.so") && !contains(name, ".cpython-");
+  });
+  if (!modules.empty() && contains(contents.name.platform, "linux"))
+    findings.push_back({"wheel-wrong-platform", Severity::error,
+                        fmt::format("Linux cannot load {}: not ELF", some_of(modules)),
+                        "it is for another system, or damaged; build it again"});
+  else
+    findings.push_back(
+        {"check-not-run", Severity::warning,
+         fmt::format("{} could not be checked: neither ELF nor PE", some_of(contents.unread_libraries)),
+         "only binaries of Linux and Windows can be read"});
+}
+
 // The one Python that a module is tied to, by its name or by the DLL that it imports.
 std::optional<PythonVersion> python_of_module(const inspect::Module& module) {
   const auto after = [](const std::string& text, std::string_view mark) -> std::optional<PythonVersion> {
@@ -154,6 +172,7 @@ void check_manylinux(const Contents& contents, Findings& findings) {
 Findings check_portability(const Contents& contents, const Options& options) {
   Findings findings;
   check_system(contents, findings);
+  check_unread_libraries(contents, findings);
   check_python(contents, findings);
   check_manylinux(contents, findings);
   append(findings, check_loading(contents, options));

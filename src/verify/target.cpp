@@ -182,6 +182,9 @@ Strings Target::torch_libraries() const {
 bool Target::torch_needs(const std::string& name) {
   if (!torch_needs_) {
     torch_needs_.emplace();
+    // cuSPARSE loads it, and a wheel of torch does not hold cuSPARSE to show that.
+    if (const Backend& backend = torch_.backend; backend.is_cuda() && backend.version.major() >= 12)
+      torch_needs_->insert(fmt::format("libnvJitLink.so.{}", backend.version.major()));
     Strings pending = torch_libraries();
     for (std::size_t next = 0; next < pending.size(); ++next)
       if (const Library* library = find(pending[next]))

@@ -28,9 +28,9 @@ Report verify_wheel(const Path& wheel, const Options& options) {
   try {
     contents = read_contents(wheel, target.has_value());
   } catch (const Error& error) {
+    const std::string id = error.id() == "unknown" ? "record-mismatch" : error.id();
     return {
-        .findings = {
-            Error("the wheel cannot be read", error.message(), error.hint()).with_id(error.id()).finding()}};
+        .findings = {Error("the wheel cannot be read", error.message(), error.hint()).with_id(id).finding()}};
   }
   Report report{.findings = contents.faults, .device_code = to_strings(codes_of(contents.modules))};
   append(report.findings, check_metadata(contents));

@@ -28,7 +28,7 @@ struct Report {
 
 // A damaged wheel is a finding, not an exception. An `against` that cannot be used throws a usage error.
 Report verify_wheel(const Path& wheel, const Options& options);
-// The same for the archive of a native library, which has neither tags nor metadata.
+// The same for a native library or its archive, which has neither tags nor metadata.
 Report verify_library(const Path& archive, const Options& options);
 
 }  // namespace gpuwheel::verify

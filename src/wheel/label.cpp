@@ -47,7 +47,7 @@ std::optional<Backend> label_backend(std::string_view label) {
       return Backend{Backend::Kind::cuda, {digits_at(first, 0), digits_at(first, 1)}};
     return Backend{Backend::Kind::cuda, short_parts(cuda, {2, 1})};
   }
-  if (const Strings rocm = find_label_field(label, {"rocm"}).numbers; !rocm.empty()) {
+  if (const Strings rocm = find_label_field(label, {"rocm", "hip"}).numbers; !rocm.empty()) {
     const std::string& first = rocm.front();
     const std::size_t major = first[0] == '1' ? 2 : 1;
     if (first.size() <= major || first.size() > 4)
@@ -81,6 +81,12 @@ Version label_torch(const Strings& numbers, const std::optional<Backend>& backen
                                   : Version{major, minor};
 }
 
+// A year and a month. `torch25.1` would be torch 2.5 and a build number.
+bool is_container_release(const Strings& numbers) {
+  return numbers.size() > 1 && numbers[0].size() == 2 && numbers[0] >= "22" && numbers[1].size() == 2 &&
+         numbers[1] >= "01" && numbers[1] <= "12";
+}
+
 std::optional<bool> label_abi(std::string_view label) {
   const std::string joined = replace_all(label, ".", "");
   if (contains(joined, "cxx11abifalse") || contains(joined, "cxx11abi0") || contains(joined, "cxx98") ||
@@ -94,8 +100,14 @@ std::optional<bool> label_abi(std::string_view label) {
 Label Label::parse(std::string_view local) {
   const std::string text = replace_all(replace_all(lower(local), "_", "."), "-", ".");
   Label label{.backend = label_backend(text), .cxx11abi = label_abi(text)};
+  for (const char* other : {"xpu", "npu", "musa", "sycl", "vulkan"})
+    if (!label.backend && contains(text, other)) label.other_backend = other;
   const LabelField field = find_label_field(text, {"torch", "pt"});
   if (field.numbers.empty()) return label;
+  if (is_container_release(field.numbers)) {
+    label.container = field.numbers[0] + "." + field.numbers[1];
+    return label;
+  }
   label.torch = label_torch(field.numbers, label.backend);
   label.torch_or_newer = field.rest.starts_with("andhigher");
   label.torch_nightly = field.rest.starts_with("dev");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "model/backend.h"
@@ -12,12 +13,15 @@ namespace gpuwheel::wheel {
 struct Label {
   std::optional<Backend> backend;  // its version may be a major number alone, or empty
   Version torch;                   // empty when the label does not say
+  std::string container;           // `25.09`: for the torch of that NVIDIA container
+  std::string other_backend;       // such as `xpu`
   bool torch_or_newer = false;
   bool torch_nightly = false;
   std::optional<bool> cxx11abi;
 
   // Whatever it cannot read, such as a date or a commit, it passes over.
   static Label parse(std::string_view local);
+  bool names_torch() const { return !torch.empty() || !container.empty(); }
   // Only the minor version counts: torch keeps its C++ interface through patch releases.
   bool fits_torch(const Version& version) const;
 };

@@ -65,4 +65,15 @@ std::string required_project(std::string_view requirement) {
   return normal_project_name(requirement.substr(0, requirement.find_first_of(" \t\r\n[(<>=!~;@")));
 }
 
+std::string torch_specifiers(const Metadata& metadata) {
+  Strings specifiers;
+  for (const std::string& requirement : metadata.values("Requires-Dist")) {
+    const std::size_t start = requirement.find_first_of("<>=!~");
+    if (required_project(requirement) == "torch" && start != std::string::npos &&
+        requirement.find_first_of(";@") == std::string::npos)
+      specifiers.push_back(join(split(requirement.substr(start), " )"), ""));
+  }
+  return join(specifiers, ",");
+}
+
 }  // namespace gpuwheel::wheel

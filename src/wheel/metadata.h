@@ -31,5 +31,8 @@ class Metadata {
 
 // `torch` of `Torch[opt] >= 2.1 ; python_version > "3"`, in normal form.
 std::string required_project(std::string_view requirement);
+// `>=2.1,<2.5` of the requirements on torch that hold everywhere, without a marker. Empty when there are
+// none.
+std::string torch_specifiers(const Metadata& metadata);
 
 }  // namespace gpuwheel::wheel

@@ -40,7 +40,42 @@ std::string normal_local(std::string_view spelled) {
   return join(segments, ".");
 }
 
+// `start` has `count` parts, with any zeros at its end.
+bool begins_like(const PackageVersion& version, PackageVersion start, std::size_t count) {
+  std::vector<std::int64_t> release = version.release;
+  release.resize(count);
+  start.release.resize(count);
+  return version.epoch == start.epoch && release == start.release;
+}
+
+std::optional<bool> satisfies_one(const PackageVersion& version, std::string_view specifier) {
+  const std::string_view sign = specifier.substr(0, specifier.find_first_not_of("<>=!~"));
+  std::string_view text = trim(specifier.substr(sign.size()));
+  const bool wildcard = (sign == "==" || sign == "!=") && consume_suffix(text, ".*");
+  const auto bound = PackageVersion::parse(text);
+  if (!bound) return std::nullopt;
+  const std::size_t parts = split(text.substr(0, text.find_first_not_of("v0123456789!.")), ".").size();
+  const auto order = version.compare_public(*bound);
+  const bool equal = wildcard ? begins_like(version, *bound, parts) : std::is_eq(order);
+  if (sign == "==" || sign == "===") return equal;
+  if (sign == "!=") return !equal;
+  if (sign == "~=" && parts > 1) return std::is_gteq(order) && begins_like(version, *bound, parts - 1);
+  if (sign == "<" || sign == "<=") return std::is_lt(order) || (equal && sign == "<=");
+  if (sign == ">" || sign == ">=") return std::is_gt(order) || (equal && sign == ">=");
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::optional<bool> satisfies(const PackageVersion& version, std::string_view specifiers) {
+  bool all = true;
+  for (const std::string& specifier : split(specifiers, ",")) {
+    const std::optional<bool> met = satisfies_one(version, trim(specifier));
+    if (!met) return std::nullopt;
+    all = all && *met;
+  }
+  return all;
+}
 
 std::optional<std::string> spell_local(std::string_view label) {
   std::string dotted = replace_all(replace_all(label, "-", "."), "_", ".");

@@ -27,6 +27,10 @@ struct PackageVersion {
   bool operator==(const PackageVersion&) const = default;
 };
 
+// Whether `version` meets specifiers such as `>=2.1, !=2.2.*`; nothing when they are not valid. Local parts
+// are left out, and a pre-release counts like any other version.
+std::optional<bool> satisfies(const PackageVersion& version, std::string_view specifiers);
+
 // The label with `-` and `_` as dots and its case kept; nothing when PEP 440 does not allow it.
 std::optional<std::string> spell_local(std::string_view label);
 

@@ -33,7 +33,9 @@ def test_a_path_that_climbs_out(gpuwheel, tmp_path, name):
 def test_a_cut_download(gpuwheel, tmp_path, kept):
     wheel = pack(tmp_path, {"a.py": b"a"})
     wheel.write_bytes(wheel.read_bytes()[: int(kept * wheel.stat().st_size)])
-    assert ("cut short" if kept else "not a zip") in refusal(gpuwheel, wheel)
+    said = refusal(gpuwheel, wheel)
+    assert said.startswith("record-mismatch")
+    assert ("cut short" if kept else "not a zip") in said
 
 
 @pytest.mark.parametrize(

@@ -57,9 +57,15 @@ def test_a_library_that_nvcc_linked_ends_with_its_gpus(gpuwheel):
         "ptx",
     )
     assert "7.5" not in through
+    assert not through.keys() & {"8.7", "12.1"}, "those GPUs come only with Arm processors"
     text = gpuwheel("inspect", library).out
     assert "RTX 3090" in text
     assert text.endswith("with NVIDIA driver 580 or newer\n")
+
+
+def test_cubins_show_the_toolkit_and_so_the_driver(gpuwheel):
+    file = described(gpuwheel, binaries.elf(holds=[binaries.fatbin("sm_80")]))
+    assert (file["binaries"][0]["toolkit"], file["driver"]) == ("13.0", "580")
 
 
 def test_lto_is_listed_but_runs_nowhere(gpuwheel):
@@ -75,6 +81,21 @@ def test_a_cubin_on_its_own(gpuwheel):
 @pytest.mark.parametrize("windows", [False, True])
 def test_hip_bundles(gpuwheel, windows):
     assert codes(only_binary(gpuwheel, binaries.hip_object(*HIP_TARGETS, windows=windows))) == HIP_CODES
+
+
+@pytest.mark.parametrize("target", ["gfx1030", "gfx90a", "gfx90a:sramecc+:xnack-", "gfx906:xnack+"])
+def test_an_amd_code_object_on_its_own(gpuwheel, target):
+    assert codes(only_binary(gpuwheel, binaries.hip_code_object(target))) == {("amdgpu", target): 1}
+
+
+@pytest.mark.parametrize("count", [2, 20])
+def test_a_kernel_pack(gpuwheel, tmp_path, count):
+    targets = [f"gfx{1100 + number}" for number in range(count)]
+    whole = binaries.kernel_pack(*targets)
+    (tmp_path / "a.kpack").write_bytes(whole)
+    assert codes(only_binary(gpuwheel, "a.kpack")) == {("amdgpu", target): 1 for target in targets}
+    (tmp_path / "a.kpack").write_bytes(whole[:-10])
+    assert "cut short" in gpuwheel("inspect", "a.kpack", status=2).err
 
 
 @pytest.mark.parametrize(("version", "method"), [(1, 0), (1, 1), (2, 1), (3, 0), (3, 1)])
@@ -125,6 +146,16 @@ def test_a_member_larger_than_the_cache_is_read_like_its_file(either_gpuwheel, t
     binary = only_binary(either_gpuwheel, tmp_path / "m.zip")
     assert binary == only_binary(either_gpuwheel, library)
     assert codes(binary) == dict.fromkeys(MIXED_CODES, 2)
+
+
+def test_patterns_that_the_shell_left_alone(either_gpuwheel, tmp_path):
+    for name in ("a", "b"):
+        pack(tmp_path / "dist", {}, name=name)
+    assert len(either_gpuwheel("inspect", "dist/*.whl", "--json").json["files"]) == 2
+    assert either_gpuwheel("verify", "d*/*.whl").out.count(": ok") == 2
+    assert "matches 2 files" in either_gpuwheel("retag", "dist/*.whl", "--local=x", status=2).err
+    assert "a-1.0+x" in either_gpuwheel("retag", "dist/a-*.whl", "--local=x").out
+    assert "no wheel at" in either_gpuwheel("verify", "dist/c*.whl", status=2).err
 
 
 def test_what_is_no_binary_is_bad_input(gpuwheel, tmp_path):

@@ -1,11 +1,11 @@
 import json
 import subprocess
 import sys
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import pytest
 from support.index import serve
-from support.packing import pack
+from support.packing import WINDOWS, pack
 from support.small_torch import lay_out, linux_module, linux_torch
 
 FOR_WINDOWS = ("--platform", "win_amd64", "--python", "3.12", "--torch", "2.9.1", "--backend", "cu128")
@@ -36,11 +36,48 @@ def test_a_list_as_powershell_saves_it(either_gpuwheel, tmp_path):
     assert result.json["url"] == f"https://wheels.invalid/{quote(BEST)}"
 
 
+@pytest.mark.parametrize(
+    "form", ['"{}"', "attn @ {}", "{}  # the good one", "{},12 MB", "{}\t2026-01-01", "  {}  "]
+)
+def test_a_list_as_people_write_it(gpuwheel, tmp_path, form):
+    lines = [form.format(f"https://wheels.invalid/{quote(name)}") for name in NAMES]
+    (tmp_path / "list.txt").write_text("\n".join(["Wheels:", "broken (1).whl", *lines]))
+    result = gpuwheel("pick", "attn", "--from", "list.txt", *FOR_WINDOWS, "--json")
+    assert_best(result)
+    assert result.json["url"] == f"https://wheels.invalid/{quote(BEST)}"
+
+
+def test_a_wheel_without_torch_in_its_name_is_judged_by_its_requirement(gpuwheel, tmp_path):
+    links = []
+    for version, torch in {"3+cu128": "==2.10.0", "2+cu128": " (==2.9.1)", "1+cu128": ">=2"}.items():
+        requirement = f"Requires-Dist: torch{torch}\n"
+        wheel = pack(
+            tmp_path / "index/attn", {}, name="attn", version=version, tag=WINDOWS, metadata=requirement
+        )
+        wheel.with_suffix(".whl.metadata").write_text(requirement)
+        links.append(f'<a href="{quote(wheel.name)}" data-core-metadata="true">')
+    (tmp_path / "index/attn/index.html").write_text("".join(links))
+    with serve(tmp_path / "index") as url:
+        for place in ("index", url):
+            result = gpuwheel("pick", "attn", "--from", place, *FOR_WINDOWS)
+            assert unquote(result.out).endswith(f"attn-2+cu128-{WINDOWS}.whl\n")
+            assert "it requires torch==2.10.0, not 2.9.1" in result.err
+            assert "does not say" not in result.err
+    assert "attn-1+" in gpuwheel("pick", "attn<2", "--from", "index", *FOR_WINDOWS).out
+
+
+def test_a_wheel_without_a_label_is_judged_by_its_runtime(gpuwheel, tmp_path):
+    pack(tmp_path / "dist", {"m.so": linux_module()})
+    options = ("pick", "demo", "--from", "dist", "--python=3.12", "--torch=2.11.0")
+    gpuwheel(*options, "--backend=cu130")
+    assert "are for CUDA 13, not CUDA 12.8" in gpuwheel(*options, "--backend=cu128", status=1).err
+
+
 def test_a_folder_an_index_and_a_page_of_links(gpuwheel, tmp_path):
     lay_out(tmp_path / "index/attn", dict.fromkeys(NAMES, b""))
     (tmp_path / "empty").mkdir()
     with serve(tmp_path / "index") as url:
-        for place in ("index", url, f"{url}/attn/"):
+        for place in ("index", "ind*/attn/*.whl", (tmp_path / "index").as_uri(), url, f"{url}/attn/"):
             assert_best(gpuwheel("pick", "attn", "--from", "empty", place, *FOR_WINDOWS, "--json"))
 
 
@@ -68,6 +105,7 @@ def test_when_nothing_fits_it_says_why_and_how_to_build(gpuwheel, tmp_path):
     assert result.out == ""
     assert "for torch 2.10, not 2.9.1" in result.err
     assert "gpuwheel build attn --python 3.12 --torch 2.9.1 --backend cu128" in result.err
+    assert "nearest is `attn`" in gpuwheel("pick", "atn", "--from", "list.txt", *FOR_WINDOWS, status=1).err
 
 
 @pytest.mark.parametrize("option", ["--torch=new", "--backend=cuda", "--platform=amiga", "--from=absent"])

@@ -64,6 +64,9 @@ def test_what_runs_on_an_h100(gpuwheel, tmp_path, code, expected):
         ({"a.so": ["sm_80 sm_90"], "b.so": ["sm_80"]}, "9.0", ["error"]),
         ({"m.so": ["sm_80 sm_90", "sm_90"]}, "8.0", ["warning"]),
         ({"m.so": ["sm_80 sm_90", "compute_80"]}, "9.0", ["warning"]),
+        ({"p/a.so": ["sm_80 sm_90"], "p/b.so": ["sm_90"]}, "8.0", ["error"]),
+        ({"p/a.so": ["sm_80 sm_90"], "p/flash/b.so": ["sm_90"]}, "8.0", ["warning"]),
+        ({"p/a.so": ["sm_80 sm_90"], "p/flash/b.so": ["sm_80"]}, "9.0", ["error"]),
         # These are meant for one architecture.
         ({"a.so": ["sm_80 sm_90"], "b.so": ["sm_90a"]}, "8.0", ["note"]),
         ({"a.so": ["sm_80 sm_90"], "attn_sm89.so": ["sm_89"]}, "9.0", ["note"]),
@@ -139,9 +142,52 @@ def test_the_label_must_agree_with_the_runtime(gpuwheel, tmp_path, label, agrees
     assert list(found) == ([] if agrees else ["error label-mismatch"])
 
 
-def test_ptx_shows_the_toolkit_when_the_runtime_is_linked_in(gpuwheel, tmp_path):
-    wheel = pack(tmp_path, {"m.so": library("sm_80 compute_80")}, version="1.0+cu128")
+@pytest.mark.parametrize("code", ["sm_80", "compute_80"])
+def test_the_code_shows_the_toolkit_when_the_runtime_is_linked_in(gpuwheel, tmp_path, code):
+    wheel = pack(tmp_path, {"m.so": library(code)}, version="1.0+cu128")
     assert "CUDA 13.0" in verdict(gpuwheel, wheel)["error label-mismatch"]
+
+
+def test_the_label_must_agree_with_a_pin_on_torch(gpuwheel, tmp_path):
+    for pin, expected in {"==2.9.*": [], ">=2.1": [], "==2.8.0": ["warning label-mismatch"]}.items():
+        wheel = pack(tmp_path, {}, version="1.0+cputorch2.9", metadata=f"Requires-Dist: torch{pin}\n")
+        assert list(verdict(gpuwheel, wheel)) == expected
+
+
+def test_a_wheel_version_that_installers_refuse(gpuwheel, tmp_path):
+    change = {"demo-1.0.dist-info/WHEEL": f"Wheel-Version: 2.0\nTag: {LINUX}\n".encode()}
+    assert "2.0" in verdict(gpuwheel, pack(tmp_path, {}, unrecorded=change))["error wheel-version-mismatch"]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("m.abi3.so", "error wheel-wrong-platform"), ("libm.so", "warning check-not-run")],
+)
+def test_a_library_that_is_none(gpuwheel, tmp_path, name, expected):
+    assert list(verdict(gpuwheel, pack(tmp_path, {name: b""}, version="1.0+cpu"))) == [expected]
+
+
+def test_code_in_kernel_packs(gpuwheel, tmp_path):
+    section = '#pragma section(".kpackrf", read)\nEXPORT __declspec(allocate(".kpackrf")) char marker = 1;'
+    hosts = {
+        LINUX: {"m.so": binaries.elf(source='[[gnu::section(".rocm_kpack_ref")]] char marker = 1;')},
+        WINDOWS: {"m.pyd": binaries.pe(source=section)},
+    }
+    for tag, host in hosts.items():
+        wheel = pack(tmp_path, host, version="1.0+rocm7.2", tag=tag)
+        assert list(verdict(gpuwheel, wheel, "--gpu", "gfx1100")) == ["warning check-not-run"]
+        files = {**host, ".kpack/m.kpack": binaries.kernel_pack("gfx1100")}
+        wheel = pack(tmp_path, files, version="1.0+rocm7.2", tag=tag)
+        assert verdict(gpuwheel, wheel, "--gpu", "gfx1100") == {}
+        assert list(verdict(gpuwheel, wheel, "--gpu", "gfx1201")) == ["error no-kernel-image"]
+
+
+def test_a_library_outside_a_wheel(gpuwheel):
+    # Larger than the cubins that `inspect` reads.
+    padded = GUARDED + "__device__ int table[20000] = {1};"
+    module = binaries.elf(holds=[binaries.fatbin("sm_75 sm_80", source=padded)])
+    assert list(verdict(gpuwheel, module)) == ["warning kernel-missing"]
+    assert list(verdict(gpuwheel, module, "--gpu", "H100")) == ["error no-kernel-image"]
 
 
 def importer(dll):
@@ -170,6 +216,9 @@ def test_promises_that_a_windows_binary_does_not_keep(gpuwheel, tmp_path):
 
     assert "VCRUNTIME140D.dll" in check(importer("VCRUNTIME140D.dll"))["error dll-not-found"]
     assert check(importer("VCRUNTIME140D.dll"), "--debug-build") == {}
+    # delvewheel adds a hash to the name.
+    assert check(importer("msvcp140-a4c2229bdc2a2a630acdc095b4d8600d.dll")) == {}
+    assert list(check(importer("MSVCP140_1D.dll"))) == ["error dll-not-found"]
     assert list(check(importer("python311.dll"))) == ["error wheel-wrong-platform"]
     assert check(importer("python3.dll"), tag="cp39-abi3-win_amd64") == {}
     assert list(check(importer("python39.dll"), tag="cp39-abi3-win_amd64")) == [

@@ -129,3 +129,71 @@ def test_an_environment_with_an_old_libstdcxx(gpuwheel, tmp_path):
     lay_out(tmp_path / "env/lib", {"libstdc++.so.6": old})
     wheel = pack(tmp_path, {"m.so": linux_module()})
     assert list(problems(gpuwheel, wheel, tmp_path / "env")) == ["error libstdcxx-too-old"]
+
+
+def test_imports_by_ordinal(gpuwheel, tmp_path):
+    def helper(ordinal):
+        options = [f"/export:one,@{ordinal},NONAME", "/export:two,@9"]
+        return binaries.pe(
+            "helper.dll", 'extern "C" { int one() { return 1; } int two() { return 2; } }', options=options
+        )
+
+    module = binaries.pe(
+        source='extern "C" IMPORT int one(); EXPORT int f() { return one(); }', links=[helper(7)]
+    )
+    site = lay_out(tmp_path / "site", windows_torch())
+    assert (
+        problems(gpuwheel, pack(tmp_path, {"m.pyd": module, "helper.dll": helper(7)}, tag=WINDOWS), site)
+        == {}
+    )
+    for other in (5, 8):
+        found = problems(
+            gpuwheel, pack(tmp_path, {"m.pyd": module, "helper.dll": helper(other)}, tag=WINDOWS), site
+        )
+        assert "ordinal 7 of helper.dll" in found["error unresolved-symbol-at-link"]
+
+
+@pytest.mark.parametrize(
+    ("exported", "expected"),
+    [("one", []), ("two", ["warning unresolved-symbol-at-link"]), (None, ["warning dll-not-found"])],
+)
+def test_a_dll_that_loads_at_its_first_call(gpuwheel, tmp_path, exported, expected):
+    def helper(function):
+        return binaries.pe("helper.dll", f"EXPORT int {function}() {{ return 1; }}")
+
+    source = 'extern "C" void __delayLoadHelper2() {} IMPORT int one(); EXPORT int f() { return one(); }'
+    files = {"m.pyd": binaries.pe(source=source, links=[helper("one")], options=["/delayload:helper.dll"])}
+    wheel = pack(tmp_path, files | ({"helper.dll": helper(exported)} if exported else {}), tag=WINDOWS)
+    assert list(problems(gpuwheel, wheel, lay_out(tmp_path / "site", windows_torch()))) == expected
+
+
+@pytest.mark.parametrize(("major", "expected"), [(13, []), (12, ["error dll-not-found"])])
+def test_torch_brings_the_jit_linker_of_its_cuda(gpuwheel, tmp_path, major, expected):
+    wheel = pack(tmp_path, {"m.so": binaries.elf(links=[binaries.elf(f"libnvJitLink.so.{major}")])})
+    assert list(problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch()))) == expected
+
+
+def test_a_twin_that_does_not_load(gpuwheel, tmp_path):
+    site = lay_out(tmp_path / "site", linux_torch())
+    for_another_runtime = binaries.elf(links=[binaries.elf("libcudart.so.11")])
+    wheel = pack(tmp_path, {"cuda130.so": linux_module(), "cuda118.so": for_another_runtime})
+    assert problems(gpuwheel, wheel, site) == {}
+    broken = binaries.elf(source="void launch(); void f() { launch(); }")
+    wheel = pack(tmp_path, {"attn_sm80.so": linux_module(), "attn_sm89.so": broken})
+    assert "attn_sm89.so" in problems(gpuwheel, wheel, site)["warning unresolved-symbol-at-link"]
+
+
+def test_imports_that_could_not_be_looked_up_are_said_so(gpuwheel, tmp_path):
+    wheel = pack(tmp_path, {"m.so": linux_module()})
+    out = gpuwheel("verify", wheel, "--against", lay_out(tmp_path / "site", linux_torch())).out
+    assert "the imports from `libcudart.so.13` were not checked" in out
+
+
+def test_a_library_outside_a_wheel(gpuwheel, tmp_path):
+    cases = {
+        "same": (linux_torch(), []),
+        "newer": (linux_torch(operator="renamed"), ["error torch-abi-mismatch"]),
+        "other": (windows_torch(), ["error wheel-wrong-platform"]),
+    }
+    for name, (torch, expected) in cases.items():
+        assert list(problems(gpuwheel, linux_module(), lay_out(tmp_path / name, torch))) == expected

@@ -8,6 +8,7 @@
 #include "binary/cubin.h"
 #include "binary/demangle.h"
 #include "inspect/reach.h"
+#include "io/simple_index.h"
 #include "io/zip_reader.h"
 #include "wheel/label.h"
 #include "wheel/metadata.h"
@@ -35,16 +36,23 @@ void fuzz_zip(std::string_view input) {
   }
 }
 
-template <binary::Format format>
+template <binary::Format... formats>
 void fuzz_binary(std::string_view input) {
   MemorySource source(input);
-  if (binary::recognise(source, "a.obj") != format) return;
-  const inspect::Modules modules{*inspect::read_module(source, "a.obj", {binary::Depth::kernels, true})};
+  const std::string name = input.starts_with("KPAK") ? "a.kpack" : "a.obj";
+  const auto format = binary::recognise(source, name);
+  if (((format != formats) && ...)) return;
+  const inspect::Modules modules{*inspect::read_module(source, name, {binary::Depth::kernels, true})};
   for (const Arch& gpu : {Arch{.sm = 90}, Arch{.gfx = "gfx90a"}}) inspect::reach_of(modules, gpu).overall();
 }
 
-void fuzz_cubin(std::string_view input) {
-  binary::read_kernels(input, input.size() % 2 == 0 ? 60 : 90);
+// A bare cubin goes straight to its reader, since few changes to a compressed one still unpack.
+void fuzz_device_code(std::string_view input) {
+  if (input.starts_with("\177ELF")) {
+    binary::read_kernels(input, input.size() % 2 == 0 ? 60 : 90);
+    binary::toolkit_of_cubin(input);
+  }
+  fuzz_binary<binary::Format::fatbin, binary::Format::kpack>(input);
 }
 
 void fuzz_symbol(std::string_view input) {
@@ -62,11 +70,19 @@ void fuzz_wheel_text(std::string_view input) {
     fits_python(*name, {{3, 12}});
   }
   wheel::Metadata metadata(input);
+  wheel::satisfies({.release = {2, 9}}, wheel::torch_specifiers(metadata));
   metadata.set("Version", "1");
   must(metadata.values("version") == Strings{"1"});
   wheel::read_record(input, [](const wheel::RecordRow& row) {
     wheel::read_record("\n" + row.to_string(), [&](const wheel::RecordRow& again) { must(again == row); });
   });
+}
+
+void fuzz_text(std::string_view input) {
+  fuzz_symbol(input);
+  // JSON is left to its library.
+  if (!trim(input).starts_with('{')) parse_index_page(input, "https://index.invalid/simple/a/");
+  fuzz_wheel_text(input);
 }
 
 }  // namespace
@@ -77,14 +93,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace gpuwheel;
   static const std::map<std::string, void (*)(std::string_view)> targets = {
       {"zip", fuzz_zip},
-      {"elf", fuzz_binary<binary::Format::elf>},
-      {"pe", fuzz_binary<binary::Format::pe>},
-      {"coff", fuzz_binary<binary::Format::coff>},
-      {"ar", fuzz_binary<binary::Format::ar>},
-      {"fatbin", fuzz_binary<binary::Format::fatbin>},
-      {"cubin", fuzz_cubin},
-      {"symbol", fuzz_symbol},
-      {"wheel-text", fuzz_wheel_text}};
+      {"elf-ar", fuzz_binary<binary::Format::elf, binary::Format::ar>},
+      {"pe-coff", fuzz_binary<binary::Format::pe, binary::Format::coff>},
+      {"device-code", fuzz_device_code},
+      {"text", fuzz_text}};
   static const auto target = targets.at(std::getenv("FUZZ_TARGET"));  // NOLINT(concurrency-mt-unsafe)
   try {
     target({data, size});

@@ -107,3 +107,28 @@ open("packed", "wb").write(b"CCOB" + struct.pack("<HH", {version}, {method}) + s
 """
     install.debian("zstd")
     return _made("packed", {}, ["python3", "-c", script])
+
+
+def hip_code_object(target):
+    options = [
+        "--offload-arch=" + target,
+        "-nogpulib",
+        "-nogpuinc",
+        "-fhip-new-launch-api",
+        "--cuda-device-only",
+    ]
+    command = ["clang++", "-c", *options, "--no-gpu-bundle-output", "h.hip", "-o", "h.co"]
+    return _made("h.co", {"h.hip": HIP_KERNEL}, command)
+
+
+def kernel_pack(*targets):
+    """AMD's packer is in no registry, so the header and the MessagePack table are written here."""
+
+    def text(word):
+        return bytes([0xA0 + len(word)]) + word.encode()
+
+    count = bytes([0x90 + len(targets)]) if len(targets) < 16 else b"\xdc" + len(targets).to_bytes(2, "big")
+    table = (
+        b"\x83" + text("format_version") + b"\1" + text("gfx_arches") + count + b"".join(map(text, targets))
+    )
+    return (b"KPAK\1\0\0\0\x40").ljust(64, b"\0") + table + text("toc") + b"\x80"

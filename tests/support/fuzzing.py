@@ -11,12 +11,12 @@ from tools.dev import install
 from tools.dev.build import install_libraries, use_build_tools
 from tools.dev.shell import ROOT, locked, run
 
-TARGETS = ("zip", "elf", "pe", "coff", "ar", "fatbin", "cubin", "symbol", "wheel-text")
+TARGETS = ("zip", "device-code", "elf-ar", "pe-coff", "text")
 # The linker drops what the targets do not reach, and with it the need for the rest of gpuwheel.
 SOURCES = """tests/fuzz/*.cpp src/binary/*.cpp src/inspect/module.cpp src/inspect/needs.cpp
 src/inspect/reach.cpp src/wheel/[lmnpt]*.cpp src/wheel/record.cpp src/io/byte_source.cpp
-src/io/compression.cpp src/io/zip_[rm]*.cpp
-src/base/bytes.cpp src/base/error.cpp src/base/text.cpp src/base/uni*.cpp src/model/arch.cpp
+src/io/compression.cpp src/io/zip_[rm]*.cpp src/io/simple_index.cpp src/base/json.cpp src/base/value.cpp
+src/base/url.cpp src/base/bytes.cpp src/base/error.cpp src/base/text.cpp src/base/uni*.cpp src/model/arch.cpp
 src/model/coverage.cpp src/model/gpus.cpp src/model/version.cpp src/platform/system_linux.cpp"""
 FLAGS = """--no-default-config --sysroot=/ --gcc-toolchain=/usr --target=x86_64-linux-gnu -std=c++20 -O1
 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
@@ -72,35 +72,37 @@ def _seeds(target):
             for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
             for zip64 in (False, True)
         ],
-        "elf": [
+        "elf-ar": [
             binaries.elf(source="int* f() { return new int; }", holds=fatbins[:1], options=small),
             objects[1],
             cubin,
+            binaries.static_library(*objects),
+            exporter.with_suffix(".lib"),
         ],
-        "pe": [
+        "pe-coff": [
             exporter,
             binaries.pe(
                 source="IMPORT int one(); EXPORT int f() { return one(); }",
                 holds=fatbins[:1],
                 links=[exporter],
             ),
+            objects[0],
         ],
-        "coff": objects[:1],
-        "ar": [binaries.static_library(*objects), exporter.with_suffix(".lib")],
-        "fatbin": [
+        "device-code": [
+            cubin,
             *fatbins,
             binaries.hip_bundle("gfx90a"),
+            binaries.kernel_pack("gfx1100", "gfx1101"),
             *(binaries.packed_bundle(version, version % 2, "gfx90a") for version in (1, 2, 3)),
         ],
-        "cubin": [cubin],
-        "symbol": [
+        "text": [
             b"?call@empty@_ops@at@@SA?AVTensor@3@V?$ArrayRef@_J@c10@@V?$optional@W4ScalarType@c10@@@std@@1P6AXH@Z@Z",
             b"??0?$basic_string@DU?$char_traits@D@std@@$0BA@@std@@QEAA@$$QEAV01@@Z",
             b"_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
             b"libcudart.so.12",
-        ],
-        "wheel-text": [
             b"a_b-1!2.0rc1.post2.dev3+cu128torch2.9.0andhigher.post4-1-cp39-abi3-manylinux_2_28_x86_64.whl",
+            b"Requires-Dist: torch (>=2.1,!=2.2.*,~=2.0)",
+            b"<a data-yanked href='../../a-1%2Bcu.whl?a=1&amp;b#sha256=ab'>a</a>",
             b"pt210rocm6.2.4cxx11abiTRUE",
             b"manylinux_2_28_x86_64",
             b"Name: a\r\nVersion: 2\r\n more\r\n\r\nbody",

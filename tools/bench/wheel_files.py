@@ -9,11 +9,15 @@ from tempfile import TemporaryDirectory
 
 from tools.dev import install, samples
 
+# How many times faster than its peer each must be, and in how many MB.
+TARGETS = {"inspect": (6, 64), "verify": (1, 256), "retag": (150, 64)}
+
 
 @dataclass
 class Cost:
     seconds: float
     mebibytes: float
+    blocks_written: float
 
     def __str__(self) -> str:
         return f"{self.seconds:7.2f} s {self.mebibytes:6.0f} MiB"
@@ -21,23 +25,35 @@ class Cost:
 
 def measure(folder: Path, *commands: list[str | Path]) -> Cost:
     """CPU time in all, and the highest peak. GNU time is small enough not to count towards that peak."""
-    cost = Cost(0, 0)
+    cost = Cost(0, 0, 0)
     for command in commands:
-        timed: list[str | Path] = ["/usr/bin/time", "-q", "-f", "%U %S %M", "-o", folder / "time", *command]
+        timed: list[str | Path] = [
+            "/usr/bin/time",
+            "-q",
+            "-f",
+            "%U %S %M %O",
+            "-o",
+            folder / "time",
+            *command,
+        ]
         result = subprocess.run(timed, cwd=folder, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             raise SystemExit(f"{command[0]} failed: {result.stdout[-500:]}{result.stderr[-500:]}")
-        user, system, peak = map(float, (folder / "time").read_text().split())
-        cost = Cost(cost.seconds + user + system, max(cost.mebibytes, peak / 1024))
+        user, system, peak, blocks = map(float, (folder / "time").read_text().split())
+        cost = Cost(
+            cost.seconds + user + system, max(cost.mebibytes, peak / 1024), cost.blocks_written + blocks
+        )
     return cost
 
 
 def our_costs(gpuwheel: Path, wheel: Path, folder: Path) -> dict[str, Cost]:
-    return {
-        "inspect": measure(folder, [gpuwheel, "inspect", wheel]),
-        "verify": measure(folder, [gpuwheel, "verify", wheel]),
-        "retag": measure(folder, [gpuwheel, "retag", wheel, "--local", "cu129", "--out", folder / "out"]),
-    }
+    """The median of three runs, since these are short."""
+    options: dict[str, list[str | Path]] = {"retag": ["--local", "cu129", "--out", folder / "out"]}
+    costs = {}
+    for job in TARGETS:
+        runs = [measure(folder, [gpuwheel, job, wheel, *options.get(job, [])]) for _ in range(3)]
+        costs[job] = sorted(runs, key=lambda cost: cost.seconds)[1]
+    return costs
 
 
 def beside_peers(gpuwheel: Path, folder: Path) -> None:
@@ -56,10 +72,12 @@ def beside_peers(gpuwheel: Path, folder: Path) -> None:
     print(f"{wheel.name}, {wheel.stat().st_size / 1e6:.0f} MB")
     for job, (peer, commands) in jobs.items():
         theirs = measure(folder, *commands)
+        ratio, (times, megabytes) = theirs.seconds / ours[job].seconds, TARGETS[job]
+        verdict = "met" if ratio >= times and ours[job].mebibytes * 2**20 < megabytes * 1e6 else "MISSED"
         print(
-            f"  {job:<8}{ours[job]}   {peer:<22}{theirs}   {theirs.seconds / ours[job].seconds:.1f} times",
-            flush=True,
+            f"  {job:<8}{ours[job]}   {peer:<22}{theirs}   {ratio:.1f} times; {times}: {verdict}", flush=True
         )
+    print(f"  inspect wrote {ours['inspect'].blocks_written:.0f} blocks to disk")
 
 
 def synthetic_wheel(folder: Path, library: bytes, copies: int, members: int) -> Path:

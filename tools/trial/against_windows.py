@@ -50,11 +50,20 @@ def cuobjdump_counts(file: Path) -> Counter[tuple[str, str]]:
     return counts
 
 
+def as_cuobjdump_names(counts: Counter[tuple[str, str]]) -> Counter[tuple[str, str]]:
+    """It lists sm_100f as sm_100."""
+    return Counter((kind, arch.removesuffix("f")) for kind, arch in counts.elements())
+
+
 def compare_contents(gpuwheel: Path, tally: Tally) -> None:
     for requirement in READ:
         wheel = samples.wheel(requirement, "windows")
         found = report(gpuwheel, "inspect", wheel)["files"][0]["binaries"]
-        ours = {one["path"]: (one["needed"], image_counts(one)) for one in found if one["format"] == "pe"}
+        ours = {
+            one["path"]: (one["needed"], as_cuobjdump_names(image_counts(one)))
+            for one in found
+            if one["format"] == "pe"
+        }
         theirs = {name: (list(imports(file)), cuobjdump_counts(file)) for name, file in libraries(wheel)}
         images = sum(counts.total() for _, counts in theirs.values())
         differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]

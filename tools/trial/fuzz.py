@@ -1,34 +1,41 @@
-"""Runs every fuzz target for ten minutes, all at once. Corpora and findings stay in build/fuzz."""
+"""Runs each fuzz target in turn for ten minutes of CPU time. Corpora and findings stay in build/fuzz.
+
+FUZZ_SECONDS changes the time, and FUZZ_TARGETS names the targets to run.
+"""
 
 import importlib
 import os
 import re
+import signal
 import sys
+import time
 from pathlib import Path
 
 from tools.dev.shell import ROOT
 
 
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def main(gpuwheel: Path) -> None:
     sys.path.append(str(ROOT / "tests"))
     fuzzing = importlib.import_module("support.fuzzing")
-    seconds = os.environ.get("FUZZ_SECONDS", "600")
-    folders = {target: ROOT / "build/fuzz" / target for target in fuzzing.TARGETS}
-    processes = {
-        target: fuzzing.start(target, folder, f"-max_total_time={seconds}")
-        for target, folder in folders.items()
-    }
+    seconds = float(os.environ.get("FUZZ_SECONDS", "600"))
     failed = False
-    for target, process in processes.items():
-        _, status, usage = os.wait4(process.pid, 0)
-        log = folders[target] / "log"
-        runs = re.findall(r"number_of_executed_units: (\d+)", log.read_text(errors="replace"))
-        verdict = f"FAILED, see {log}" if status else "nothing found"
-        cpu = usage.ru_utime + usage.ru_stime
-        print(
-            f"{target:<11}{''.join(runs):>10} inputs in {cpu:4.0f} CPU seconds: {verdict}",
-            flush=True,
-        )
+    for target in os.environ.get("FUZZ_TARGETS", "").split() or fuzzing.TARGETS:
+        folder = ROOT / "build/fuzz" / target
+        process = fuzzing.start(target, folder)
+        # libFuzzer's own limit is wall time, of which a busy machine gives it little.
+        spent = 0.0
+        while process.poll() is None and (spent := cpu_seconds(process.pid)) < seconds:
+            time.sleep(1)
+        process.send_signal(signal.SIGUSR1)
+        status = process.wait()
+        runs = re.findall(r"number_of_executed_units: (\d+)", (folder / "log").read_text(errors="replace"))
+        verdict = f"FAILED, see {folder / 'log'}" if status else "nothing found"
+        print(f"{target:<12}{''.join(runs):>10} inputs in {spent:4.0f} CPU seconds: {verdict}", flush=True)
         failed |= status != 0
     if failed:
         raise SystemExit(1)

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "binary/cubin.h"
 #include "binary/demangle.h"
 #include "binary/device_code.h"
 
@@ -26,6 +27,20 @@ TEST(Demangle, ANameThatWouldDoubleWithoutEndKeepsItsBeginning) {
     symbol += fmt::format("S1_IS{0}_S{0}_E", index);
   EXPECT_EQ(demangle(symbol + "EEvv"), "flash::forward<...>");
   EXPECT_EQ(demangle("plain\x1b"), "plain?");
+}
+
+TEST(KernelComparison, CubsEmptyKernelIsNoGap) {
+  const auto gaps_with = [](const std::string& name) {
+    KernelComparison comparison;
+    // Kepler's code for an empty body is not recognised, so there the kernel seems to work.
+    comparison.add({.sm = 35}, Kernels{{.name = name}});
+    comparison.add({.sm = 80}, Kernels{{.name = name, .empty = true}});
+    Fatbin fatbin;
+    comparison.conclude(fatbin);
+    return fatbin.gaps.size();
+  };
+  EXPECT_EQ(gaps_with("_ZN3cub11EmptyKernelIvEEvv"), 0U);
+  EXPECT_EQ(gaps_with("_ZN3cub10ScanKernelIvEEvv"), 1U);
 }
 
 TEST(DeviceScan, FindsAFatbinAtAnyOffset) {

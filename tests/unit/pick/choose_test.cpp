@@ -6,6 +6,7 @@
 #include <random>
 
 #include "io/knowledge.h"
+#include "pick/listing.h"
 
 namespace gpuwheel::pick {
 namespace {
@@ -54,7 +55,7 @@ TEST(PickChoice, TheOrderDoesNotDependOnTheListing) {
 
 TEST(PickChoice, WhatMustFit) {
   for (const char* version : {"1+cu128torch2.8", "1+cu128torch2.10.0andhigher", "1+cu130torch2.9", "1+cpu",
-                              "1+rocm6.4", "1+cxx11abiFALSE"})
+                              "1+rocm6.4", "1+torch2.9xpu", "1+cxx11abiFALSE"})
     EXPECT_EQ(chosen_of({version}, wanted_on(Os::linux)), "");
   EXPECT_EQ(chosen_of({"1+cxx11abiFALSE"}, wanted_on(Os::windows)), "1+cxx11abiFALSE");
 }
@@ -67,8 +68,28 @@ TEST(PickChoice, AToolkitOlderThanTheGpuDoesNotFit) {
 
 TEST(PickChoice, AVersionCanBePinned) {
   Wanted wanted = wanted_on(Os::windows);
-  wanted.version = "1.0";
+  wanted.specifiers = "==1.0";
   EXPECT_EQ(chosen_of({"2+cu128", "1+cu128"}, wanted), "1+cu128");
+  wanted.specifiers = ">1,<3";
+  EXPECT_EQ(chosen_of({"3+cu128", "2+cu128", "1+cu128"}, wanted), "2+cu128");
+}
+
+TEST(PickChoice, AWheelForNvidiasContainerFitsOnlyThere) {
+  Wanted wanted = wanted_on(Os::linux);
+  wanted.torch = "2.5.0";
+  const Strings versions = {"1+cu12torch25.05", "1+cu12torch25.04", "1+cu12torch2.5"};
+  EXPECT_EQ(chosen_of(versions, wanted), "1+cu12torch2.5");
+  wanted.container = "25.04";
+  EXPECT_EQ(chosen_of(versions, wanted), "1+cu12torch25.04");
+}
+
+TEST(PickListing, AnAddressOfGitHubsPagesNamesItsReleases) {
+  const std::string site = "https://github.com/o/r";
+  EXPECT_EQ(as_github_place(site), "github:o/r");
+  EXPECT_EQ(as_github_place(site + "/releases/"), "github:o/r");
+  EXPECT_EQ(as_github_place(site + "/releases/tag/v1%2Bcu"), "github:o/r@v1+cu");
+  for (const std::string& other : {site + "/releases/download/v1/a.whl", std::string("github.com/o/r")})
+    EXPECT_EQ(as_github_place(other), other);
 }
 
 }  // namespace

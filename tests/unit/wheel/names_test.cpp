@@ -12,6 +12,8 @@ std::string label_meaning(std::string_view local) {
   Strings words;
   if (label.backend) words.push_back(describe(*label.backend));
   if (!label.torch.empty()) words.push_back("torch " + label.torch.to_string());
+  if (!label.container.empty()) words.push_back("container " + label.container);
+  if (!label.other_backend.empty()) words.push_back(label.other_backend);
   if (label.torch_or_newer) words.emplace_back("or newer");
   if (label.torch_nightly) words.emplace_back("nightly");
   if (label.cxx11abi) words.emplace_back(*label.cxx11abi ? "new ABI" : "old ABI");
@@ -43,6 +45,9 @@ TEST(WheelLabel, ReadsThoseInTheWild) {
       {"torch213-cxx11-cu130", "CUDA 13.0, torch 2.13, new ABI"},
       {"rocm7.12.0a20260204", "ROCm 7.12.0"},
       {"rocm64torch2.8", "ROCm 6.4, torch 2.8"},
+      {"cu13torch25.09cxx11abiTRUE", "CUDA 13, container 25.09, new ABI"},
+      {"xpu", "xpu"},
+      {"hip6.2", "ROCm 6.2"},
       {"rocm10.0", "ROCm 10.0"},
       {"rocmsdk20251116", "ROCm"},
       {"0ccb2bb6", ""}};
@@ -64,6 +69,17 @@ TEST(PackageVersion, SpellingsAreEqual) {
               PackageVersion::parse("1a1.post2+cu128.7"));
   for (const char* bad : {"", "1..0", "1.0+", "1.0+a..b", "one", "1.0x", "99999999999999999999"})
     EXPECT_FALSE(PackageVersion::parse(bad)) << bad;
+}
+
+TEST(PackageVersion, Specifiers) {
+  const PackageVersion version = *PackageVersion::parse("2.10.0");
+  for (const char* met : {"", "==2.10", "==2.10.0+cu128", "==2.10.*", "==2.10.0.*", ">=2.9, <2.11", "~=2.9",
+                          "!=2.1.*", "<=2.10"})
+    EXPECT_EQ(satisfies(version, met), true) << met;
+  for (const char* unmet : {"==2.10.1", "==2.1.*", "==2.0.*", "<2.10", ">2.10.0", "~=2.9.0", ">=2,!=2.10.0"})
+    EXPECT_EQ(satisfies(version, unmet), false) << unmet;
+  for (const char* bad : {"2.10", "=2.10", "==", ">=2.*", "~=2", "==new"})
+    EXPECT_FALSE(satisfies(version, bad).has_value()) << bad;
 }
 
 TEST(WheelName, KeepsItsSpelling) {
