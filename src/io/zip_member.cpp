@@ -1,5 +1,4 @@
 #include "base/error.h"
-#include "io/staged.h"
 #include "io/zip_format.h"
 #include "io/zip_reader.h"
 
@@ -10,27 +9,6 @@ constexpr std::uint64_t most_checkpoints = 64;
 
 Error wrong_member_size() {
   return Error::usage("its size differs from the one in the zip directory");
-}
-
-// Empty when nothing is left of the name.
-Path extraction_path(const ZipEntry& entry, int strip) {
-  Path path;
-  for (const std::string& part : split(entry.name, "/\\")) {
-    if (strip-- > 0) continue;
-    // On Windows, appending `C:` to a path replaces it.
-    if (Path(part).has_root_name())
-      throw Error::usage(fmt::format("the member `{}` names a drive", printable(entry.name)))
-          .with_id("unsafe-path");
-    path /= part;
-  }
-  return path;
-}
-
-void extract_member(ZipReader& zip, const ZipEntry& entry, const Path& path) {
-  StagedFile file(path);
-  ZipMember(zip, entry, [&](std::string_view bytes) { file.write(bytes); }).finish();
-  if (entry.is_executable()) make_executable(file.file().path());
-  file.commit();
 }
 
 }  // namespace
@@ -93,23 +71,6 @@ void ZipMember::finish() {
   if (!position_.inflater && input_->size() != size()) throw wrong_member_size();
   if (blocks_seen_ < blocks_) peek(size() - 1);
   if (crc_ != expected_crc_) throw Error::usage("its bytes differ from their checksum in the zip directory");
-}
-
-void extract_zip(const Path& archive, const Path& folder, int strip) {
-  try {
-    ZipReader zip(archive);
-    zip.check_expansion();
-    for (const ZipEntry& entry : zip.entries()) {
-      const Path path = extraction_path(entry, strip);
-      if (entry.is_folder())
-        create_folder(folder / path);
-      else if (!path.empty())
-        extract_member(zip, entry, folder / path);
-    }
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot unpack `{}`", archive), error.message(), error.hint())
-        .with_id(error.id());
-  }
 }
 
 }  // namespace gpuwheel

@@ -27,8 +27,6 @@ struct ZipEntry {
   std::uint16_t method = 0;
 
   bool is_folder() const { return name.ends_with('/'); }
-  bool is_link() const { return (attributes >> 16 & 0170000) == 0120000; }
-  bool is_executable() const { return (attributes >> 16 & 0111) != 0; }
 };
 
 // Whether unpacking `name` on either system would write outside the target folder.
@@ -93,8 +91,5 @@ class ZipMember : public BlockSource {
   Position position_;
   std::vector<Position> checkpoints_;
 };
-
-// Unpacks into `folder`, leaving off the first `strip` folders of each name. Links become plain files.
-void extract_zip(const Path& archive, const Path& folder, int strip = 0);
 
 }  // namespace gpuwheel

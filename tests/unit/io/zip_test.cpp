@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "io/staged.h"
-#include "io/text_file.h"
 #include "io/zip_writer.h"
 
 namespace gpuwheel {
@@ -50,16 +49,6 @@ TEST(Zip, EndlessSeekingIsRefused) {
     for (std::uint64_t i = 0; i < 10'000; ++i) member.peek(i % 12 * BlockSource::block_size);
   };
   EXPECT_THROW(go_round(), Error);
-}
-
-TEST(Zip, ExtractionStaysInItsFolder) {
-  const TemporaryFolder folder;
-  const Path out = folder.path() / "out";
-  extract_zip(write_zip(folder.path(), {{"top/bin/名", "a"}, {"top/empty", ""}}), out, 1);
-  EXPECT_EQ(read_file(out / "bin" / "名"), "a");
-  EXPECT_EQ(read_file(out / "empty"), "");
-  EXPECT_THROW(extract_zip(write_zip(folder.path(), {{"top/../../x", "a"}}), out), Error);
-  EXPECT_FALSE(is_file(folder.path() / "x"));
 }
 
 }  // namespace
