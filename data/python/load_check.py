@@ -9,6 +9,7 @@ import contextlib
 import ctypes
 import importlib
 import importlib.machinery
+import importlib.util
 import json
 import os
 import re
@@ -29,9 +30,10 @@ def _load(site: Path, member: str) -> None:
         # An operator library may have an entry point that returns nothing, only to satisfy the linker.
         # And a module that wants another Python package has loaded; `test` is the check for those.
         with contextlib.suppress(SystemError, ModuleNotFoundError):
-            loader.exec_module(
-                loader.create_module(importlib.machinery.ModuleSpec(name, loader, origin=str(file)))
-            )
+            # As an import does: pybind11 3 asks the new module for its __spec__.
+            spec = importlib.machinery.ModuleSpec(name, loader, origin=str(file))
+            spec.has_location = True
+            loader.exec_module(importlib.util.module_from_spec(spec))
 
 
 def _other_module_name(file: Path) -> str:

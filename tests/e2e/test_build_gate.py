@@ -151,3 +151,13 @@ def test_a_driver_library_without_a_stub_is_a_warning(builder, tmp_path):
     cell = build(builder, write(tmp_path / "p", files))
     assert cell["status"] == "built"
     assert "load-not-run" in finding_ids(cell, "warning")
+
+
+def test_a_pybind11_module_passes(builder, tmp_path):
+    binding = '#include <pybind11/pybind11.h>\nPYBIND11_MODULE(_C, m) { m.def("answer", [] { return 42; }); }'
+    config = '[build]\ntest = ["python", "-c", "import torch, tiny._C; assert tiny._C.answer() == 42"]'
+    options = 'extra_compile_args={"cxx": ["-O0", "-g0"], "nvcc": []}'
+    project = torch_project(
+        tmp_path / "p", files={"host.cpp": binding, "gpuwheel.toml": config}, options=options
+    )
+    assert build(builder, project)["status"] == "built"
