@@ -33,6 +33,7 @@ TEST(Causes, OfPublicReports) {
 TEST(Causes, OfWrittenCases) {
   check_cases("cases.txt");
   check_cases("families.txt");
+  check_cases("symptoms.txt");
 }
 
 TEST(Causes, EachExampleGivesItsOwnCause) {
