@@ -6,14 +6,25 @@ import functools
 import importlib
 import json
 import sys
+import sysconfig
 from pathlib import Path
 
 from . import gpu_emulation, launch_hook, trim_archs
 
 
+def _drop_own_run_path() -> None:
+    """conda's and pyenv's Pythons put their own lib folder into each module, which is wrong on any other machine."""
+    variables = sysconfig.get_config_vars()
+    own = {f"-Wl,-rpath{sign}{sys.base_prefix}/lib" for sign in ",="}
+    for name in ("LDSHARED", "LDCXXSHARED", "LDFLAGS"):
+        if isinstance(variables.get(name), str):
+            variables[name] = " ".join(word for word in variables[name].split(" ") if word not in own)
+
+
 def main(arguments: list[str]) -> None:
     request = json.loads(Path(arguments[0]).read_text(encoding="utf-8"))
     asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
+    _drop_own_run_path()
     launch_hook.install()  # an embedded Python ignores PYTHONPATH
     if request["trim_to"]:
         trim_archs.install(request["trim_to"])

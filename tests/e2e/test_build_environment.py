@@ -10,6 +10,7 @@ from support.index import pure_wheel, serve, stand_in_torch
 from support.layouts import linux_cuda
 from support.projects import finding_ids, member, plain_project, tree_state, write
 
+from tools.dev import install
 from tools.dev.build import use_build_tools
 
 CPU_CELL = ("--python", "3.11", "--torch", "2.7.1", "--backend", "cpu", "--json")
@@ -92,3 +93,16 @@ def test_an_old_setup_script_gets_what_it_takes_for_granted(gpuwheel, tmp_path):
         (tmp_path / "bin" / Path(program).name).symlink_to(Path(program).resolve())
     without_cmake = {"PATH": tmp_path / "bin", "GPUWHEEL_TORCH_INDEX": tmp_path / "mirror"}
     assert gpuwheel("build", project, *CPU_CELL, env=without_cmake).json["cells"][0]["status"] == "built"
+
+
+def test_condas_python_leaves_no_run_path_in_a_module(gpuwheel, tmp_path):
+    stand_in_torch(tmp_path / "mirror", "2.7.1+cpu", None)
+    python = install.conda("python3.12", "python=3.12") / "bin/python3.12"
+    setup = (
+        "from setuptools import Extension, setup\nsetup(name='plain', ext_modules=[Extension('k', ['k.c'])])"
+    )
+    project = plain_project(tmp_path / "p", files={"setup.py": setup, "k.c": "int n;"})
+    result = gpuwheel(
+        "build", project, "--python", python, *CPU_CELL[2:], env={"GPUWHEEL_TORCH_INDEX": tmp_path / "mirror"}
+    )
+    assert "build-run-path" not in finding_ids(result.json["cells"][0], "warning")
