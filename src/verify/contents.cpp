@@ -54,9 +54,12 @@ std::vector<std::optional<wheel::RecordRow>> read_rows(ZipReader& zip, MemberFau
 void note_loading_calls(ByteSource& python_file, Contents& contents) {
   const std::string text = python_file.read_up_to(0, mib);
   contents.loads_operators |= contains(text, "load_library");
-  contents.loads_libraries |= std::ranges::any_of(
-      Strings{"add_dll_directory", "CDLL", "WinDLL", "LoadLibrary", "load_nvidia_dynamic_lib"},
-      [&](const std::string& call) { return contains(text, call); });
+  contents.loads_libraries |=
+      std::ranges::any_of(Strings{"CDLL", "LoadLibrary(", "load_nvidia_dynamic_lib"},
+                          [&](const std::string& call) { return contains(text, call); });
+  // A package's code for Windows is in its Linux wheel too.
+  if (!contains(contents.name.platform, "linux"))
+    contents.loads_libraries |= contains(text, "add_dll_directory") || contains(text, "WinDLL");
 }
 
 void check_row(const ZipEntry& entry, const std::optional<wheel::RecordRow>& row, std::string_view digest,

@@ -56,7 +56,9 @@ Loader::Loader(const Contents& contents, Target& target) : contents_(contents), 
   for (const inspect::Module& module : contents.modules) {
     if (!module.is_loaded() || module.os() != target.os()) continue;
     bundled_.emplace(target.key(module.file_name()), &module);
-    if (!module.linkage.soname.empty()) bundled_.emplace(module.linkage.soname, &module);
+    // The loader searches for a file's name. Its soname counts only once the package has loaded it.
+    if (contents.loads_libraries && !module.linkage.soname.empty())
+      bundled_.emplace(module.linkage.soname, &module);
   }
 }
 

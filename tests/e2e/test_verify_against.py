@@ -173,6 +173,17 @@ def test_torch_brings_the_jit_linker_of_its_cuda(gpuwheel, tmp_path, major, expe
     assert list(problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch()))) == expected
 
 
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [(b"os.add_dll_directory(libs)", ["error dll-not-found"]), (b"ctypes.CDLL(path)", [])],
+)
+def test_a_renamed_copy_counts_only_if_the_package_loads_it(gpuwheel, tmp_path, code, expected):
+    helper = binaries.elf("libhelper.so.1")
+    module = binaries.elf(links=[helper], options=["-Wl,-rpath,$ORIGIN"])
+    wheel = pack(tmp_path, {"d/m.so": module, "d/libhelper.e8e8.so.1": helper, "d/__init__.py": code})
+    assert list(problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch()))) == expected
+
+
 def test_a_twin_that_does_not_load(gpuwheel, tmp_path):
     site = lay_out(tmp_path / "site", linux_torch())
     for_another_runtime = binaries.elf(links=[binaries.elf("libcudart.so.11")])
