@@ -51,7 +51,11 @@ def our_costs(gpuwheel: Path, wheel: Path, folder: Path) -> dict[str, Cost]:
     options: dict[str, list[str | Path]] = {"retag": ["--local", "cu129", "--out", folder / "out"]}
     costs = {}
     for job in TARGETS:
-        runs = [measure(folder, [gpuwheel, job, wheel, *options.get(job, [])]) for _ in range(3)]
+        runs = []
+        for _ in range(3):
+            runs.append(measure(folder, [gpuwheel, job, wheel, *options.get(job, [])]))
+            # Replacing a large file costs more than writing one, and the peer replaces none.
+            shutil.rmtree(folder / "out", ignore_errors=True)
         costs[job] = sorted(runs, key=lambda cost: cost.seconds)[1]
     return costs
 
