@@ -27,7 +27,7 @@ void check_cases(std::string_view file) {
 }
 
 TEST(Causes, OfPublicReports) {
-  for (int set = 1; set <= 6; ++set) check_cases(fmt::format("reports-{}.txt", set));
+  for (int set = 1; set <= 7; ++set) check_cases(fmt::format("reports-{}.txt", set));
 }
 
 TEST(Causes, OfWrittenCases) {
