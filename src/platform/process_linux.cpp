@@ -54,6 +54,14 @@ std::vector<char*> pointers_to(Strings& strings) {
   return pointers;
 }
 
+// Most desktop kernels share the processors out among sessions first, and a new one starts at full weight.
+// They refuse an ordinary user more than ten of these a second, which costs only the courtesy.
+void keep_low_priority() {
+  if (getpriority(PRIO_PROCESS, 0) < 10) return;
+  const Descriptor group(open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC));
+  [[maybe_unused]] const ssize_t written = write(group.get(), "10", 2);
+}
+
 // Runs between fork and exec, so it must not allocate. `out` is -1 to keep the parent's streams.
 bool prepare_child(const Command& command, int out, int err) {
   std::signal(SIGPIPE, SIG_DFL);
@@ -62,6 +70,7 @@ bool prepare_child(const Command& command, int out, int err) {
   if (out >= 0) {
     // A session of its own marks all descendants, also those that ninja puts in new process groups.
     setsid();
+    keep_low_priority();
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     dup2(err, STDERR_FILENO);

@@ -125,3 +125,11 @@ def test_a_requirement_keeps_its_bound_when_another_depends_on_it(builder, tmp_p
     project = plain_project(tmp_path / "p", files={"setup.py": setup, "pyproject.toml": system})
     extra = write(tmp_path / "extra", {"mine.py": ""})
     assert statuses(builder, project, "--env", f"PYTHONPATH={extra}") == ["built"]
+
+
+def test_a_build_runs_at_low_priority_also_where_the_kernel_groups_by_session(builder, tmp_path):
+    script = f"sleep 0.2; (nice; cat /proc/self/autogroup || echo nice 10) > {tmp_path}/priority"
+    builder("build", plain_project(tmp_path / "p", f'before = [["sh", "-c", "{script}"]]'), *CELL)
+    own, group = (tmp_path / "priority").read_text().splitlines()
+    # The kernel may refuse an ordinary user.
+    assert int(own) >= 10 and (group.endswith("nice 10") or os.geteuid() != 0)
