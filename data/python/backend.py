@@ -13,7 +13,7 @@ from . import gpu_emulation, launch_hook, trim_archs
 
 
 def _drop_own_run_path() -> None:
-    """conda's and pyenv's Pythons put their own lib folder into each module, which is wrong on any other machine."""
+    """conda's Python writes its own lib folder into each module, which is wrong on any other machine."""
     variables = sysconfig.get_config_vars()
     own = {f"-Wl,-rpath{sign}{sys.base_prefix}/lib" for sign in ",="}
     for name in ("LDSHARED", "LDCXXSHARED", "LDFLAGS"):

@@ -202,7 +202,7 @@ def test_a_project_that_looks_at_each_object_gets_its_compiles_in_order(builder,
                 self.compiler._compile = lambda made, *more: (stock(made, *more), open(made).close())
                 super().build_extensions()
 
-        setup(name="plain", version="1.0", ext_modules=[Extension("both", ["a.c", "b.c"])], cmdclass={"build_ext": Own})
+        setup(name="plain", ext_modules=[Extension("both", ["a.c", "b.c"])], cmdclass={"build_ext": Own})
     """
     project = plain_project(tmp_path / "p", files={"setup.py": setup, "a.c": "int a;", "b.c": "int b;"})
     assert builder("build", project, *CELL, "--jobs", "2", "--json").json["cells"][0]["compiled"] == 2

@@ -1,4 +1,4 @@
-"""Runs the commands and configurations of the manual, in a project of its own with every server on loopback."""
+"""Runs the commands and configurations of the manual, in a new project, with every server on loopback."""
 
 import re
 import shlex

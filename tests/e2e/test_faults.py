@@ -80,7 +80,7 @@ def test_a_full_output_disk_keeps_the_earlier_wheel(gpuwheel, build, disk):
 def test_a_home_that_fills_up_during_a_build(gpuwheel, build, disk, tmp_path, free):
     """The check before a build would refuse a disk that is full already."""
     gpuwheel.home = disk.folder
-    script = f"if [ -e {tmp_path}/fill ]; then touch {tmp_path}/waits; while [ -e {tmp_path}/fill ]; do sleep 0.05; done; fi"
+    script = f"cd {tmp_path}; while [ -e fill ]; do touch waits; sleep 0.05; done"
     plain_project(tmp_path / "p", f'before = [["sh", "-c", "{script}"]]', {"setup.py": SETUP})
     (tmp_path / "fill").touch()
     with gpuwheel.start(*build) as process:

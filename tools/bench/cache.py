@@ -1,4 +1,4 @@
-"""One kernel with torch/extension.h: cold, for a second Python, and as a hit. Then a build with nothing to do."""
+"""One kernel with torch/extension.h: cold, for a second Python, and as a hit. Then an idle build."""
 
 import statistics
 from functools import partial

@@ -24,7 +24,7 @@ PROJECTS = {
     "diso==0.1.4": "diso._C",  # templates
     "torchlpc==0.7.2": "torchlpc._C",  # pyproject.toml, and an operator library
     "inplace-abn==1.1.0": "inplace_abn._backend",  # from 2020, with its version from setuptools_scm
-    "torch-linear-assignment==0.1.0rc0": "torch_linear_assignment._backend",  # torch/extension.h in its kernel
+    "torch-linear-assignment==0.1.0rc0": "torch_linear_assignment._backend",  # a .cu with torch/extension.h
 }
 MATRIX = {
     "os": '["linux"]',
