@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 from tools.dev import install
-from tools.dev.shell import ROOT, output, run
+from tools.dev.shell import ROOT, locked, output, run
 
 # For each file of cmake/deps: Debian's package for Linux, and its source package for the cross-build.
 # A header-only library gives the folder of its installed headers instead, which serve both systems.
@@ -81,6 +82,8 @@ def build(system: str, *targets: str, quick: bool = False) -> Path:
     if not stamp.exists() or stamp.read_text() != repr(options):
         output("cmake", "--preset", preset, *options)
         stamp.write_text(repr(options))
-    run("ninja", "-C", folder, f"-j{len(os.sched_getaffinity(0))}", *targets, env=CCACHE)
+    # Two ninjas in one folder spoil its log of headers, and then every build starts anew.
+    with locked(f"ninja-{zlib.crc32(bytes(folder)):08x}"):
+        run("ninja", "-C", folder, f"-j{len(os.sched_getaffinity(0))}", *targets, env=CCACHE)
 
     return folder
