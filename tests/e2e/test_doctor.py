@@ -11,6 +11,7 @@ from support.packing import pack
 from support.projects import finding_ids, plain_project, tree_state, write
 
 from tools.dev import install
+from tools.dev.build import use_build_tools
 
 CU128 = ("--backend", "cu128", "--torch", "2.7.1")
 
@@ -20,6 +21,7 @@ def gpuwheel(gpuwheel, tmp_path):
     toolkit = write(tmp_path / "cuda-12.8", layouts.linux_cuda("12.8.93"))
     gpuwheel.variables.update(GPUWHEEL_CUDA_ROOTS=toolkit, GPUWHEEL_INSTALL_TOOLKITS="0", CC=None, CXX=None)
     gpuwheel.variables.update(PATH=f"{tmp_path}/bin:/usr/bin:/bin", TORCH_CUDA_ARCH_LIST=None)
+    gpuwheel.variables.update(GPUWHEEL_UV=use_build_tools() / "uv")
     return gpuwheel
 
 
