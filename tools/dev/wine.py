@@ -35,7 +35,9 @@ def _create(prefix: Path) -> None:
 @cache
 def start() -> dict[str, str]:
     """Starts the prefix's server, which ends by itself when idle, and returns the variables for `wine`."""
-    install.debian("wine", "wine64")
+    # Without the preloader, one start in some thousands dies silently: the heap is laid at random over an
+    # address that Windows programs need.
+    install.debian("wine", "wine64", "wine64-preloader")
     prefix = install.once("wine", "win10", "a Wine prefix", _create)
     if _quietly(prefix, "wineserver", "-p600", check=False) == 0:
         _quietly(prefix, "wineboot")
