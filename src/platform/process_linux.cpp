@@ -63,9 +63,10 @@ void keep_low_priority() {
 }
 
 // Runs between fork and exec, so it must not allocate. `out` is -1 to keep the parent's streams.
-bool prepare_child(const Command& command, int out, int err) {
+bool prepare_child(const Command& command, pid_t parent, int out, int err) {
   std::signal(SIGPIPE, SIG_DFL);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (getppid() != parent) return false;  // killed before the line above could take effect
   if (command.low_priority) setpriority(PRIO_PROCESS, 0, 10);
   if (out >= 0) {
     // A session of its own marks all descendants, also those that ninja puts in new process groups.
@@ -162,10 +163,11 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   Pipe out = output == Output::inherit ? Pipe{} : make_pipe();
   Pipe err = output == Output::separate ? make_pipe() : Pipe{};
   Pipe failure = make_pipe();
+  const pid_t parent = getpid();
   const pid_t pid = fork();
   int code = errno;
   if (pid == 0) {
-    if (prepare_child(command, out.write.get(), (output == Output::separate ? err : out).write.get()))
+    if (prepare_child(command, parent, out.write.get(), (output == Output::separate ? err : out).write.get()))
       execve(program.c_str(), argv.data(), command.variables ? envp.data() : environ);
     code = errno;
     _exit(write(failure.write.get(), &code, sizeof code) < 0 ? 126 : 127);

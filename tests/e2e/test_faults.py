@@ -1,6 +1,7 @@
 """Each fault ends in a clear message and loses nothing, and the next run succeeds."""
 
 import os
+import shutil
 import subprocess
 import time
 import zipfile
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 from support.index import serve, stand_in_torch
 from support.program import wait_until
-from support.projects import commit_all, finding_ids, is_alive, plain_project, tree_state, write
+from support.projects import commit_all, finding_ids, git, is_alive, plain_project, tree_state, write
+from support.web import hanging_once
 
 CELL = ("--python", "3.11", "--torch", "2.7.1", "--backend", "cpu", "--json")
 SETUP = """
@@ -147,7 +149,8 @@ def test_two_runs_in_one_folder_share_the_work(gpuwheel, build, tmp_path):
 def test_kill_9_at_each_stage(gpuwheel, build, tmp_path):
     before = tree_state(tmp_path / "p")
     stages = "making a Python,installing torch,installing build tools,copying,reading the project,compiling,"
-    for stage in (stages + "reading the device code,installing the wheel,loading the wheel").split(","):
+    stages += "labelling,reading the device code,installing the wheel,loading the wheel"
+    for stage in stages.split(","):
         with gpuwheel.start(*build) as process:
             said = ""
             while stage not in said:
@@ -163,6 +166,29 @@ def test_kill_9_at_each_stage(gpuwheel, build, tmp_path):
     only_wheel(tmp_path / "dist")
     assert tree_state(tmp_path / "p") == before
     assert not [*gpuwheel.home.glob("runs/*"), *gpuwheel.home.glob("w/*")]
+
+
+@pytest.mark.parametrize(
+    ("source", "pattern"), [("{}/p.tar.gz", "p.tar.gz"), ("git+{}/p/.git", ".pack")], ids=["sdist", "git"]
+)
+def test_kill_9_while_the_source_is_fetched(gpuwheel, build, tmp_path, source, pattern):
+    shutil.make_archive(tmp_path / "p", "gztar", tmp_path, "p")
+    commit_all(tmp_path / "p")
+    git(tmp_path / "p", "gc")  # also writes the lists that a plain web server needs
+
+    def read(path):
+        return (tmp_path / path).read_bytes() if (tmp_path / path).is_file() else None
+
+    with hanging_once(read, pattern) as (url, offsets):
+        with gpuwheel.start("build", source.format(url), *CELL) as process:
+            wait_until(lambda: offsets, process)
+            process.kill()
+        time.sleep(2)
+        gpuwheel("build", source.format(url), *CELL)
+    with zipfile.ZipFile(only_wheel(tmp_path / "dist")) as wheel:
+        assert wheel.read("plain/noise.py") == (tmp_path / "p/plain/noise.py").read_bytes()
+    sources = gpuwheel.home / "sources"
+    assert not [*sources.rglob("*.part"), *sources.rglob(".gpuwheel-*"), *sources.rglob("gw????????")]
 
 
 def test_no_compiler_outlives_a_killed_build(gpuwheel, build, tmp_path):
@@ -185,3 +211,26 @@ def test_a_branch_moves_on_after_a_fetch_was_killed(gpuwheel, build, tmp_path):
     commit_all(write(tmp_path / "p", {"later": ""}))
     assert "cannot fetch" not in gpuwheel("plan", url, *CELL).err
     assert list(mirror.parent.glob("*/later"))
+
+
+def test_a_program_does_not_start_if_gpuwheel_was_killed_while_starting_it(gpuwheel, tmp_path):
+    # The kill lands after the fork, and before the child has asked to end with its parent.
+    killer = """
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int prctl(int option, unsigned long value) {
+  pid_t parent = getppid();
+  kill(parent, SIGKILL);
+  while (getppid() == parent) usleep(1000);
+  return syscall(SYS_prctl, option, value, 0, 0, 0);
+}"""
+    write(tmp_path, {"killer.c": killer, "nvidia-smi": f"#!/bin/sh\n: > {tmp_path}/ran\n"})
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    subprocess.run(["gcc", "-shared", "-fPIC", "killer.c", "-o", "killer.so"], cwd=tmp_path, check=True)
+    plan = ("plan", "--python", "3.12", "--torch", "2.11", "--arch", "native")
+    gpuwheel(*plan, env={"PATH": tmp_path, "LD_PRELOAD": tmp_path / "killer.so"}, status=-9)
+    time.sleep(0.5)
+    assert not (tmp_path / "ran").exists()
+    gpuwheel(*plan, env={"PATH": tmp_path}, status=2)
+    assert (tmp_path / "ran").exists()

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import subprocess
 import tarfile
 import threading
@@ -13,7 +14,9 @@ import pytest
 from support import layouts, windows_parts
 from support.index import pure_wheel, serve
 from support.packing import pack
+from support.program import wait_until
 from support.projects import KERNEL, write
+from support.web import hanging_once
 
 COMPILER = {"cuda_nvcc", "cuda_cudart"}
 TORCH_LIBRARIES = {"libcublas": "cublas_v2.h", "libcusparse": "cusparse.h", "libcusolver": "cusolverDn.h"}
@@ -127,6 +130,22 @@ def test_a_cut_connection_is_resumed_and_a_failed_install_loses_no_download(eith
     mirror.requests.clear()
     either_gpuwheel("toolkit", "install", "cu128")
     assert mirror.fetched() == {"libcublas"}
+
+
+def test_kill_9_in_an_install_keeps_the_old_toolkit_and_half_a_download(either_gpuwheel, mirror):
+    gpuwheel, toolkits = either_gpuwheel, either_gpuwheel.home / "toolkits"
+    gpuwheel("toolkit", "install", "cu128", "--compiler-only")
+    header = os.urandom(1_000_000)  # more than WinHTTP waits for before it hands any over
+    mirror.add("12.8.1", "libcublas", {"include/cublas_v2.h": header})
+    with hanging_once(mirror.files.get, "libcublas") as (url, offsets):
+        with gpuwheel.start("toolkit", "install", "cu128", "--mirror", url) as process:
+            wait_until(lambda: any(p.stat().st_size for p in toolkits.glob("*/libcublas*.part")), process)
+            process.kill()
+        assert installed(gpuwheel) == ["cu128"]
+        gpuwheel("toolkit", "install", "cu128", "--mirror", url)
+    assert [offset > 0 for offset in offsets] == [False, True]
+    assert (toolkits / "cu128/include/cublas_v2.h").read_bytes() == header
+    assert [path.name for path in toolkits.iterdir() if path.is_dir()] == ["cu128"]
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ class Answer:
     body: bytes = b""
     headers: dict = field(default_factory=dict)
     cut: bool = False  # half of the body is sent
+    hangs: bool = False  # and then nothing, until the client has gone
 
 
 class _Server(ThreadingHTTPServer):
@@ -60,6 +61,8 @@ def answering(answer, tls=None):
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
+                if reply.hangs:
+                    self.rfile.read(1)
             if not reply or reply.cut:
                 self.close_connection = True
                 self.connection.shutdown(socket.SHUT_RDWR)
@@ -74,6 +77,30 @@ def answering(answer, tls=None):
             yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def hanging_once(files, pattern):
+    """Serves `files(path)`, and hangs half way through the first answer for a path that holds `pattern`.
+
+    Yields the address, and the offsets from which such paths were asked for.
+    """
+    offsets = []
+
+    def answer(request):
+        data, start = files(request.path[1:]), int(request.headers.get("range", "bytes=0-")[6:-1])
+        if data is None:
+            return Answer(404)
+        if pattern in request.path:
+            offsets.append(start)
+            if len(offsets) == 1:
+                return Answer(body=data, cut=True, hangs=True)
+        if start:
+            return Answer(206, data[start:], {"content-range": f"bytes {start}-{len(data) - 1}/{len(data)}"})
+        return Answer(body=data)
+
+    with answering(answer) as url:
+        yield url, offsets
 
 
 def forward(request, endpoint):
