@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/about.h"
+#include "base/secrets.h"
 #include "build/failure.h"
 #include "build/variables.h"
 #include "environment/overlay.h"
@@ -109,7 +110,7 @@ int Job::execute(const std::string& activity, const Command& command) {
   run_->compiles.check_time();
   progress_.begin(activity);
   File& file = log_file();
-  log(fmt::format("\n==> {}\n$ {}", activity, without_passwords(display_command(command.argv))));
+  log(fmt::format("\n==> {}\n$ {}", activity, mask_urls(display_command(command.argv))));
   command_start_ = file.size();
   return gpuwheel::run(command, Output::merged, [&](Stream /*stream*/, std::string_view bytes) {
     file.write(bytes);

@@ -1,5 +1,7 @@
 #include "build/variables.h"
 
+#include "base/secrets.h"
+
 namespace gpuwheel::build {
 namespace {
 
@@ -23,26 +25,8 @@ Variables build_variables() {
 Strings changed_variables(const Variables& before, const Variables& after) {
   Strings changes;
   for (const auto& [name, value] : after.entries())
-    if (before.find(name) != value)
-      changes.push_back(fmt::format("{}={}", name,
-                                    name_matches(name, "*TOKEN* *SECRET* *PASSWORD* *_KEY *CREDENTIAL*")
-                                        ? "***"
-                                        : without_passwords(value)));
+    if (before.find(name) != value) changes.push_back(fmt::format("{}={}", name, mask_variable(name, value)));
   return changes;
-}
-
-std::string without_passwords(std::string_view text) {
-  std::string masked;
-  for (std::size_t start = 0; (start = text.find("://")) != std::string_view::npos;) {
-    masked += text.substr(0, start + 3);
-    text.remove_prefix(start + 3);
-    if (const std::size_t at = text.substr(0, text.find_first_of("/ ")).rfind('@');
-        at != std::string_view::npos) {
-      masked += "***";
-      text.remove_prefix(at);
-    }
-  }
-  return masked.append(text);
 }
 
 Strings influential_variables(const Variables& variables, std::string_view build_scripts) {

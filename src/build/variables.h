@@ -13,8 +13,6 @@ Variables build_variables();
 
 // `NAME=value` for each variable that differs from `before`, with secrets masked.
 Strings changed_variables(const Variables& before, const Variables& after);
-// Masks the `user:password@` of every URL in `text`.
-std::string without_passwords(std::string_view text);
 
 // `NAME=value` for each variable that can change the wheel: those that compilers and build tools read, and
 // those that `build_scripts` mention.

@@ -1,6 +1,6 @@
 #include "plan/describe.h"
 
-#include "base/url.h"
+#include "base/secrets.h"
 #include "io/report.h"
 #include "plan/axes.h"
 #include "plan/label.h"
@@ -8,16 +8,9 @@
 namespace gpuwheel::plan {
 namespace {
 
-// A plan ends up in CI logs.
-std::string shown_value(const std::string& name, const std::string& value) {
-  for (const std::string& word : split(upper(name), "_"))
-    if (includes({"TOKEN", "SECRET", "PASSWORD", "KEY", "CREDENTIALS"}, word)) return "***";
-  return is_web_url(value) && !Url::parse(value).user.empty() ? without_secrets(value) : value;
-}
-
 Value variables_value(const std::map<std::string, std::string>& variables) {
   Value table = Value::table();
-  for (const auto& [name, value] : variables) table.set(name, shown_value(name, value));
+  for (const auto& [name, value] : variables) table.set(name, mask_variable(name, value));
   return table;
 }
 

@@ -1,0 +1,14 @@
+// Plans and logs end up in public, so they show no password or token.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gpuwheel {
+
+// Masks the `user:password` and the query of every URL in `text`.
+std::string mask_urls(std::string_view text);
+// `***` where the variable's name suggests a secret, else the value with its URLs masked.
+std::string mask_variable(std::string_view name, std::string_view value);
+
+}  // namespace gpuwheel
