@@ -68,6 +68,8 @@ struct Compatibility {
   Archs official_archs(const Version& torch_version, const Backend& backend) const;
   // What this torch takes in TORCH_CUDA_ARCH_LIST.
   Archs accepted_archs(const Version& torch_version) const;
+  // `torch._C._GLIBCXX_USE_CXX11_ABI` of the official build.
+  bool official_cxx11abi(const Version& torch_version, const Backend& backend, Os os) const;
 };
 
 }  // namespace gpuwheel

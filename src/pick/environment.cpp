@@ -83,11 +83,8 @@ bool wanted_cxx11abi(const Request& request, const Wanted& wanted, const environ
   if (torch != nullptr && torch->version == wanted.torch && torch->backend == wanted.backend &&
       is_file(torch->folder / "lib" / "libc10.so"))
     if (const auto abi = verify::Target(torch->folder).cxx11abi()) return *abi;
-  const Version series = Version::leading(wanted.torch).series();
-  if (const TorchFacts* facts = compatibility().find_torch(series);
-      facts != nullptr && !facts->table["old-string-abi"].is_null())
-    return !includes(split(facts->table["old-string-abi"].text(), " "), wanted.backend.to_string());
-  return series > Version{2, 6};
+  return compatibility().official_cxx11abi(Version::leading(wanted.torch), wanted.backend,
+                                           wanted.platform.os);
 }
 
 }  // namespace

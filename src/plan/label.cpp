@@ -1,5 +1,6 @@
 #include "plan/label.h"
 
+#include "io/knowledge.h"
 #include "plan/reader.h"
 #include "wheel/package_version.h"
 
@@ -101,11 +102,8 @@ std::string expand_label(std::string_view pattern, const Cell& cell, const Label
 }
 
 std::string preview_label(std::string_view pattern, const Cell& cell) {
-  // The official Linux wheels changed over in 2.7, and in 2.6 for its newest backends.
   const auto cxx11abi = [&] {
-    const Version torch = Version::leading(cell.torch).series();
-    const Version newest = cell.backend.is_cuda() ? Version{12, 6} : Version{6, 2, 4};
-    return torch > Version{2, 6} || (torch == Version{2, 6} && cell.backend.version >= newest);
+    return compatibility().official_cxx11abi(Version::leading(cell.torch), cell.backend, cell.os);
   };
   return expand_label(pattern, cell, {cxx11abi, [] { return "COMMIT"; }, "DATE"});
 }

@@ -79,5 +79,18 @@ TEST(PlanLabel, ReproducesTheNamesInUse) {
   EXPECT_EQ(expand_label("{backend}", {}, {}), "cpu");
 }
 
+TEST(PlanLabel, ForeseesWhatTheOfficialTorchSaysOfItsStringAbi) {
+  const auto label = [](Os os, const char* torch, const char* backend) {
+    return preview_label("{cxx11abi}", {.os = os, .torch = torch, .backend = *Backend::parse(backend)});
+  };
+  EXPECT_EQ(label(Os::linux, "2.5.1", "cu124"), "FALSE");
+  EXPECT_EQ(label(Os::linux, "2.6.0", "cu124"), "FALSE");
+  EXPECT_EQ(label(Os::linux, "2.6.0", "cu126"), "TRUE");
+  EXPECT_EQ(label(Os::linux, "2.7.1", "cpu"), "TRUE");
+  EXPECT_EQ(label(Os::windows, "2.6.0", "cu126"), "FALSE");
+  EXPECT_EQ(label(Os::windows, "2.7.1", "cu128"), "FALSE");
+  EXPECT_EQ(label(Os::windows, "2.8.0", "cu128"), "TRUE");
+}
+
 }  // namespace
 }  // namespace gpuwheel::plan
