@@ -82,6 +82,7 @@ Value& Value::push(Value value) {
 }
 
 void Value::merge(const Value& newer) {
+  if (newer.line_ != 0) line_ = newer.line_;
   for (const auto& [key, value] : newer.members_) {
     const auto member = std::ranges::find(members_, key, &Member::key);
     if (member != members_.end() && member->value.is_table() && value.is_table())

@@ -9,9 +9,11 @@ std::string cause_section(const Cause& cause, const std::vector<Sign>& signs) {
   std::string text = fmt::format("\n### `{}`\n\n{}\n\n```text\n{}\n```\n\n{}\n", cause.id,
                                  cause.wording.meaning, cause.example, cause.wording.fix);
   Strings cases;
-  for (const Sign& sign : signs)
-    if (sign.id == cause.id && sign.wording.fix != cause.wording.fix)
-      cases.push_back(fmt::format("- {} {}\n", sign.wording.meaning, sign.wording.fix));
+  for (const Sign& sign : signs) {
+    const std::string line = fmt::format("- {} {}\n", sign.wording.meaning, sign.wording.fix);
+    if (sign.id == cause.id && sign.wording.fix != cause.wording.fix && !includes(cases, line))
+      cases.push_back(line);
+  }
   return cases.empty() ? text : fmt::format("{}\nSpecial cases:\n\n{}", text, join(cases, ""));
 }
 

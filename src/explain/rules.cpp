@@ -55,17 +55,14 @@ class RuleCompiler {
           {static_cast<int>(parse_integer(number).value_or(0)), split(words.text(), " ")});
   }
 
-  void add_topic(const Value& topic) {
-    for (const auto& [id, table] : topic.members()) {
-      if (!table.is_table()) continue;
-      const Wording wording = read_wording(table, {});
-      if (wording.meaning.empty() || wording.fix.empty())
-        throw Error::usage(fmt::format("the cause `{}` needs a `meaning` and a `fix`", id));
-      rules_.causes.push_back({id, topic["topic"].text(), table["example"].text(), wording});
-      add_sign(id, table, wording, false);
-      for (const auto& [name, sign] : table.members())
-        if (sign.is_table()) add_sign(id, sign, read_wording(sign, wording), true);
-    }
+  void add_cause(const std::string& id, const Value& table, const std::string& topic) {
+    const Wording wording = read_wording(table, {});
+    if (wording.meaning.empty() || wording.fix.empty())
+      throw Error::usage(fmt::format("the cause `{}` needs a `meaning` and a `fix`", id));
+    rules_.causes.push_back({id, topic, table["example"].text(), wording});
+    add_sign(id, table, wording, false);
+    for (const auto& [name, sign] : table.members())
+      if (sign.is_table()) add_sign(id, sign, read_wording(sign, wording), true);
   }
 
   Rules finish() {
@@ -117,16 +114,21 @@ const Cause& Rules::cause(std::string_view id) const {
   return *found;
 }
 
-Rules compile_rules(const Value& reading, const std::vector<Value>& topics) {
+Rules compile_rules(const Value& reading, const Value& topics) {
   RuleCompiler compiler(reading);
-  for (const Value& topic : topics) compiler.add_topic(topic);
+  for (const Value::Member& topic : topics.members())
+    for (const Value::Member& cause : topic.value.members())
+      if (cause.value.is_table())
+        read_entry(topic.key, cause.value,
+                   [&] { compiler.add_cause(cause.key, cause.value, topic.value["topic"].text()); });
   return compiler.finish();
 }
 
 Rules load_rules() {
   const Value reading = load_data("explain");
-  std::vector<Value> topics;
-  for (const std::string& name : reading["topics"].strings()) topics.push_back(load_data("causes/" + name));
+  Value topics = Value::table();
+  for (const std::string& name : reading["topics"].strings())
+    topics.set("causes/" + name, load_data("causes/" + name));
   return compile_rules(reading, topics);
 }
 

@@ -86,8 +86,8 @@ struct Rules {
   const Cause& cause(std::string_view id) const;
 };
 
-// Throws a usage error for a rule that cannot work.
-Rules compile_rules(const Value& reading, const std::vector<Value>& topics);
+// `topics` are the files of causes, by name. Throws a usage error for a rule that cannot work.
+Rules compile_rules(const Value& reading, const Value& topics);
 // The built-in rules, with the user's laid over them.
 Rules load_rules();
 

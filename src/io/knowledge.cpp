@@ -31,17 +31,30 @@ void check_shape(const Value& own, const Value& built_in, const Path& file) {
   }
 }
 
+Path own_file(std::string_view name) {
+  return (gpuwheel_home() / "data" / fmt::format("{}.toml", name)).make_preferred();
+}
+
 }  // namespace
 
 Value load_data(std::string_view name) {
   const std::string file = fmt::format("{}.toml", name);
   Value data = parse_toml(embedded_file(file), file);
-  if (const Path newer = gpuwheel_home() / "data" / file; is_file(newer)) {
+  if (const Path newer = own_file(name); is_file(newer)) {
     const Value own = read_toml(newer);
     check_shape(own, data, newer);
     data.merge(own);
   }
   return data;
+}
+
+void read_entry(std::string_view name, const Value& entry, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    throw Error::usage(fmt::format("{}:{}: {}", own_file(name), entry.line(), error.what()), error.cause(),
+                       error.hint());
+  }
 }
 
 const Compatibility& compatibility() {

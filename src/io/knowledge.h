@@ -1,6 +1,7 @@
 // Knowledge that ages: data/NAME.toml, with the user's <home>/data/NAME.toml laid over it.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "base/value.h"
@@ -11,6 +12,8 @@ namespace gpuwheel {
 
 // Tables merge key by key, so data files key their entries by name and avoid arrays of tables.
 Value load_data(std::string_view name);
+// Runs `read`, which is about `entry` of that file, and adds the file and the line to its error.
+void read_entry(std::string_view name, const Value& entry, const std::function<void()>& read);
 
 const Compatibility& compatibility();
 const GpuNames& gpu_names();

@@ -2,38 +2,76 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "io/knowledge.h"
 #include "io/simple_index.h"
 
 namespace gpuwheel::plan {
 namespace {
 
+int read_sm(const std::string& text) {
+  const std::optional<Arch> arch = Arch::parse(text);
+  if (!arch)
+    throw Error::usage(fmt::format("`{}` is no architecture", printable(text)), "", "write one like 8.0");
+  return arch->sm;
+}
+
+Version read_version(const std::string& text) {
+  const std::optional<Version> version = Version::parse(text);
+  if (!version)
+    throw Error::usage(fmt::format("`{}` is no version", printable(text)), "", "write one like 12.8");
+  return *version;
+}
+
+Strings read_words(const Value& list, const Strings& known) {
+  Strings words = split(join(list.strings(), " "), " ");
+  for (const std::string& word : words)
+    if (!includes(known, word))
+      throw Error::usage(fmt::format("`{}` is not {}", printable(word), join_words(known, "or")));
+  return words;
+}
+
 ArchRule read_arch_rule(const Value& table) {
-  ArchRule rule{.targets = gpu_names().parse_list(table["targets"].text()),
-                .ptx = table["ptx"].boolean(true),
-                .min_sm = Arch::parse(table["min-arch"].text()).value_or(Arch{}).sm};
+  ArchRule rule{.targets = gpu_names().parse_list(join(table["targets"].strings(), " ")),
+                .ptx = table["ptx"].boolean(true)};
+  if (!table["min-arch"].is_null()) rule.min_sm = read_sm(table["min-arch"].text());
   rule.fixed = table["fixed"].boolean() && !rule.targets.empty();
   for (const auto& [target, version] : table["since"].members())
-    rule.since[Arch::parse(target).value_or(Arch{}).sm] = Version::leading(version.text());
+    rule.since[read_sm(target)] = read_version(version.text());
   return rule;
+}
+
+// With all that it takes from the preset that it is `like`.
+Value whole_table(const Value& data, const Value& own, std::size_t depth = 0) {
+  if (own["like"].is_null()) return own;
+  const std::string& like = own["like"].text();
+  const Value& parent = data[normal_project_name(like)];
+  if (parent.is_null()) throw Error::usage(fmt::format("there is no preset `{}`", printable(like)));
+  if (depth > data.members().size()) throw Error::usage("`like` leads round in a circle");
+  Value table = whole_table(data, parent, depth + 1);
+  table.merge(own);
+  return table;
+}
+
+Preset read_preset(const std::string& name, const Value& table) {
+  const Value& min_cuda = table["cuda"]["min-version"];
+  return {.name = normal_project_name(name),
+          .backends = read_words(table["backends"], {"cuda", "rocm", "cpu"}),
+          .systems = read_words(table["systems"], {"linux", "windows"}),
+          .min_cuda = min_cuda.is_null() ? Version() : read_version(min_cuda.text()),
+          .requirements = table["requirements"].strings(),
+          .cuda = read_arch_rule(table["cuda"]),
+          .rocm_default = gpu_names().parse_list(join(table["rocm"]["default-archs"].strings(), " ")),
+          .shards = static_cast<int>(table["shards"].integer()),
+          .note = table["note"].text(),
+          .table = table};
 }
 
 std::vector<Preset> read_presets(const Value& data) {
   std::vector<Preset> presets;
-  for (const auto& [name, own] : data.members()) {
-    Value table = data[own["like"].text()];
-    table.merge(own);
-    presets.push_back({.name = name,
-                       .backends = split(table["backends"].text(), " "),
-                       .systems = split(table["systems"].text(), " "),
-                       .min_cuda = Version::leading(table["cuda"]["min-version"].text()),
-                       .requirements = table["requirements"].strings(),
-                       .cuda = read_arch_rule(table["cuda"]),
-                       .rocm_default = gpu_names().parse_list(table["rocm"]["default-archs"].text()),
-                       .shards = static_cast<int>(table["shards"].integer()),
-                       .note = table["note"].text(),
-                       .table = table});
-  }
+  for (const Value::Member& own : data.members())
+    read_entry("presets", own.value,
+               [&] { presets.push_back(read_preset(own.key, whole_table(data, own.value))); });
   return presets;
 }
 

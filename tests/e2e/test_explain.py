@@ -43,6 +43,8 @@ def test_a_user_can_add_a_cause(gpuwheel):
     )
     (finding,) = gpuwheel("explain", "-", "--json", stdin=b"No route to mirror\n").json["findings"]
     assert (finding["id"], finding["hint"]) == ("vpn", "See mirror.\nf")
+    rules.write_text("\n[vpn]\nmeaning = 'm'\n")
+    assert "other.toml:2: the cause `vpn` needs" in gpuwheel("explain", "-", stdin=b"error\n", status=2).err
 
 
 def test_the_troubleshooting_page_is_current(gpuwheel):

@@ -114,9 +114,9 @@ def test_secrets_stay_out_of_the_plan(gpuwheel):
     result = gpuwheel("plan", "--python", "3.12", "--torch", "2.11", "--env", "HF_TOKEN=hunter2", "--verbose")
     assert "HF_TOKEN=***" in result.out
     assert "FORCE_CUDA=1" in result.out
-    mirror = "MIRROR=http://me:hunter2@127.0.0.1/simple"
+    mirror = "MIRROR=--index http://me:hunter2@127.0.0.1/simple"
     result = gpuwheel("plan", "--python", "3.12", "--torch", "2.11", "--env", mirror, "--json")
-    assert result.json["cells"][0]["env"]["MIRROR"] == "http://127.0.0.1/simple"
+    assert result.json["cells"][0]["env"]["MIRROR"] == "--index http://***@127.0.0.1/simple"
 
 
 def test_a_preset_without_targets_fixes_no_architectures(gpuwheel, tmp_path):
@@ -168,9 +168,15 @@ def test_a_second_value_is_not_taken_for_a_package(gpuwheel, line):
         ("compatibility", 'cuda = "13.9"'),
         ("compatibility", 'torch."2.8".releases.x = 1'),
         ("presets", "mine.env = 3"),
+        ("presets", 'mine.like = "flash-atn"'),
+        ("presets", 'mine.like = "mine"'),
+        ("presets", 'mine.backends = "cdua"'),
+        ("presets", 'mine.cuda.min-arch = "new"'),
+        ("presets", 'mine.cuda.min-version = "new"'),
+        ("presets", 'flash-attn.cuda.targets = "banana"'),
     ],
 )
-def test_a_table_of_the_wrong_shape_is_refused_with_its_line(gpuwheel, tmp_path, name, line):
+def test_a_wrong_table_is_refused_with_its_line(gpuwheel, tmp_path, name, line):
     (gpuwheel.home / "data").mkdir(parents=True)
     (gpuwheel.home / f"data/{name}.toml").write_text(f"# mine\n{line}\n")
     (tmp_path / "pyproject.toml").write_text('[project]\nname = "mine"')
