@@ -16,7 +16,7 @@ namespace {
 void name_unset_switches(const Job& job, Finding& refusal) {
   Strings unset = plan::read_project(job.run().source.folder).gpu_switches;
   std::erase_if(unset, [&](const std::string& name) { return job.settings().env.contains(name); });
-  if (unset.empty() || !contains(refusal.hint, "switch")) return;
+  if (unset.empty()) return;
   refusal.hint = fmt::format(
       "the project left out its GPU sources, and its setup.py reads {}: set what it needs with `--env "
       "NAME=1`, or in `env` of [build]",
@@ -144,7 +144,7 @@ verify::Options gate_options(const Job& job) {
 void add_report(Job& job, const verify::Report& report) {
   job.result().device_code = report.device_code;
   for (Finding finding : report.findings) {
-    if (finding.id == "no-device-code" && finding.severity == Severity::error)
+    if (finding.id == "no-device-code" && finding.severity == Severity::error && report.device_code.empty())
       name_unset_switches(job, finding);
     job.add_finding(finding);
   }

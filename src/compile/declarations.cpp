@@ -83,8 +83,8 @@ class Splitter {
     line = trim(line.substr(1));
     consume(line, "line ");
     if (line.empty() || !is_digit(line[0])) return false;
-    line_ = parse_integer(line.substr(0, line.find(' '))).value_or(0) -
-            1;  // the marker's own line is still to end
+    // One less, because the marker's own line is still to end.
+    line_ = parse_integer(line.substr(0, line.find(' '))).value_or(0) - 1;
     if (const std::size_t quote = line.find('"'); quote != std::string_view::npos) {
       const std::string_view name = line.substr(quote + 1, line.rfind('"') - quote - 1);
       const auto [known, is_new] = indexes_.try_emplace(name, files_->size());
