@@ -101,7 +101,8 @@ def test_wine_an_environment_made_by_uv_builds_with_line_information(machine):
         assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
     assert cell["reused"] >= 1
     machine.set(CL="/DOTHER")
-    assert gpuwheel("build", "--python", venv, "--arch", "8.6", "--json").json["cells"][0]["reused"] == 0
+    (cell,) = gpuwheel("build", "--python", venv, "--arch", "8.6", "--json").json["cells"]
+    assert (cell["status"], cell["reused"]) == ("built", 0)
 
 
 def test_wine_ninja_through_a_shell_gets_the_launcher_as_for_rocm(machine):

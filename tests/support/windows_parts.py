@@ -93,6 +93,9 @@ def _pose_as_cuda_build(torch):
 def python_with_torch():
     """The prefix of a Python that has torch and the build tools."""
     requirements = (f"torch=={TORCH}", "ninja", "packaging", "psutil", "setuptools", "wheel")
+    # No test includes these 7,000 headers. Wine reads a whole folder for each name that is new to it, so
+    # linking them takes it minutes.
+    unused = "torch/include/ATen/ops"
 
     def make(folder):
         run("cp", "-al", bare_python(), folder)
@@ -100,5 +103,7 @@ def python_with_torch():
         _install_wheels(packages, *requirements)
         shutil.copy(packages / "bin/ninja.exe", folder / "Scripts")
         _pose_as_cuda_build(packages / "torch")
+        shutil.rmtree(packages / unused)
 
-    return install.once("windows-torch", (PYTHON, requirements), f"torch {TORCH} for Windows", make)
+    recipe = (PYTHON, requirements, unused)
+    return install.once("windows-torch", recipe, f"torch {TORCH} for Windows", make)
