@@ -28,6 +28,14 @@ NameSet git_names(const Path& root, const Strings& arguments, bool with_folders)
   return names;
 }
 
+// Source files that git neither tracks nor ignores, and the folders above them.
+NameSet new_code(const Path& root) {
+  Strings arguments{"ls-files", "-z", "--others", "--exclude-standard", "--", "*CMakeLists.txt"};
+  for (const std::string& suffix : split("h hh hpp cuh inl inc c cc cpp cxx cu hip py cmake", " "))
+    arguments.push_back("*." + suffix);
+  return git_names(root, arguments, true);
+}
+
 bool matches_any(const std::string& name, std::initializer_list<std::string_view> patterns) {
   return std::ranges::any_of(patterns, [&](std::string_view pattern) { return glob_match(pattern, name); });
 }
@@ -38,10 +46,11 @@ class Walker {
       : snapshot_(&snapshot), pristine_(source.fetched), outputs_(std::move(outputs)) {
     if (snapshot.commit.empty()) return;
     tracked_ = git_names(snapshot.root, {"ls-files", "-z", "--recurse-submodules"}, true);
-    if (!pristine_)
-      ignored_ =
-          git_names(snapshot.root,
-                    {"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"}, false);
+    if (pristine_) return;
+    ignored_ =
+        git_names(snapshot.root,
+                  {"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"}, false);
+    if (!snapshot.project.empty()) new_code_ = new_code(snapshot.root);
   }
 
   // `ignored` by git, and `stale` by its name, hold for all that lies in a folder.
@@ -71,11 +80,14 @@ class Walker {
 
  private:
   bool looks_stale(const Path& name, const FileStatus& status, bool ignored) const {
-    if (snapshot_->project.empty() || name.lexically_relative(snapshot_->project).begin()->string() != "..")
-      return status.kind == FileStatus::Kind::folder ? is_stale_folder(name)
-                                                     : is_stale_file(name, status, ignored);
-    // Outside the project's own folder, only what git tracks can matter.
-    return snapshot_->project.lexically_relative(name).begin()->string() == "..";
+    if (const Path& project = snapshot_->project;
+        !project.empty() && *name.lexically_relative(project).begin() == "..") {
+      if (*project.lexically_relative(name).begin() != "..") return false;
+      // Other untracked files beside the project may be data sets or unrelated work.
+      if (!new_code_.contains(name.generic_string())) return true;
+    }
+    return status.kind == FileStatus::Kind::folder ? is_stale_folder(name)
+                                                   : is_stale_file(name, status, ignored);
   }
 
   bool is_stale_folder(const Path& name) const {
@@ -106,6 +118,7 @@ class Walker {
   std::vector<Path> outputs_;
   NameSet tracked_;
   NameSet ignored_;
+  NameSet new_code_;
 };
 
 // A project in a larger repository may use files beside it, and takes its version from the tags.

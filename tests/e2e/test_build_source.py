@@ -64,6 +64,20 @@ def test_a_project_inside_a_repository_keeps_its_version_and_neighbours(builder,
     assert git(project, "status", "--porcelain") == ""
 
 
+def test_new_code_beside_a_project_counts_before_git_tracks_it(builder, tmp_path):
+    listing = LIST_FILES.replace("Path().rglob", "Path('..').rglob")
+    project = plain_project(
+        tmp_path / "repo/python", 'before = [["python", "list.py"]]', {"list.py": listing}
+    )
+    commit_all(write(tmp_path / "repo", {"csrc/old.cu": "", ".gitignore": "out/"}))
+    wheel_of(builder, project)
+    code = ["csrc/new.cu", "csrc/more/new.cuh", "include/new.h"]
+    other = ["csrc/weights.pt", "data/1.jpg", "out/made.h", "env/pyvenv.cfg", "env/include/Python.h"]
+    write(tmp_path / "repo", dict.fromkeys(code + other, ""))
+    seen = {name.removeprefix("../") for name in eval(member(wheel_of(builder, project), "seen.py"))}
+    assert {name for name in seen if not name.startswith("python/")} == {*code, "csrc/old.cu", ".gitignore"}
+
+
 def test_a_repository_that_git_cannot_read_is_reported(builder, tmp_path):
     project = plain_project(tmp_path / "p", files={".git": "gitdir: ../moved-away"})
     assert "no version data from git" in builder("build", project, *CELL).err
