@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "io/digest.h"
 #include "io/staged.h"
@@ -34,10 +35,6 @@ NameSet new_code(const Path& root) {
   for (const std::string& suffix : split("h hh hpp cuh inl inc c cc cpp cxx cu hip py cmake", " "))
     arguments.push_back("*." + suffix);
   return git_names(root, arguments, true);
-}
-
-bool matches_any(const std::string& name, std::initializer_list<std::string_view> patterns) {
-  return std::ranges::any_of(patterns, [&](std::string_view pattern) { return glob_match(pattern, name); });
 }
 
 class Walker {
@@ -95,9 +92,9 @@ class Walker {
     const std::string leaf = name.filename().string();
     // An unpacked sdist has no other list of its data files.
     if (leaf.ends_with(".egg-info")) return !is_file(snapshot_->root / snapshot_->project / "PKG-INFO");
-    return matches_any(leaf, {"__pycache__", ".eggs", ".tox", ".nox", ".*_cache", ".vs", ".idea"}) ||
+    return matches_any(leaf, "__pycache__ .eggs .tox .nox .*_cache .vs .idea") ||
            (name.parent_path() == snapshot_->project &&
-            matches_any(leaf, {"build", "_skbuild", "dist", "wheelhouse"})) ||
+            matches_any(leaf, "build _skbuild dist wheelhouse")) ||
            std::ranges::count(outputs_, folder) > 0 ||
            std::ranges::any_of(Strings{"pyvenv.cfg", "conda-meta", "CMakeCache.txt", "CACHEDIR.TAG"},
                                [&](const std::string& mark) {
@@ -108,9 +105,9 @@ class Walker {
   static bool is_stale_file(const Path& name, const FileStatus& status, bool ignored) {
     const std::string leaf = name.filename().string();
     // `libx.so` may be a library that the project bundles; `_x.so` is a module built in place.
-    return matches_any(leaf, {"*.pyc", "*.pyd", "*.o", "*.whl", "*.log", "nohup.out", ".gpuwheel-*"}) ||
+    return matches_any(leaf, "*.pyc *.pyd *.o *.whl *.log nohup.out .gpuwheel-*") ||
            (leaf.ends_with(".so") && (ignored || !leaf.starts_with("lib"))) ||
-           (ignored && (status.size > 256 * mib || matches_any(leaf, {"*.dll", "*.obj"})));
+           (ignored && (status.size > 256 * mib || matches_any(leaf, "*.dll *.obj")));
   }
 
   Snapshot* snapshot_;
