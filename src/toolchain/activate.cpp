@@ -51,7 +51,9 @@ void use_ascii_temporary_folder(Variables& variables) {
 }
 
 void activate_msvc(const Choice& choice, Variables& variables) {
-  if (!choice.compiler->studio.empty())
+  if (!choice.compiler->portable.empty() || !choice.windows_sdk->portable.empty())
+    enter_portable_shell(*choice.compiler, *choice.windows_sdk, variables);
+  else if (!choice.compiler->studio.empty())
     enter_developer_shell(*choice.compiler, *choice.windows_sdk, variables);
   // Otherwise setuptools activates the newest Visual Studio over this one.
   for (const char* name : {"DISTUTILS_USE_SDK", "MSSdk"}) variables.set(name, "1");

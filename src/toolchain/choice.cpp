@@ -101,8 +101,12 @@ void choose_compiler(const Machine& machine, const Request& request, Choice& cho
 }
 
 void choose_windows_sdk(const Machine& machine, Choice& choice) {
+  // A portable toolset goes with the SDK beside it, and Visual Studio's with an installed SDK.
+  std::vector<WindowsSdk> sdks = machine.windows_sdks;
+  const Path portable = choice.compiler ? choice.compiler->portable : Path();
+  std::ranges::stable_partition(sdks, [&](const WindowsSdk& sdk) { return sdk.portable == portable; });
   Strings reasons;
-  for (const WindowsSdk& sdk : machine.windows_sdks) {
+  for (const WindowsSdk& sdk : sdks) {
     if (sdk.missing.empty()) {
       choice.windows_sdk = sdk;
       break;

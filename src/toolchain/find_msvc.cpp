@@ -12,6 +12,8 @@
 namespace gpuwheel::toolchain {
 namespace {
 
+constexpr const char* named_msvc = "GPUWHEEL_MSVC";
+
 bool same_windows_path(const Path& a, const Path& b) {
   return lower(a.lexically_normal().string()) == lower(b.lexically_normal().string());
 }
@@ -77,18 +79,30 @@ std::optional<HostCompiler> read_toolset(const Path& folder) {
   return toolset;
 }
 
-void find_toolsets(const Variables& variables, Machine& machine) {
+// Newest first.
+std::vector<HostCompiler> toolsets_in(const Path& root, const std::string& origin) {
+  std::vector<HostCompiler> toolsets;
+  for (const Path& folder : versioned_entries(root / "VC" / "Tools" / "MSVC", "")) {
+    std::optional<HostCompiler> toolset = read_toolset(folder);
+    if (!toolset) continue;
+    toolset->origin = origin;
+    toolsets.push_back(std::move(*toolset));
+  }
+  return toolsets;
+}
+
+void find_studio_toolsets(Machine& machine) {
   for (const VisualStudio& studio : machine.studios) {
     if (!is_file(vcvarsall_of(studio.root))) continue;
-    for (const Path& folder : list_folder(studio.root / "VC" / "Tools" / "MSVC")) {
-      std::optional<HostCompiler> toolset = read_toolset(folder);
-      if (!toolset) continue;
-      toolset->origin = studio.name;
-      toolset->studio = studio.root;
-      machine.compilers.push_back(std::move(*toolset));
+    for (HostCompiler& toolset : toolsets_in(studio.root, studio.name)) {
+      toolset.studio = studio.root;
+      machine.compilers.push_back(std::move(toolset));
     }
   }
-  // A portable MSVC has no Visual Studio around it, and is usable only as this shell has set it up.
+}
+
+// A toolset that no search has found is usable only as this shell has set it up.
+void find_shell_toolset(const Variables& variables, Machine& machine) {
   std::optional<HostCompiler> active = read_toolset(folder_variable(variables, "VCToolsInstallDir"));
   const auto same = [&](const HostCompiler& known) { return same_windows_path(known.cxx, active->cxx); };
   if (active && variables.get("VSCMD_ARG_TGT_ARCH") == "x64" &&
@@ -96,7 +110,6 @@ void find_toolsets(const Variables& variables, Machine& machine) {
     active->origin = "this shell";
     machine.compilers.push_back(std::move(*active));
   }
-  std::ranges::stable_sort(machine.compilers, std::greater{}, &HostCompiler::version);
 }
 
 WindowsSdk read_windows_sdk(const Path& root, const std::string& version) {
@@ -109,6 +122,15 @@ WindowsSdk read_windows_sdk(const Path& root, const std::string& version) {
   return sdk;
 }
 
+// Newest first.
+std::vector<WindowsSdk> windows_sdks_in(const Path& root) {
+  std::vector<WindowsSdk> sdks;
+  for (const Path& folder : versioned_entries(root / "Include", ""))
+    if (const std::string name = folder.filename().string(); name.starts_with("10."))
+      sdks.push_back(read_windows_sdk(root, name));
+  return sdks;
+}
+
 void find_windows_sdks(const Variables& variables, Machine& machine) {
   const Path registered =
       machine_setting(R"(SOFTWARE\WOW6432Node\Microsoft\Windows Kits\Installed Roots)", "KitsRoot10");
@@ -116,21 +138,52 @@ void find_windows_sdks(const Variables& variables, Machine& machine) {
        {registered, folder_variable(variables, "ProgramFiles(x86)") / "Windows Kits" / "10",
         folder_variable(variables, "WindowsSdkDir")}) {
     if (root.empty()) continue;
-    for (const Path& folder : list_folder(root / "Include"))
-      if (const std::string name = folder.filename().string(); name.starts_with("10."))
-        machine.windows_sdks.push_back(read_windows_sdk(root, name));
+    const std::vector<WindowsSdk> sdks = windows_sdks_in(root);
+    append(machine.windows_sdks, sdks);
     // vcvarsall knows one root only.
-    if (!machine.windows_sdks.empty()) break;
+    if (!sdks.empty()) break;
   }
-  std::ranges::sort(machine.windows_sdks, std::greater{}, &WindowsSdk::version);
+}
+
+// A build with some other compiler than the one that the user named would hide the mistake.
+void find_named_msvc(const Variables& variables, Machine& machine) {
+  const Path root = folder_variable(variables, named_msvc);
+  if (root.empty()) return;
+  find_portable_msvc(root, named_msvc, machine);
+  if (!machine.compilers.empty()) return;
+  machine.notes.push_back(
+      {"msvc-not-found", Severity::error,
+       fmt::format("{} names `{}`, which {}", named_msvc, root,
+                   is_folder(root) ? "holds no MSVC toolset for x64" : "is not a folder"),
+       fmt::format(R"(name the folder that holds VC\Tools\MSVC\VERSION\bin\Hostx64\x64\cl.exe and )"
+                   R"(`Windows Kits\10`, or unset {})",
+                   named_msvc)});
 }
 
 }  // namespace
 
+void find_portable_msvc(const Path& root, const std::string& origin, Machine& machine) {
+  for (HostCompiler& toolset : toolsets_in(root, origin)) {
+    toolset.portable = root;
+    machine.compilers.push_back(std::move(toolset));
+  }
+  for (WindowsSdk& sdk : windows_sdks_in(root / "Windows Kits" / "10")) {
+    sdk.portable = root;
+    machine.windows_sdks.push_back(std::move(sdk));
+  }
+}
+
 void find_msvc(const Variables& variables, Machine& machine) {
+  find_named_msvc(variables, machine);
+  const auto named = std::ssize(machine.compilers);
   find_studios(variables, machine);
-  find_toolsets(variables, machine);
+  find_studio_toolsets(machine);
   find_windows_sdks(variables, machine);
+  for (const Path& root : versioned_entries(own_toolkits_folder(), "msvc-"))
+    find_portable_msvc(root, "gpuwheel", machine);
+  find_shell_toolset(variables, machine);
+  std::ranges::stable_sort(machine.compilers.begin() + named, machine.compilers.end(), std::greater{},
+                           &HostCompiler::version);
 }
 
 }  // namespace gpuwheel::toolchain

@@ -48,7 +48,8 @@ struct HostCompiler {
   std::string origin{};  // `CXX`, `CC`, `conda`, `PATH`, or the name of a Visual Studio
 
   // MSVC only.
-  Path studio{};       // its Visual Studio; empty for a toolset that only the current shell knows
+  Path studio{};       // its Visual Studio, if it has one
+  Path portable{};     // or else the folder above VC/; both are empty for a toolset of the current shell
   Version min_cuda{};  // what its standard library asks for
   int min_clang = 0;
 
@@ -65,6 +66,7 @@ struct WindowsSdk {
   Version version;  // 10.0.26100.0
   Path root;
   Strings missing{};  // files that every build needs
+  Path portable{};    // the portable MSVC that it lies in; empty for an installed SDK
 };
 
 struct RocmSdk {

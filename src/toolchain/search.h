@@ -13,8 +13,10 @@ namespace gpuwheel::toolchain {
 void find_cuda(const Request& request, Machine& machine);
 void find_rocm(const Request& request, Machine& machine);
 void find_unix_compilers(const Request& request, Machine& machine);
-// Every Visual Studio, every toolset in each, and the Windows SDKs.
+// The toolsets and Windows SDKs of GPUWHEEL_MSVC, of every Visual Studio, and of gpuwheel's home.
 void find_msvc(const Variables& variables, Machine& machine);
+// Those of one folder in Microsoft's layout: VC/Tools/MSVC/VERSION and `Windows Kits/10`.
+void find_portable_msvc(const Path& root, const std::string& origin, Machine& machine);
 
 // Nothing when `root` holds no nvcc that runs.
 std::optional<CudaToolkit> read_cuda_toolkit(const Path& root, const Variables& variables);

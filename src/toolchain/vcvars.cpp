@@ -180,4 +180,34 @@ void enter_developer_shell(const HostCompiler& toolset, const WindowsSdk& sdk, V
   add_variables(added, variables);
 }
 
+void enter_portable_shell(const HostCompiler& toolset, const WindowsSdk& sdk, Variables& variables) {
+  leave_developer_shell(variables);
+  const Path programs = toolset.cxx.parent_path();
+  const Path tools = programs.parent_path().parent_path().parent_path();
+  const std::string version = sdk.version.to_string();
+  const Path include = sdk.root / "Include" / version;
+  const Path lib = sdk.root / "Lib" / version;
+  const auto existing = [](const std::vector<Path>& folders) {
+    Strings names;
+    for (const Path& folder : folders)
+      if (is_folder(folder)) names.push_back(folder.string());
+    return names;
+  };
+  // The script ends each folder, and the SDK's version, with a backslash. Build scripts count on that.
+  add_variables(
+      Value::table({{"VCToolsInstallDir", tools / ""},
+                    {"VCToolsVersion", toolset.version.to_string()},
+                    {"WindowsSdkDir", sdk.root / ""},
+                    {"WindowsSDKVersion", version + "\\"},
+                    {"UniversalCRTSdkDir", sdk.root / ""},
+                    {"UCRTVersion", version},
+                    {"VSCMD_ARG_HOST_ARCH", "x64"},
+                    {"VSCMD_ARG_TGT_ARCH", "x64"},
+                    {"PATH", existing({programs, sdk.root / "bin" / version / "x64"})},
+                    {"INCLUDE", existing({tools / "include", include / "ucrt", include / "um",
+                                          include / "shared", include / "winrt", include / "cppwinrt"})},
+                    {"LIB", existing({tools / "lib" / "x64", lib / "ucrt" / "x64", lib / "um" / "x64"})}}),
+      variables);
+}
+
 }  // namespace gpuwheel::toolchain

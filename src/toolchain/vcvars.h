@@ -10,6 +10,8 @@ Path vcvarsall_of(const Path& studio);
 // Undoes any earlier activation, then adds that of `toolset`. The script takes seconds, so its result is
 // kept.
 void enter_developer_shell(const HostCompiler& toolset, const WindowsSdk& sdk, Variables& variables);
+// The same without the script, which a portable MSVC lacks, and which finds only an installed SDK.
+void enter_portable_shell(const HostCompiler& toolset, const WindowsSdk& sdk, Variables& variables);
 
 // Removes what a developer prompt has set, and keeps the user's own entries of PATH, INCLUDE and LIB.
 void leave_developer_shell(Variables& variables);
