@@ -25,6 +25,22 @@ def test_reads_standard_input(either_gpuwheel, encoding):
     assert "无法打开包括文件" in finding["text"]
 
 
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (
+            "k.cudafe1.stub.c(451): error C2719: 'unnamed-parameter': formal parameter with requested "
+            "alignment of 128 won't be aligned",
+            "/Zc:__cplusplus",
+        ),
+        (r"include\c10/core/AutogradState.h(89): error: data member initializer is not allowed", "from 2.13"),
+    ],
+)
+def test_what_only_windows_refuses_gets_its_fix(gpuwheel, line, words):
+    (finding,) = gpuwheel("explain", "-", "--json", stdin=line.encode()).json["findings"]
+    assert words in finding["hint"]
+
+
 def test_a_successful_or_empty_log_has_no_findings(gpuwheel):
     assert gpuwheel("explain", LOGS / "010.log").out == "The log shows no failure.\n"
     assert gpuwheel("explain", "-", "--json").json == {"schema": 1, "findings": []}
