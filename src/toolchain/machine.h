@@ -31,6 +31,7 @@ struct CudaToolkit {
   std::vector<int> sms{};  // what nvcc says that it compiles; empty when it did not say
   Strings missing_headers{};
   Strings missing_torch_headers{};
+  Version clashing_glibc{};  // the oldest that its headers cannot be compiled with; empty for none
 };
 
 struct VisualStudio {
@@ -46,6 +47,7 @@ struct HostCompiler {
   Path cxx{};
   Path cc{};
   std::string origin{};  // `CXX`, `CC`, `conda`, `PATH`, or the name of a Visual Studio
+  Version glibc{};       // whose headers it compiles with; empty when unknown
 
   // MSVC only.
   Path studio{};       // its Visual Studio, if it has one
