@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "toolchain/facts.h"
+#include "toolchain/glibc.h"
 
 namespace gpuwheel::toolchain {
 namespace {
@@ -20,7 +21,7 @@ std::optional<Finding> fault_for_cuda(const HostCompiler& compiler, const CudaTo
   const HostLimits& limits = cuda.limits;
   if (!compiler.is_msvc()) {
     const int newest = compiler.kind == HostCompiler::Kind::gcc ? limits.max_gcc : limits.max_clang;
-    if (newest == 0 || compiler.version.major() <= newest) return std::nullopt;
+    if (newest == 0 || compiler.version.major() <= newest) return glibc_fault(compiler, cuda);
     return fault("host-compiler-too-new", fmt::format("is too new for {}, which accepts {} up to {}", toolkit,
                                                       compiler.family(), newest));
   }

@@ -3,6 +3,7 @@
 #include "io/knowledge.h"
 #include "toolchain/choice.h"
 #include "toolchain/facts.h"
+#include "toolchain/glibc.h"
 
 namespace gpuwheel::toolchain {
 namespace {
@@ -17,8 +18,15 @@ bool compiles(const CudaToolkit& toolkit, const Arch& arch) {
          });
 }
 
+bool lacks_compiler(const CudaToolkit& toolkit, const Machine& machine, const Request& request) {
+  return std::ranges::all_of(machine.compilers, [&](const HostCompiler& compiler) {
+    return compiler_fault(compiler, request, {.cuda = toolkit}).has_value();
+  });
+}
+
 // Why `toolkit` will not do; nothing when it will. The message goes on from the toolkit's name.
-std::optional<Finding> toolkit_fault(const CudaToolkit& toolkit, const Request& request) {
+std::optional<Finding> toolkit_fault(const CudaToolkit& toolkit, const Machine& machine,
+                                     const Request& request) {
   if (toolkit.version.major() != request.backend.version.major())
     return Finding{"cuda-torch-mismatch", Severity::error,
                    fmt::format("is not the CUDA {} that {} needs", request.backend.version.major(),
@@ -32,6 +40,13 @@ std::optional<Finding> toolkit_fault(const CudaToolkit& toolkit, const Request& 
   if (!unknown.empty())
     return Finding{"arch-unsupported-by-toolkit", Severity::error,
                    "cannot compile for " + join_words(to_strings(unknown), "or")};
+  // Another compiler of this system would use the same glibc, so it takes another toolkit.
+  for (const HostCompiler& compiler : machine.compilers)
+    if (const std::optional<Finding> clash = glibc_fault(compiler, toolkit);
+        clash && lacks_compiler(toolkit, machine, request))
+      return Finding{
+          clash->id, Severity::error,
+          fmt::format("has headers that clash with the math.h of glibc {}", compiler.glibc.to_string())};
   return std::nullopt;
 }
 
@@ -44,12 +59,11 @@ std::string toolkit_label(const CudaToolkit& toolkit) {
 // The nearest in version among those that have a compiler to go with them, else the nearest.
 std::optional<CudaToolkit> best_toolkit(const Machine& machine, const Request& request) {
   std::vector<CudaToolkit> fitting = machine.cuda;
-  std::erase_if(fitting, [&](const CudaToolkit& toolkit) { return toolkit_fault(toolkit, request); });
+  std::erase_if(fitting,
+                [&](const CudaToolkit& toolkit) { return toolkit_fault(toolkit, machine, request); });
   const auto best = std::ranges::min_element(fitting, {}, [&](const CudaToolkit& toolkit) {
-    const bool lacks_compiler = std::ranges::all_of(machine.compilers, [&](const HostCompiler& compiler) {
-      return compiler_fault(compiler, request, {.cuda = toolkit}).has_value();
-    });
-    return std::pair(lacks_compiler, minor_distance(toolkit.version, request.backend.version));
+    return std::pair(lacks_compiler(toolkit, machine, request),
+                     minor_distance(toolkit.version, request.backend.version));
   });
   return best == fitting.end() ? std::nullopt : std::optional(*best);
 }
@@ -59,7 +73,7 @@ void note_other_toolkits(const Machine& machine, const Request& request, Choice&
   const CudaToolkit& chosen = *choice.cuda;
   for (const CudaToolkit& toolkit : machine.cuda) {
     if (toolkit.root == chosen.root) continue;
-    const std::optional<Finding> fault = toolkit_fault(toolkit, request);
+    const std::optional<Finding> fault = toolkit_fault(toolkit, machine, request);
     const bool expected = fault && toolkit.version.series() == request.backend.version;
     if (!is_root_variable(toolkit.origin) && !expected) continue;
     choice.findings.push_back({fault ? fault->id : "cuda-torch-mismatch", Severity::note,
@@ -84,7 +98,7 @@ Finding no_toolkit_fits(const Machine& machine, const Request& request) {
       fmt::format("run `gpuwheel toolkit install {}`; it needs no administrator", join(arguments, " "))};
   Strings reasons;
   for (const CudaToolkit& toolkit : machine.cuda) {
-    const Finding fault = *toolkit_fault(toolkit, request);
+    const Finding fault = *toolkit_fault(toolkit, machine, request);
     if (reasons.empty() || finding.id == "cuda-torch-mismatch") finding.id = fault.id;
     reasons.push_back(fmt::format("{} {}", toolkit_label(toolkit), fault.message));
   }
@@ -104,7 +118,7 @@ void choose_cuda(const Machine& machine, const Request& request, Choice& choice)
   const Version& version = request.backend.version;
   choice.cuda = CudaToolkit{.version = version, .origin = "gpuwheel", .limits = tabled_limits(version)};
   Finding finding = no_toolkit_fits(machine, request);
-  if (const std::optional<Finding> fault = toolkit_fault(*choice.cuda, request)) {
+  if (const std::optional<Finding> fault = toolkit_fault(*choice.cuda, machine, request)) {
     finding = {fault->id, Severity::error, fmt::format("CUDA {} {}", version.to_string(), fault->message),
                "ask for other architectures with --arch, or for another backend"};
   } else if (!is_since(version, toolchain_facts()["cuda"]["archives"]["since"])) {

@@ -68,10 +68,11 @@ std::vector<CompilerCandidate> installed_compilers(const Request& request) {
 }
 
 // Clang is slow to start and seldom chosen, so `clang++-19` is taken at its name until it is.
-std::optional<HostCompiler> clang_by_name(const Path& cxx) {
+// It is taken to use the C library of the compiler that was found before it.
+std::optional<HostCompiler> clang_by_name(const Path& cxx, const Version& glibc) {
   const int major = number_after(cxx.filename().string(), "clang++-");
   if (major == 0) return std::nullopt;
-  return HostCompiler{HostCompiler::Kind::clang, {major}, cxx, c_compiler_for(cxx)};
+  return HostCompiler{HostCompiler::Kind::clang, {major}, cxx, c_compiler_for(cxx), "", glibc};
 }
 
 std::optional<HostCompiler> compiler_from_variables(const Variables& variables, Findings& notes) {
@@ -95,7 +96,9 @@ std::optional<HostCompiler> compiler_from_variables(const Variables& variables, 
 }  // namespace
 
 std::optional<HostCompiler> read_unix_compiler(const Path& cxx, const Variables& variables) {
-  const std::string macros = ask_tool({cxx.string(), "-x", "c++", "-dM", "-E", "-"}, variables);
+  // The header brings the macros of the C library.
+  const std::string macros =
+      ask_tool({cxx.string(), "-x", "c++", "-include", "sys/types.h", "-dM", "-E", "-"}, variables);
   const auto value = [&](std::string_view name) {
     return number_after(macros, fmt::format("#define {} ", name));
   };
@@ -107,6 +110,7 @@ std::optional<HostCompiler> read_unix_compiler(const Path& cxx, const Variables&
     compiler.version = {value("__GNUC__"), value("__GNUC_MINOR__"), value("__GNUC_PATCHLEVEL__")};
   }
   if (compiler.version.major() == 0) return std::nullopt;
+  if (value("__GLIBC__") > 0) compiler.glibc = {value("__GLIBC__"), value("__GLIBC_MINOR__")};
   return compiler;
 }
 
@@ -118,7 +122,8 @@ void find_unix_compilers(const Request& request, Machine& machine) {
   }
   for (const auto& [cxx, origin] : installed_compilers(request)) {
     if (!seen.insert(real_path(cxx)).second) continue;
-    std::optional<HostCompiler> compiler = clang_by_name(cxx);
+    std::optional<HostCompiler> compiler =
+        clang_by_name(cxx, machine.compilers.empty() ? Version{} : machine.compilers.back().glibc);
     if (!compiler) compiler = read_unix_compiler(cxx, request.variables);
     if (!compiler) continue;
     compiler->origin = origin;

@@ -4,6 +4,7 @@
 #include "io/text_file.h"
 #include "platform/files.h"
 #include "toolchain/facts.h"
+#include "toolchain/glibc.h"
 #include "toolchain/headers.h"
 #include "toolchain/search.h"
 
@@ -106,6 +107,10 @@ std::optional<CudaToolkit> read_cuda_toolkit(const Path& root, const Variables& 
   toolkit.limits = tabled_limits(toolkit.version);
   if (const Path header = toolkit.include / "crt" / "host_config.h"; is_file(header))
     toolkit.limits = parse_host_config(read_text(header), toolkit.limits);
+  // A toolkit of gpuwheel's own is mended before it is used.
+  if (const Path header = toolkit.include / "crt" / "math_functions.h";
+      host_os() == Os::linux && root.parent_path() != own_toolkits_folder() && is_file(header))
+    toolkit.clashing_glibc = first_clashing_glibc(read_text(header));
   toolkit.sms = listed_sms(nvcc, variables);
   const Value& facts = toolchain_facts()["cuda"];
   toolkit.missing_headers = files_missing_in(toolkit.include, words_of(facts["headers"]));

@@ -10,6 +10,7 @@
 #include "io/text_file.h"
 #include "platform/process.h"
 #include "toolchain/facts.h"
+#include "toolchain/glibc.h"
 
 namespace gpuwheel::toolchain {
 namespace {
@@ -78,7 +79,9 @@ CudaToolkit made_linkable(CudaToolkit toolkit, const HostCompiler& compiler, con
   if (!own && !versioned_only) return toolkit;
 
   const FileLock lock(own_toolkits_folder() / ".links.lock", "");
-  if (!own) {
+  if (own) {
+    mend_math_declarations(toolkit.include);
+  } else {
     const std::string identity = fmt::format("{} {}", toolkit.root, toolkit.version.to_string());
     const Path mirror = own_toolkits_folder() / "links" / sha256_hex(identity).substr(0, 12);
     mirror_toolkit(toolkit.root, mirror);
