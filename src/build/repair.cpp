@@ -1,26 +1,38 @@
 #include "build/repair.h"
 
-#include <algorithm>
+#include <set>
 
 #include "build/gate.h"
 
 namespace gpuwheel::build {
 namespace {
 
-// A second copy of one of these in the process would have its own state, or clash with torch's.
-Strings libraries_of_torch(const environment::Torch& torch) {
-  std::vector<Path> folders{torch.folder / "lib"};
-  for (const Path& package : list_folder(torch.folder.parent_path() / "nvidia"))
-    folders.push_back(package / "lib");
-  std::set<std::string> names;
-  for (const Path& folder : folders)
-    for (const Path& file : list_folder(folder))
-      if (const std::string name = file.filename().string(); contains(name, ".so") || name.ends_with(".dll"))
-        names.insert(name);
-  return {names.begin(), names.end()};
+void add_libraries_under(const Path& folder, std::set<std::string>& names) {
+  for (const Path& entry : list_folder(folder)) {
+    const std::string name = entry.filename().string();
+    if (status_of(entry, false).kind == FileStatus::Kind::folder)
+      add_libraries_under(entry, names);
+    else if (name.ends_with(".so") || contains(name, ".so.") || name.ends_with(".dll"))
+      names.insert(name);
+  }
 }
 
 }  // namespace
+
+Strings libraries_of_torch(const Path& torch, Os os) {
+  // conda's torch leaves the GPU runtime to other packages, and on Windows AMD's driver brings one too.
+  std::set<std::string> names = {"libcudart.so*", "libamdhip64.so*"};
+  if (os == Os::windows) names = {"amdhip64*.dll"};
+  add_libraries_under(torch / "lib", names);
+  for (const Path& package : list_folder(torch.parent_path() / "nvidia"))
+    add_libraries_under(package / "lib", names);
+  // torch depends on each package of AMD's pip SDK but the one for development, which users need not have.
+  for (const Path& package : list_folder(torch.parent_path()))
+    if (const std::string name = package.filename().string();
+        name.starts_with("_rocm_sdk_") && !name.starts_with("_rocm_sdk_devel"))
+      add_libraries_under(package, names);
+  return {names.begin(), names.end()};
+}
 
 Path repair_wheel(Job& job, environment::Session session, const Path& wheel,
                   const std::vector<Path>& library_folders) {
@@ -29,11 +41,9 @@ Path repair_wheel(Job& job, environment::Session session, const Path& wheel,
   session.require(windows ? Strings{"delvewheel"} : Strings{"auditwheel>=6.3", "patchelf"},
                   "tools that repair a wheel");
 
-  Strings excluded = libraries_of_torch(*session.python().torch);
+  Strings excluded = libraries_of_torch(session.python().torch->folder, job.cell().os);
   append(excluded, driver_libraries(job.cell()));
   append(excluded, job.settings().repair_exclude);
-  // conda's torch leaves the GPU runtime to other packages.
-  if (!windows) excluded.insert(excluded.end(), {"libcudart.so*", "libamdhip64.so*"});
   const Path folder = job.work() / "repaired";
   Strings argv{"python", "-m", tool, "repair", "--wheel-dir", folder.string()};
   for (const std::string& name : excluded) argv.insert(argv.end(), {"--exclude", name});
