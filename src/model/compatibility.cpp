@@ -30,6 +30,8 @@ TorchFacts read_torch(const std::string& series, const Value& entry) {
                    .backends = read_facts<Backend>(entry["backends"]),
                    .pythons = read_facts<PythonVersion>(entry["pythons"]),
                    .pypi = Backend::parse(entry["pypi"].text()).value_or(Backend{}),
+                   .not_on_pypi = read_facts<PythonVersion>(entry["not-on-pypi"]),
+                   .unconfirmed_backends = read_facts<Backend>(entry["unconfirmed"]),
                    .table = entry};
   if (facts.releases.empty()) facts.releases = {read_fact<Version>(series + ".0", entry.line())};
   const Strings linux_only = split(entry["linux-only"].text(), " ");
@@ -74,6 +76,15 @@ Archs archs_in_force(const Value& table, const Version& torch, std::string_view 
 }
 
 }  // namespace
+
+std::vector<PythonVersion> TorchFacts::pythons_of(const Version& release, Os os) const {
+  std::vector<PythonVersion> offered = pythons_on(os);
+  std::erase_if(offered, [&](const PythonVersion& python) {
+    const Version last = Version::leading(table["last-release"][python.to_string()].text());
+    return !last.empty() && release > last;
+  });
+  return offered;
+}
 
 Compatibility Compatibility::from(const Value& data) {
   Compatibility facts{.table = data};

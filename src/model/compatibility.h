@@ -21,7 +21,9 @@ struct TorchFacts {
   std::vector<PythonVersion> pythons;
   std::vector<PythonVersion> windows_pythons;
   Backend pypi;  // of the Linux wheel in the default index; the Windows one is `cpu`
-  Value table;   // the whole entry
+  std::vector<PythonVersion> not_on_pypi;
+  std::vector<Backend> unconfirmed_backends;  // on Linux
+  Value table;                                // the whole entry
 
   const std::vector<Backend>& backends_on(Os os) const {
     return os == Os::windows ? windows_backends : backends;
@@ -29,6 +31,8 @@ struct TorchFacts {
   const std::vector<PythonVersion>& pythons_on(Os os) const {
     return os == Os::windows ? windows_pythons : pythons;
   }
+  // Without the Pythons that were dropped before `release`.
+  std::vector<PythonVersion> pythons_of(const Version& release, Os os) const;
 };
 
 struct CudaFacts {

@@ -14,8 +14,12 @@ bool is_newer_python(const PythonVersion& python) {
   });
 }
 
-bool is_newer_backend(const Backend& backend) {
+bool is_newer_backend(const Cell& cell) {
+  const Backend& backend = cell.backend;
   if (backend.is_cpu()) return false;
+  if (is_windows_rocm(cell))
+    return std::ranges::all_of(compatibility().amd_windows,
+                               [&](const AmdWindowsFacts& build) { return build.backend < backend; });
   return std::ranges::all_of(compatibility().torch, [&](const TorchFacts& torch) {
     return std::ranges::all_of(torch.backends, [&](const Backend& known) {
       return known.kind != backend.kind || known.version < backend.version;
@@ -33,9 +37,18 @@ bool amd_builds(const AmdWindowsFacts& build, const Version& torch) {
   return std::ranges::any_of(build.torch, [&](const Version& version) { return torch.starts_with(version); });
 }
 
+bool is_unconfirmed(const Cell& cell) {
+  if (const AmdWindowsFacts* amd = amd_windows_build(cell)) return !amd->confirmed;
+  return std::ranges::count(unconfirmed_backends(Version::leading(cell.torch), cell.os), cell.backend) > 0;
+}
+
 std::string why_no_backend(const Cell& cell, const TorchFacts& facts) {
   const std::vector<Backend> offered = offered_backends(Version::leading(cell.torch), cell.os);
-  if (std::ranges::count(offered, cell.backend) > 0) return {};
+  if (std::ranges::count(offered, cell.backend) > 0 || is_unconfirmed(cell)) return {};
+  for (const AmdWindowsFacts& build : compatibility().amd_windows)
+    if (cell.os == Os::windows && build.backend == cell.backend)
+      return fmt::format("torch {} has no {} build for Windows; AMD built {}", cell.torch,
+                         cell.backend.to_string(), join_words(to_strings(build.torch), "and"));
   const bool on_linux = std::ranges::count(facts.backends, cell.backend) > 0;
   return fmt::format("torch {} has no {} build{}; it has {}", cell.torch, cell.backend.to_string(),
                      on_linux ? " for Windows" : "", join_words(to_strings(offered), "and"));
@@ -43,9 +56,11 @@ std::string why_no_backend(const Cell& cell, const TorchFacts& facts) {
 
 std::string why_no_python(const Cell& cell, const TorchFacts& facts) {
   const AmdWindowsFacts* amd = amd_windows_build(cell);
-  const std::vector<PythonVersion>& offered = amd != nullptr ? amd->pythons : facts.pythons_on(cell.os);
+  const Version release = Version::leading(cell.torch);
+  const std::vector<PythonVersion> offered =
+      amd != nullptr ? amd->pythons : facts.pythons_of(release, cell.os);
   if (std::ranges::count(offered, cell.python) > 0) return {};
-  const bool on_linux = std::ranges::count(facts.pythons, cell.python) > 0;
+  const bool on_linux = std::ranges::count(facts.pythons_of(release, Os::linux), cell.python) > 0;
   return fmt::format("torch {} has no build for Python {}{}; it has {}", cell.torch, cell.python.to_string(),
                      on_linux ? " on Windows" : "", join_words(to_strings(offered), "and"));
 }
@@ -63,6 +78,11 @@ std::vector<Backend> offered_backends(const Version& torch, Os os) {
   for (const AmdWindowsFacts& build : compatibility().amd_windows)
     if (os == Os::windows && amd_builds(build, torch)) offered.push_back(build.backend);
   return offered;
+}
+
+std::vector<Backend> unconfirmed_backends(const Version& torch, Os os) {
+  const TorchFacts* facts = compatibility().find_torch(torch);
+  return facts != nullptr && os == Os::linux ? facts->unconfirmed_backends : std::vector<Backend>{};
 }
 
 Backend full_backend(const Cell& cell) {
@@ -89,7 +109,7 @@ std::string why_unavailable(const Cell& cell, const Version& newest_torch) {
     return fmt::format("gpuwheel knows torch from {} on; to build for {}, install it and give --python PATH",
                        compatibility().torch.front().series.to_string(), cell.torch);
   const bool open = may_still_change(torch) || torch == newest_torch;
-  std::string reason = open && is_newer_backend(cell.backend) ? "" : why_no_backend(cell, *facts);
+  std::string reason = open && is_newer_backend(cell) ? "" : why_no_backend(cell, *facts);
   if (reason.empty() && !(open && is_newer_python(cell.python))) reason = why_no_python(cell, *facts);
   return reason;
 }
@@ -102,18 +122,17 @@ Findings table_warnings(const Cell& cell) {
          fmt::format("{} is newer than gpuwheel's table, so it is taken on trust", subject),
          "check the spelling; a newer gpuwheel, or a data/compatibility.toml in its home, may know it"});
   };
-  if (is_newer_backend(cell.backend)) warn(cell.backend.to_string());
+  if (is_newer_backend(cell)) warn(cell.backend.to_string());
   for (const Arch& arch : cell.archs)
     if (!gpu_names().knows(arch)) warn("the architecture " + arch.to_string());
   if (cell.is_library()) return warnings;
   if (is_newer_torch(Version::leading(cell.torch))) warn("torch " + cell.torch);
   if (is_newer_python(cell.python)) warn("Python " + cell.python.to_string());
-  if (const AmdWindowsFacts* amd = amd_windows_build(cell);
-      amd != nullptr && !amd->confirmed && cell.interpreter.empty())
+  if (is_unconfirmed(cell) && cell.interpreter.empty())
     warnings.push_back({"unconfirmed-build", Severity::warning,
-                        fmt::format("AMD's Windows build of torch {} for {} is not confirmed to exist",
-                                    cell.torch, cell.backend.to_string()),
-                        "if it cannot be installed, install AMD's torch yourself and give --python PATH"});
+                        fmt::format("the build of torch {} for {} is not confirmed to exist", cell.torch,
+                                    cell.backend.to_string()),
+                        "if it cannot be installed, install that torch yourself and give --python PATH"});
   return warnings;
 }
 

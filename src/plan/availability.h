@@ -16,8 +16,14 @@ bool may_still_change(const Version& torch);
 
 // The backends of this torch on `os`. A torch newer than the table counts as the newest in it.
 std::vector<Backend> offered_backends(const Version& torch, Os os);
+// Those that it probably has too. They never decide which torch is the default.
+std::vector<Backend> unconfirmed_backends(const Version& torch, Os os);
 // The cell's backend as torch's index spells it: rocm6.2.4 for rocm6.2.
 Backend full_backend(const Cell& cell);
+// Such a cell's torch comes from AMD, since PyTorch's own index has none.
+inline bool is_windows_rocm(const Cell& cell) {
+  return cell.os == Os::windows && cell.backend.is_rocm() && !cell.is_library();
+}
 // Null unless the cell is one of AMD's Windows builds.
 const AmdWindowsFacts* amd_windows_build(const Cell& cell);
 

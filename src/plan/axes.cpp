@@ -68,8 +68,7 @@ std::string read_torch(std::string_view text) {
   const TorchFacts* facts = compatibility().find_torch(version);
   const bool plain = Version::parse(bare).has_value();
   if (facts != nullptr && facts->releases.empty()) facts = nullptr;
-  if (plain && version.size() == 2)
-    return facts != nullptr ? facts->releases.back().to_string() : version.to_string() + ".0";
+  if (plain && version.size() == 2) return version.to_string();
   if (plain && version.size() == 3 &&
       (facts == nullptr || may_still_change(version) || std::ranges::count(facts->releases, version) > 0))
     return version.to_string();
@@ -79,6 +78,11 @@ std::string read_torch(std::string_view text) {
     return bare;
   refuse_value(text, "torch release",
                facts != nullptr ? facts->releases.back().to_string() : nearest(bare, releases));
+}
+
+std::string newest_release(const std::string& series) {
+  const TorchFacts* facts = compatibility().find_torch(Version::leading(series));
+  return facts != nullptr ? facts->releases.back().to_string() : series + ".0";
 }
 
 std::string read_backend(std::string_view text) {
@@ -135,6 +139,10 @@ void add_values(Axis axis, std::string_view text, Strings& values) {
       values.push_back(std::move(value));
 }
 
+bool is_torch_series(std::string_view value) {
+  return Version::parse(value).value_or(Version{}).size() == 2;
+}
+
 std::string value_of(const Cell& cell, Axis axis) {
   if (axis == Axis::os) return std::string(to_string(cell.os));
   if (axis == Axis::python) return cell.python.to_string();
@@ -145,7 +153,7 @@ std::string value_of(const Cell& cell, Axis axis) {
 void set_value(Cell& cell, Axis axis, const std::string& value) {
   if (axis == Axis::os) cell.os = value == "windows" ? Os::windows : Os::linux;
   if (axis == Axis::python) cell.python = PythonVersion::parse(value).value();
-  if (axis == Axis::torch) cell.torch = value;
+  if (axis == Axis::torch) cell.torch = is_torch_series(value) ? newest_release(value) : value;
   if (axis == Axis::backend) cell.backend = Backend::parse(value).value();
   if (axis == Axis::config) cell.config = value;
 }
@@ -160,15 +168,13 @@ std::string read_pattern(Axis axis, std::string_view text) {
     if (short_form == "cu" || short_form == "rocm" || major) return short_form + "*";
   }
   std::string value = read_value(axis, word);
-  if (axis == Axis::torch && Version::parse(bare_torch(word)).value_or(Version{}).size() == 2)
-    return Version::leading(value).series().to_string() + ".*";
-  return value;
+  return axis == Axis::torch && is_torch_series(value) ? value + ".*" : value;
 }
 
 bool value_matches(Axis axis, std::string_view pattern, const Cell& cell) {
   const std::string value = lower(value_of(cell, axis));
-  return glob_match(lower(pattern), value) ||
-         (axis == Axis::backend && value.starts_with(fmt::format("{}.", pattern)));
+  const bool is_prefix = axis == Axis::backend || (axis == Axis::torch && is_torch_series(pattern));
+  return glob_match(lower(pattern), value) || (is_prefix && value.starts_with(fmt::format("{}.", pattern)));
 }
 
 bool Selector::matches(const Cell& cell) const {

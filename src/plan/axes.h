@@ -24,6 +24,8 @@ using Axes = std::map<Axis, Strings>;
 std::string read_value(Axis axis, std::string_view text);
 // Splits a list such as `3.11, 3.12`, reads each value, and adds those that are new.
 void add_values(Axis axis, std::string_view text, Strings& values);
+// Such as `2.12`. A cell gets its newest release.
+bool is_torch_series(std::string_view value);
 
 std::string value_of(const Cell& cell, Axis axis);
 void set_value(Cell& cell, Axis axis, const std::string& value);

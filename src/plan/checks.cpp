@@ -25,6 +25,10 @@ std::vector<std::pair<int, Cell>> neighbours_on(Axis axis, const Cell& cell) {
     set_value(cells.back().second, axis, value);
   };
   if (axis == Axis::os) add(cell.os == Os::linux ? "windows" : "linux", 0);
+  for (const AmdWindowsFacts& build : compatibility().amd_windows)
+    if (axis == Axis::torch && is_windows_rocm(cell) && build.backend == cell.backend)
+      for (const Version& torch : build.torch)
+        add(torch.to_string(), distance_between(torch, Version::leading(cell.torch)));
   for (const TorchFacts& torch : compatibility().torch | std::views::reverse) {
     if (axis == Axis::torch && !torch.releases.empty())
       add(torch.releases.back().to_string(), distance_between(torch.series, Version::leading(cell.torch)));

@@ -47,18 +47,24 @@ std::vector<PythonVersion> python_candidates(const Cell& cell, const Inputs& inp
   return candidates;
 }
 
-Strings torch_candidates(const Cell& cell) {
-  if (cell.is_library() || !cell.torch.empty()) return {cell.torch};
+Strings torch_candidates(const Point& point, bool rocm) {
+  const Cell& cell = point.cell;
+  // AMD builds one release of a series for Windows, and seldom the newest.
+  const bool any_release = point.any_release && cell.os == Os::windows && (rocm || cell.backend.is_rocm());
+  if (cell.is_library() || (!cell.torch.empty() && !any_release)) return {cell.torch};
   Strings candidates;
   for (const TorchFacts& torch : compatibility().torch)
-    for (const Version& release : torch.releases) candidates.insert(candidates.begin(), release.to_string());
-  return candidates;
+    if (cell.torch.empty() || torch.series == Version::leading(cell.torch).series())
+      for (const Version& release : torch.releases)
+        candidates.insert(candidates.begin(), release.to_string());
+  return candidates.empty() ? Strings{cell.torch} : candidates;
 }
 
 // That of the default index first, then from the newest down.
 std::vector<Backend> backend_candidates(const Cell& cell, bool rocm) {
   const Version torch = Version::leading(cell.torch);
   std::vector<Backend> candidates = offered_backends(torch, cell.os);
+  append(candidates, unconfirmed_backends(torch, cell.os));
   for (const TorchFacts& other : cell.is_library() ? compatibility().torch : std::vector<TorchFacts>{})
     append(candidates, other.backends);
   std::erase_if(candidates,
@@ -106,10 +112,12 @@ std::vector<Cell> candidates_with(const PythonVersion& python, const Point& poin
   Cell cell = point.cell;
   cell.python = python;
   const bool rocm = !point.has_backend && prefers_rocm(cell.os, inputs);
-  for (const std::string& torch : torch_candidates(point.cell)) {
+  for (const std::string& torch : torch_candidates(point, rocm)) {
     cell.torch = torch;
+    const std::vector<Backend> unconfirmed = unconfirmed_backends(Version::leading(torch), cell.os);
     for (const Backend& backend :
          point.has_backend ? std::vector{point.cell.backend} : backend_candidates(cell, rocm)) {
+      if (point.cell.torch.empty() && std::ranges::count(unconfirmed, backend) > 0) continue;
       cell.backend = backend;
       cell.backend = full_backend(cell);
       cells.push_back(cell);

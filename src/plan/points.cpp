@@ -22,6 +22,7 @@ std::vector<Point> multiplied(const std::vector<Point>& points, Axis axis, const
       product.push_back(point);
       set_value(product.back().cell, axis, value);
       product.back().has_backend |= axis == Axis::backend;
+      product.back().any_release |= axis == Axis::torch && is_torch_series(value);
     }
   }
   return product;
@@ -81,14 +82,25 @@ std::vector<Point> points_of(Axes axes, bool excludable, const Inputs& inputs) {
   return points;
 }
 
+// Whether one of `values` gives a cell what `value` does, as 2.7 does 2.7.1.
+bool includes_value(Axis axis, const Strings& values, const std::string& value) {
+  const auto in_cell = [&](const std::string& given) {
+    Cell cell;
+    set_value(cell, axis, given);
+    return value_of(cell, axis);
+  };
+  return std::ranges::count(values, in_cell(value), in_cell) > 0;
+}
+
 // An entry of `include` takes the axes that it leaves out from the matrix, and yields to the options.
 std::vector<Point> included_points(const Axes& entry, Axes axes, const Inputs& inputs) {
   if (!inputs.request.interpreters.empty() && !inputs.request.axes.contains(Axis::python)) return {};
   for (const auto& [axis, values] : entry) {
     Strings kept = values;
     if (inputs.request.axes.contains(axis))
-      std::erase_if(kept,
-                    [&matrix = axes[axis]](const std::string& value) { return !includes(matrix, value); });
+      std::erase_if(kept, [&axes, named = axis](const std::string& value) {
+        return !includes_value(named, axes[named], value);
+      });
     if (kept.empty()) return {};
     axes[axis] = kept;
   }

@@ -11,7 +11,8 @@ namespace gpuwheel::plan {
 struct Point {
   Cell cell;
   bool has_backend = false;
-  bool excludable = true;  // false for an entry of `include`
+  bool excludable = true;    // false for an entry of `include`
+  bool any_release = false;  // only the series of torch was named
 };
 
 // Those of the matrix, then those of `include`. Throws a usage error.

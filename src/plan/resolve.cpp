@@ -6,6 +6,7 @@
 #include "plan/availability.h"
 #include "plan/build_env.h"
 #include "plan/label.h"
+#include "toolchain/facts.h"
 
 namespace gpuwheel::plan {
 namespace {
@@ -77,10 +78,11 @@ void finish_wheel(const Preset* preset, const Inputs& inputs, Resolved& result) 
   Settings& settings = result.planned.settings;
   settings.env = wheel_env(cell, preset, settings.env, result.notes);
   if (preset != nullptr) append(settings.requirements, preset->requirements);
-  const AmdWindowsFacts* amd = amd_windows_build(cell);
-  if (amd != nullptr && settings.torch_index.empty() && settings.torch_links.empty()) {
-    settings.torch_index = amd->index;
-    settings.torch_links = amd->links;
+  if (is_windows_rocm(cell) && settings.torch_index.empty() && settings.torch_links.empty()) {
+    // AMD serves its torch beside its SDK.
+    const toolchain::RocmSource amd = toolchain::rocm_source(cell.backend, cell.os);
+    settings.torch_index = amd.index;
+    settings.torch_links = amd.links;
   }
   note_project(cell, preset, inputs.project, result.notes);
 }

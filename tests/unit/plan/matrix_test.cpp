@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "io/knowledge.h"
 #include "plan/scene.h"
 
 namespace gpuwheel::plan {
@@ -54,6 +55,52 @@ TEST(PlanMatrix, AmdsWindowsTorchComesFromAmd) {
   scene.os = Os::windows;
   EXPECT_HOLDS(scene.cell().settings.torch_links, "rocm-rel-7.2.1");
   EXPECT_HOLDS(scene.archs(), "gfx1151");
+}
+
+Scene on_windows(Options options) {
+  options.python = {"3.12"};
+  return {.options = std::move(options), .os = Os::windows};
+}
+
+TEST(PlanMatrix, WindowsRocmTakesAReleaseThatAmdBuilt) {
+  const Strings gpu = {"RX 7900 XTX"};
+  EXPECT_EQ(on_windows({.backend = {"rocm7.14"}, .arch = gpu}).ids(), "windows-cp312-torch2.12.0-rocm7.14");
+  EXPECT_EQ(on_windows({.backend = {"rocm10.1"}}).ids(), "windows-cp312-torch2.14.0-rocm10.1");
+  EXPECT_EQ(on_windows({.arch = gpu}).ids(), "windows-cp312-torch2.15.0-rocm10.2");
+  EXPECT_EQ(on_windows({.arch = gpu}).notes(), "");
+  EXPECT_EQ(on_windows({.torch = {"2.11", "2.12"}, .backend = {"rocm7.14"}}).ids(),
+            "windows-cp312-torch2.11.0-rocm7.14 windows-cp312-torch2.12.0-rocm7.14");
+  EXPECT_EQ(on_windows({.torch = {"2.14"}, .arch = gpu}).ids(), "windows-cp312-torch2.14.0-rocm10.2");
+  EXPECT_EQ(on_windows({.torch = {"2.12"}, .backend = {"cu130"}}).ids(), "windows-cp312-torch2.12.1-cu130");
+  const std::string refusal = on_windows({.torch = {"2.12.1"}, .backend = {"rocm7.14"}}).refusal();
+  EXPECT_HOLDS(refusal, "AMD built 2.10.0, 2.11.0 and 2.12.0");
+  EXPECT_HOLDS(refusal, "windows-cp312-torch2.12.0-rocm7.14");
+}
+
+TEST(PlanMatrix, AnUnknownRocmOnWindowsComesFromAmdToo) {
+  const Scene scene = on_windows({.torch = {"2.16"}, .backend = {"rocm11.0"}});
+  EXPECT_EQ(scene.cell().settings.torch_index, "https://stable.repo.amd.com/rocm/whl-next/");
+  EXPECT_HOLDS(scene.notes(), "rocm11.0 is newer than gpuwheel's table");
+  EXPECT_FALSE(contains(scene.archs(), "gfx942"));
+}
+
+TEST(PlanMatrix, AnUnconfirmedBackendIsAcceptedButNeverTheDefault) {
+  EXPECT_HOLDS(scene_of("2.16", "rocm10.0").notes(), "torch 2.16.0 for rocm10.0 is not confirmed");
+  EXPECT_HOLDS(scene_of("2.16", "rocm7.2").refusal(), "has no rocm7.2 build");
+  Scene scene{.options = {.python = {"3.12"}, .arch = {"gfx942"}}};
+  EXPECT_EQ(scene.ids(), "linux-cp312-torch2.15.0-rocm10.0");
+  scene.options.torch = {"2.16"};
+  EXPECT_EQ(scene.ids(), "linux-cp312-torch2.16.0-rocm10.0");
+}
+
+TEST(PlanMatrix, APythonMayLeaveWithinASeries) {
+  EXPECT_EQ(Scene{"[matrix]\npython='3.13t'\ntorch=['2.12.0', '2.12.1']"}.ids(),
+            "linux-cp313t-torch2.12.0-cu130");
+}
+
+TEST(PlanMatrix, Cuda135IsKnown) {
+  EXPECT_HOLDS(scene_of("2.16", "cu135", {"10.7"}).archs(), "10.7");
+  EXPECT_EQ(compatibility().find_cuda({13, 5})->max_gcc, 16);
 }
 
 TEST(PlanMatrix, AnOptionThatLeavesNoCellListsTheNearest) {
