@@ -5,12 +5,13 @@
 #include "base/error.h"
 #include "base/url.h"
 #include "io/digest.h"
-#include "io/knowledge.h"
 #include "io/lock.h"
-#include "io/simple_index.h"
 #include "io/staged.h"
+#include "io/text_file.h"
 #include "io/uv.h"
 #include "io/web.h"
+#include "model/coverage.h"
+#include "wheel/metadata.h"
 
 namespace gpuwheel::environment {
 namespace {
@@ -72,59 +73,6 @@ Strings choose_interpreter(const PythonVersion& version) {
   return {"--python", "cpython@" + version.to_string(), "--managed-python"};
 }
 
-// uv splits a bare path at its spaces.
-std::string file_url(const std::string& place) {
-  if (contains(place, "://")) return place;
-  const std::string path = Path(place).generic_string();
-  return (path.starts_with('/') ? "file://" : "file:///") + percent_encode(path, "/:");
-}
-
-// The torch wheels in that place, as far as they can be listed. Finds out whether it is flat.
-Strings list_torch_files(TorchSource& source) {
-  Strings names;
-  if (!is_web_url(source.place)) {
-    const Path folder = source.place;
-    source.flat = is_folder(folder) && !is_file(folder / "torch" / "index.html");
-    for (const Path& file : list_folder(source.flat ? folder : folder / "torch"))
-      names.push_back(file.filename().string());
-    return names;
-  }
-  try {
-    auto files = source.flat ? std::nullopt : read_index(source.place, "torch");
-    source.flat = !files;
-    if (!files) {
-      const Page page = fetch_page(source.place);
-      files = parse_index_page(page.response.ok() ? page.body : "", page.url);
-      source.flat = page.response.ok();
-    }
-    for (const IndexFile& file : *files) names.push_back(file.name);
-  } catch (const Error& error) {
-    // Any other refusal may be a login that only uv knows.
-    if (error.id() == network_failure || error.id() == untrusted_certificate)
-      throw Error(error.what(), error.cause(),
-                  "check the connection, or set `torch-index` in [build] to a mirror")
-          .with_id(error.id());
-  }
-  return names;
-}
-
-Command torch_install(const Cell& cell, TorchSource source, const Path& folder) {
-  Command command = uv_command(
-      {"pip", "install", "--python", folder.string(), "--only-binary", "torch", "torch==" + cell.torch});
-  if (source.place.empty()) return command;
-  // Of several backends in one place, an installer takes the one whose name sorts highest.
-  const std::string labelled = fmt::format("{}+{}", cell.torch, cell.backend.to_string());
-  for (const std::string& name : list_torch_files(source))
-    if (name.starts_with("torch-" + labelled + "-")) command.argv.back() = "torch==" + labelled;
-  // In a variable, a password stays out of logs and process lists.
-  if (is_web_url(source.place))
-    command.variables->set(source.flat ? "UV_FIND_LINKS" : "UV_INDEX", source.place);
-  else
-    command.argv.insert(command.argv.end(),
-                        {source.flat ? "--find-links" : "--index", file_url(source.place)});
-  return command;
-}
-
 void make_environment(const Cell& cell, const TorchSource& source, const Path& folder, const Runner& run) {
   remove_tree(folder);
   Strings venv = cell.base_python.empty() ? choose_interpreter(cell.python)
@@ -142,23 +90,47 @@ void make_environment(const Cell& cell, const TorchSource& source, const Path& f
       "cannot install the build tools");
 }
 
-}  // namespace
-
-TorchSource locate_torch(const Cell& cell, TorchSource configured) {
-  const std::string backend = cell.backend.to_string();
-  if (!configured.place.empty()) {
-    configured.place = replace_all(configured.place, "{backend}", backend);
-    if (!contains(configured.place, "://"))
-      configured.place = std::filesystem::absolute(configured.place).string();
-    return configured;
-  }
-  constexpr std::string_view official = "https://download.pytorch.org/whl";
-  if (contains(cell.torch, "dev")) return {fmt::format("{}/nightly/{}", official, backend)};
-  const TorchFacts* facts = compatibility().find_torch(Version::leading(cell.torch));
-  if (cell.os == Os::windows ? cell.backend.is_cpu() : facts != nullptr && facts->pypi == cell.backend)
-    return {};
-  return {fmt::format("{}/{}", official, backend)};
+// The extras of AMD's torch, such as `device-gfx1100`, for the GPUs that run the cell's code.
+Strings device_extras(const Cell& cell, const Torch& torch) {
+  const Path metadata =
+      torch.folder.parent_path() / fmt::format("torch-{}.dist-info", torch.full_version) / "METADATA";
+  if (!cell.backend.is_rocm() || !is_file(metadata)) return {};
+  Strings extras = wheel::Metadata(read_text(metadata)).values("Provides-Extra");
+  std::erase_if(extras, [&](std::string_view extra) {
+    return !consume(extra, "device-") || std::ranges::none_of(cell.archs, [&](const Arch& arch) {
+      const DeviceCode code{DeviceCode::Kind::amdgpu, {.gfx = arch.processor()}};
+      return cover(code, {.gfx = std::string(extra)}) == Cover::native;
+    });
+  });
+  return extras;
 }
+
+// Without them AMD's torch builds extensions, but cannot launch a kernel of its own, as a test would.
+// Cells with other GPUs share the environment, so each adds its own.
+void add_torch_kernels(const Cell& cell, const Torch& torch, const TorchSource& source, const Path& folder,
+                       const Runner& run) {
+  const auto mark = [&](const std::string& extra) { return folder / ("gpuwheel-" + extra); };
+  Strings extras = device_extras(cell, torch);
+  std::erase_if(extras, [&](const std::string& extra) { return is_file(mark(extra)); });
+  if (extras.empty()) return;
+  const std::string kernels = fmt::format("torch's kernels ({})", join(extras, ", "));
+  run("installing " + kernels, torch_extras_install(torch.full_version, extras, source, folder),
+      "cannot install " + kernels);
+  for (const std::string& extra : extras) write_file(mark(extra), "");
+}
+
+// Nothing when it is not whole, or its Python was removed. An environment cannot be renamed into place, so
+// `mark` says that it is whole.
+std::optional<Python> ready_environment(const Path& folder, const Path& mark) {
+  if (!is_file(mark)) return std::nullopt;
+  try {
+    if (Python python = probe_python(folder); python.torch) return python;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is made again
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 void borrow_development_files(const Python& python, Variables& variables, const Runner& run) {
   if (host_os() != Os::windows || has_development_files(python)) return;
@@ -189,20 +161,17 @@ Python prepare_python(const Cell& cell, const TorchSource& configured, const Run
                                        origin.empty() ? "" : "-" + sha256_hex(origin).substr(0, 6));
   const Path folder = gpuwheel_home() / "envs" / name;
   const FileLock lock(folder.string() + ".lock", "the environment " + name);
-  // An environment cannot be renamed into place, so a mark says that it is whole.
   const Path mark = folder / "gpuwheel-ready";
-  if (is_file(mark)) {
-    try {
-      if (Python python = probe_python(folder); python.torch) return python;
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its Python was removed, so it is made again
-    }
+  std::optional<Python> python = ready_environment(folder, mark);
+  if (!python) {
+    make_environment(cell, source, folder, run);
+    python = probe_python(folder);
+    confirm_torch(*python, cell, index.empty() ? "the default index" : index,
+                  "set `torch-index` in [build] to an index that has this backend");
+    write_file(mark, "");
   }
-  make_environment(cell, source, folder, run);
-  Python python = probe_python(folder);
-  confirm_torch(python, cell, index.empty() ? "the default index" : index,
-                "set `torch-index` in [build] to an index that has this backend");
-  write_file(mark, "");
-  return python;
+  add_torch_kernels(cell, *python->torch, source, folder, run);
+  return *python;
 }
 
 }  // namespace gpuwheel::environment

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "environment/python.h"
+#include "environment/torch_source.h"
 #include "model/cell.h"
 #include "platform/process.h"
 
@@ -14,16 +15,8 @@ namespace gpuwheel::environment {
 using Runner =
     std::function<void(const std::string& activity, const Command& command, const std::string& failure)>;
 
-struct TorchSource {
-  std::string place;  // a URL or a folder, in which `{backend}` may stand; empty to choose one
-  bool flat = false;  // a list of files, not an index; where this is false, it is found out
-};
-
-// With its place filled in, which is then empty only for uv's default index.
-TorchSource locate_torch(const Cell& cell, TorchSource configured);
-
-// The cell's own interpreter if it has one, else a made one. Once made, it needs no network.
-// Throws unless its torch is the cell's.
+// The cell's own interpreter if it has one, else a made one. Once made, it needs the network only for the
+// kernels of further AMD GPUs. Throws unless its torch is the cell's.
 Python prepare_python(const Cell& cell, const TorchSource& configured, const Runner& run);
 
 // An embedded Python on Windows has no headers and no import library. This puts those of another Python of

@@ -6,9 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import binaries
 from support.index import pure_wheel, serve, stand_in_torch
-from support.layouts import linux_cuda
+from support.layouts import linux_cuda, rocm
+from support.packing import pack
 from support.projects import finding_ids, member, plain_project, tree_state, write
+from support.small_torch import lay_out
 
 from tools.dev import install
 from tools.dev.build import use_build_tools
@@ -50,6 +53,59 @@ def test_a_torch_of_the_wrong_backend_fails_the_cell(gpuwheel, tmp_path):
         guard["GPUWHEEL_CUDA_ROOTS"] = write(tmp_path / "cuda", linux_cuda("12.8.93"))
         result = gpuwheel("build", plain_project(tmp_path / "p"), *options, env=guard, status=1)
     assert finding_ids(result.json["cells"][0]) == ["torch-cpu-only"]
+
+
+def amds_torch(index, label):
+    """As AMD's index has it: three parts in the label, and the kernels of each GPU in an extra."""
+    version, extras = f"2.15.0+{label}", ""
+    for gpu in ("gfx1100", "gfx1151", "gfx1201"):
+        extras += f"Provides-Extra: device-{gpu}\n"
+        extras += f"Requires-Dist: amd-torch-device-{gpu}=={version}; extra == 'device-{gpu}'\n"
+        kernels = {f"torch/.kpack/torch_{gpu}.kpack": label}
+        pure_wheel(index / f"amd-torch-device-{gpu}", f"amd_torch_device_{gpu}", version, kernels)
+    files = {
+        "torch/__init__.py": b"",
+        "torch/version.py": f"__version__ = '{version}'\nhip = '7.15'".encode(),
+    }
+    pack(index / "torch", files, name="torch", version=version, tag="py3-none-any", metadata=extras)
+
+
+def test_amds_torch_is_that_of_the_cells_rocm_and_gains_each_cells_kernels(gpuwheel, tmp_path):
+    for label in ("rocm10.0.0", "rocm10.1.0"):
+        amds_torch(tmp_path / "index", label)
+    project = plain_project(tmp_path / "p")
+    variables = {"GPUWHEEL_INSTALL_TOOLKITS": "0"}
+    variables["GPUWHEEL_ROCM_ROOTS"] = write(tmp_path / "rocm", rocm("10.0") | {"bin/hipcc": ""})
+
+    def kernels_after_building(gpu):
+        cell = ("--python", "3.11", "--torch", "2.15", "--backend", "rocm10.0", "--arch", gpu)
+        gpuwheel("build", project, *cell, env=variables)
+        return {file.stem: file.read_text() for file in gpuwheel.home.glob("envs/*/lib/*/*/torch/.kpack/*")}
+
+    with serve(tmp_path / "index") as url:
+        variables["GPUWHEEL_TORCH_INDEX"] = url
+        assert kernels_after_building("gfx1100") == {"torch_gfx1100": "rocm10.0.0"}
+        both = kernels_after_building("gfx1201")
+        assert both == {"torch_gfx1100": "rocm10.0.0", "torch_gfx1201": "rocm10.0.0"}
+    assert kernels_after_building("gfx1100") == both  # with no index
+
+
+def test_repair_leaves_out_what_torch_loads_from_amds_pip_sdk(gpuwheel, tmp_path):
+    environment = environment_with_torch(tmp_path / "env")
+    (packages,) = environment.glob("lib/*/site-packages")
+    blas = binaries.elf("libhipblas.so.3", 'extern "C" int multiply() { return 1; }')
+    folder = lay_out(packages / "_rocm_sdk_libraries/lib", {"libhipblas.so.3": blas})
+    write(packages, {"torch/__init__.py": f"import ctypes; ctypes.CDLL('{folder}/libhipblas.so.3')"})
+    setup = f"""
+        from setuptools import Extension, setup
+        blas = dict(libraries=[":libhipblas.so.3"], library_dirs=["{folder}"], runtime_library_dirs=["{folder}"])
+        setup(name="plain", packages=[], ext_modules=[Extension("k", ["k.c"], **blas)])
+    """
+    files = {"setup.py": setup, "k.c": "int multiply(void); int f(void) { return multiply(); }"}
+    project = plain_project(tmp_path / "p", "repair = true", files)
+    (cell,) = gpuwheel("build", project, "--python", environment, "--json").json["cells"]
+    assert "manylinux" in cell["artifact"]
+    assert "hipblas" not in member(cell["artifact"], "RECORD")
 
 
 def test_an_existing_environment_is_used_and_left_unchanged(gpuwheel, tmp_path):
