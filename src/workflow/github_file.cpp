@@ -42,8 +42,7 @@ std::string within(const Path& root, const Path& path) {
 
 bool uses_hosted_runner(const Matrix& matrix) {
   return std::ranges::any_of(matrix.plan.cells, [&](const plan::PlannedCell& planned) {
-    const Strings& labels = matrix.ci.runners.at(planned.cell.os);
-    return labels.size() == 1 && (labels[0].starts_with("ubuntu-") || labels[0].starts_with("windows-"));
+    return is_hosted_runner(matrix.ci.runners.at(planned.cell.os));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "io/knowledge.h"
 #include "io/simple_index.h"
 #include "plan/label.h"
 #include "wheel/name.h"
@@ -75,6 +76,19 @@ void merge_down_to(std::vector<Group>& groups, std::size_t limit) {
   }
 }
 
+Strings compiler_packages(const Group& cells) {
+  Strings packages;
+  for (const Cell& cell : cells) {
+    if (cell.os != Os::linux || !cell.backend.is_cuda()) continue;
+    const CudaFacts* cuda = compatibility().find_cuda(cell.backend.version);
+    if (cuda == nullptr || cuda->max_gcc == 0 || cuda->max_gcc >= ci_data()["oldest-hosted-gcc"].integer())
+      continue;
+    if (const std::string package = fmt::format("g++-{}", cuda->max_gcc); !includes(packages, package))
+      packages.push_back(package);
+  }
+  return packages;
+}
+
 // Every axis is spelled out, so that the runner's own Python and GPUs choose nothing.
 Job job_for(const Group& cells, const plan::CiSettings& ci) {
   Job job{sharing_key(cells[0]), ci.runners.at(cells[0].os)};
@@ -88,6 +102,7 @@ Job job_for(const Group& cells, const plan::CiSettings& ci) {
       job.options.insert(job.options.end(), {fmt::format("--{}", to_string(axis)), join(values, ",")});
   }
   job.options.insert(job.options.end(), {"--only", join(job.cells, ",")});
+  job.packages = compiler_packages(cells);
   return job;
 }
 
@@ -146,7 +161,8 @@ Value to_value(const std::vector<Job>& jobs) {
   for (const Job& job : jobs)
     list.push(Value::table({{"name", job.name},
                             {"runner", job.runner.size() == 1 ? Value(job.runner[0]) : Value(job.runner)},
-                            {"options", join(job.options, " ")}}));
+                            {"options", join(job.options, " ")},
+                            {"packages", join(job.packages, " ")}}));
   return list;
 }
 

@@ -12,7 +12,8 @@ struct Job {
   std::string name;  // unique, and safe in an artifact's name
   Strings runner;
   Strings cells;
-  Strings options;  // for `gpuwheel build`; none holds a space
+  Strings options;   // for `gpuwheel build`; none holds a space
+  Strings packages;  // of Ubuntu, that GitHub's own Linux runner lacks for these cells
 };
 
 struct Jobs {

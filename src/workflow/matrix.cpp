@@ -1,10 +1,44 @@
 #include "workflow/matrix.h"
 
+#include <set>
+
 #include "base/error.h"
 #include "io/knowledge.h"
 #include "plan/presets.h"
+#include "toolchain/facts.h"
 
 namespace gpuwheel::workflow {
+namespace {
+
+bool can_get_toolkit(const Cell& cell) {
+  if (cell.backend.is_rocm()) return toolchain::can_install_rocm(cell.backend, cell.os);
+  return cell.backend.is_cpu() ||
+         toolchain::is_since(cell.backend.version, toolchain::toolchain_facts()["cuda"]["archives"]["since"]);
+}
+
+// GitHub's own runners have no GPU toolkit, and one build that fails stops the whole release.
+void warn_of_missing_toolkits(Matrix& matrix) {
+  std::set<std::pair<Os, Backend>> missing;
+  for (const plan::PlannedCell& planned : matrix.plan.cells)
+    if (is_hosted_runner(matrix.ci.runners.at(planned.cell.os)) && !can_get_toolkit(planned.cell))
+      missing.emplace(planned.cell.os, planned.cell.backend);
+  for (const auto& [os, backend] : missing)
+    matrix.plan.notes.push_back(
+        {backend.is_rocm() ? "rocm-not-found" : "cuda-not-found", Severity::warning,
+         fmt::format("the {} jobs will fail on {}, and then nothing is published: that runner has no such "
+                     "toolkit, and gpuwheel cannot install this version",
+                     backend.to_string(), matrix.ci.runners.at(os).front()),
+         fmt::format(
+             R"(name a runner that has it, as in runners = {{ {} = ["self-hosted", "gpu"] }} in [ci]; )"
+             "or take a newer backend, or exclude these cells",
+             to_string(os))});
+}
+
+}  // namespace
+
+bool is_hosted_runner(const Strings& labels) {
+  return labels.size() == 1 && (labels[0].starts_with("ubuntu-") || labels[0].starts_with("windows-"));
+}
 
 const Value& ci_data() {
   static const Value data = load_data("ci");
@@ -21,6 +55,7 @@ Matrix matrix_of(const plan::Project& project, const plan::Config& config) {
     matrix.ci.runners.emplace(os, ci_data()["runners"][to_string(os)].strings());
   const plan::Preset* preset = config.is_library ? nullptr : plan::find_preset(project.name);
   if (matrix.ci.shards == 0 && preset != nullptr) matrix.ci.shards = preset->shards;
+  warn_of_missing_toolkits(matrix);
   return matrix;
 }
 

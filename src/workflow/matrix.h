@@ -17,6 +17,9 @@ struct Matrix {
 Matrix read_matrix(const Path& folder);
 Matrix matrix_of(const plan::Project& project, const plan::Config& config);
 
+// Whether the labels name one of GitHub's own runners.
+bool is_hosted_runner(const Strings& labels);
+
 // data/ci.toml
 const Value& ci_data();
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 import yaml
-from support.actions import Runner, fill
+from support.actions import Runner, fill, holds
 from support.packing import pack
 from support.program import executable
 from support.projects import commit_all, git, plain_project, torch_project, write
@@ -113,6 +113,29 @@ def test_a_time_limit_beyond_that_of_githubs_runners_is_warned_of(gpuwheel, tmp_
     for settings, warned in {"": False, long: True, long + own: False}.items():
         write(tmp_path, {"gpuwheel.toml": f"[ci]\n{settings}"})
         assert ("after 360 minutes" in gpuwheel("ci", "github").err) == warned
+
+
+def test_a_job_installs_the_gcc_that_its_cuda_needs(gpuwheel, tmp_path):
+    matrix = '[matrix]\ntorch = "2.7"\nbackend = ["cu118", "cu126"]\n[ci]\nshards = 2'
+    workflow = workflow_for(gpuwheel, tmp_path, matrix)
+    planned = gpuwheel("ci", "jobs", "--json").json
+    for name, jobs in {"build": planned["jobs"], "compile": planned["shards"]}.items():
+        (step,) = (step for step in workflow["jobs"][name]["steps"] if "PACKAGES" in step.get("env", {}))
+        installed = set()
+        for job in jobs:
+            runner = {"os": job["name"].split("-")[0].title(), "environment": "github-hosted"}
+            context = {"matrix": job, "runner": runner}
+            if holds(step, context, failed=False):
+                installed.add((job["name"].split(".shard")[0], fill(step["env"]["PACKAGES"], context)))
+        assert installed == {("linux-torch2.7.1-cu118", "g++-11")}
+
+
+def test_a_rocm_that_githubs_runner_cannot_get_is_warned_of(gpuwheel, tmp_path):
+    matrix = '[matrix]\ntorch = "2.14"\nbackend = ["rocm7.2", "rocm7.14"]\n'
+    for ci, warned in {"": ["rocm7.2"], '[ci]\nrunners = { linux = ["self-hosted", "gpu"] }': []}.items():
+        write(tmp_path, {"gpuwheel.toml": matrix + ci})
+        for command in ("github", "jobs"):
+            assert re.findall(r"the (\S+) jobs will fail", gpuwheel("ci", command).err) == warned
 
 
 def test_no_job_restores_the_cache_of_one_with_a_longer_name(gpuwheel, tmp_path):
