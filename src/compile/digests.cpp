@@ -27,13 +27,12 @@ Digests::Digests(Path memo) : memo_(std::move(memo)) {
   }
 }
 
-std::string Digests::of(const std::string& path) {
-  const std::optional<FileStamp> stamp = stamp_of(path);
+std::string Digests::of(const std::string& path, const std::optional<FileStamp>& stamp) {
   if (!stamp) return {};
   if (const auto known = known_.find(path); known != known_.end() && known->second.stamp == *stamp)
     return known->second.digest;
   std::string digest = sha256_file(path);
-  remember(path, *stamp, digest);
+  if (stamp_of(path) == stamp) remember(path, *stamp, digest);
   return digest;
 }
 
@@ -44,7 +43,7 @@ std::string Digests::add(const std::string& path, const FileStamp& stamp, std::s
 }
 
 void Digests::remember(const std::string& path, const FileStamp& stamp, const std::string& digest) {
-  if (stamp.changed > wall_clock() - settling_time || stamp_of(path) != stamp) return;
+  if (stamp.changed > wall_clock() - settling_time) return;
   known_[path] = {stamp, digest};
   changed_ = true;
 }

@@ -14,8 +14,9 @@ class Digests {
   explicit Digests(Path memo);
 
   // Empty when there is no such file.
-  std::string of(const std::string& path);
-  // For a caller that has read the file itself, after taking its stamp.
+  std::string of(const std::string& path) { return of(path, stamp_of(path)); }
+  std::string of(const std::string& path, const std::optional<FileStamp>& stamp);
+  // For a caller that has read the file itself, and found the same stamp before and after.
   std::string add(const std::string& path, const FileStamp& stamp, std::string_view content);
   // A failure only costs time later.
   void save() noexcept;

@@ -4,6 +4,7 @@
 
 #include "compile/mentions.h"
 #include "io/text_file.h"
+#include "platform/file_lookup.h"
 #include "platform/files.h"
 
 namespace gpuwheel::compile {
@@ -40,7 +41,7 @@ class Tracer {
   Tracer(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers)
       : invocation_(&invocation), folders_(&key.folders), began_(reading.began), headers_(&headers) {
     for (const std::string& file : reading.files) {
-      const std::optional<FileStamp> stamp = stamp_of(file);
+      const std::optional<FileStamp> stamp = files_.stamp(file);
       if (!stamp) throw Uncacheable(fmt::format("the compiler read {}, which is not there", file));
       listed_[*stamp].path = file;
       in_order_.push_back(&listed_[*stamp]);
@@ -98,7 +99,7 @@ class Tracer {
   bool has_folders(const Place& place, const std::string& name) {
     for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
       const auto [known, is_new] = is_folder_.try_emplace({place.folder, place.prefix + name.substr(0, end)});
-      if (is_new) known->second = is_folder(path_of(place, name.substr(0, end)));
+      if (is_new) known->second = files_.has_folder(path_of(place, name.substr(0, end)));
       if (is_new && !known->second)
         inputs_.push_back({Input::Kind::no_folder, place.folder, known->first.prefix});
       if (!known->second) return false;
@@ -118,7 +119,7 @@ class Tracer {
     Input input{Input::Kind::no_file, place.folder, known->first.prefix};
     Seen& seen = known->second;
     if (is_new) {
-      const std::optional<FileStamp> stamp = stamp_of(input.path(*folders_));
+      const std::optional<FileStamp> stamp = files_.stamp(input.path(*folders_));
       if (stamp && changed_since(input.path(*folders_), *stamp, began_))
         throw Uncacheable(fmt::format("{} changed during the compile", input.path(*folders_)));
       const auto file = stamp ? listed_.find(*stamp) : listed_.end();
@@ -135,7 +136,7 @@ class Tracer {
   void reach(Input& input, const FileStamp& stamp, Listed& file) {
     if (!file.mentions) {
       const std::string content = read_file(file.path, gib);
-      if (stamp_of(file.path) != stamp)
+      if (files_.stamp(file.path) != stamp)
         throw Uncacheable(fmt::format("{} changed during the compile", file.path));
       file.mentions =
           find_mentions(contains(content, std::string_view("\0", 1)) ? decode_text(content) : content);
@@ -235,6 +236,7 @@ class Tracer {
   const Strings* folders_;
   std::int64_t began_;
   Digests* headers_;
+  FileLookup files_;
   std::map<FileStamp, Listed> listed_;
   std::vector<const Listed*> in_order_;
   std::set<std::pair<std::uint64_t, std::int64_t>> looks_;
@@ -289,21 +291,22 @@ std::string moved_folder(const Inputs& inputs, const Strings& before, const Stri
 }
 
 std::string find_change(const Inputs& inputs, const Strings& folders, Digests& headers, Digests& tools) {
+  FileLookup files;
   for (const Input& input : inputs) {
     if (input.folder >= std::ssize(folders)) return "the entry is damaged";
     const std::string path = input.path(folders);
     switch (input.kind) {
       case Input::Kind::no_folder:
-        if (is_folder(path)) return fmt::format("the folder {} is new", path);
+        if (files.has_folder(path)) return fmt::format("the folder {} is new", path);
         break;
       case Input::Kind::no_file:
-        if (stamp_of(path)) return path + " is new";
+        if (files.stamp(path)) return path + " is new";
         break;
       case Input::Kind::present:
-        if (!stamp_of(path)) return path + " is gone";
+        if (!files.stamp(path)) return path + " is gone";
         break;
       default:
-        if (const std::string digest = (input.kind == Input::Kind::tool ? tools : headers).of(path);
+        if (const std::string digest = (input.kind == Input::Kind::tool ? tools : headers).of(path, files.stamp(path));
             digest != input.digest)
           return path + (digest.empty() ? " is gone" : " changed");
     }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "platform/stamp.h"
 #include "platform/win32.h"
 
@@ -18,14 +16,11 @@ std::optional<FileStamp> stamp_of(const std::string& path) {
       (info.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0 ||
       !GetFileInformationByHandleEx(file.get(), FileBasicInfo, &times, sizeof times))
     return std::nullopt;
-  const auto nanoseconds = [](LARGE_INTEGER time) {
-    return std::max<std::int64_t>(time.QuadPart - 116'444'736'000'000'000, 0) * 100;
-  };
   // FAT keeps no time of change.
   return FileStamp{info.dwVolumeSerialNumber, std::uint64_t{info.nFileIndexHigh} << 32 | info.nFileIndexLow,
                    std::uint64_t{info.nFileSizeHigh} << 32 | info.nFileSizeLow,
-                   nanoseconds(times.LastWriteTime),
-                   nanoseconds(times.ChangeTime.QuadPart != 0 ? times.ChangeTime : times.LastWriteTime)};
+                   win32::unix_nanoseconds(times.LastWriteTime),
+                   win32::unix_nanoseconds(times.ChangeTime.QuadPart != 0 ? times.ChangeTime : times.LastWriteTime)};
 }
 
 }  // namespace gpuwheel

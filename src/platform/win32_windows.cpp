@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "platform/win32.h"
@@ -24,6 +25,11 @@ std::wstring long_path(const Path& path) {
   full.resize(GetFullPathNameW(path.c_str(), static_cast<DWORD>(full.size()), full.data(), nullptr));
   if (full.starts_with(LR"(\\.\)")) return full;
   return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
+}
+
+std::int64_t unix_nanoseconds(LARGE_INTEGER time) {
+  constexpr std::int64_t ticks_to_1970 = 116'444'736'000'000'000;
+  return std::max<std::int64_t>(time.QuadPart - ticks_to_1970, 0) * 100;
 }
 
 std::string error_text(DWORD code) {
