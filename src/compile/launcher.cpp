@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "compile/header_alias.h"
+#include "compile/header_fixes.h"
 #include "compile/objects.h"
 #include "compile/task.h"
 #include "io/report.h"
@@ -51,6 +52,8 @@ void record_event(const Event& event, const Path& session) {
   try {
     if (!session.empty()) append_event(session / "events", event);
     if (session.empty() && !event.warning.empty()) report::warning(event.warning);
+    for (const std::string& id : session.empty() ? event.header_fixes : Strings())
+      report::finding(describe_header_fix(id));
     if (event.result != Event::Result::other_shard) append_event(cache_folder() / "events", event);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a cache that cannot be written is only read
   }
@@ -78,11 +81,19 @@ int launch(Strings argv) {
   // A wrapper that launches again would wait for the slot that it holds.
   if (is_errand(invocation) || is_switched_on(variables, "GPUWHEEL_LAUNCHED"))
     return run({argv}, Output::inherit);
+  Strings changed = argv;
   if (invocation.embeds_paths && invocation.obstacle.empty() && invocation.family != Family::msvc)
-    invocation = read_invocation(with_header_alias(argv, variables), variables);
+    changed = with_header_alias(argv, variables);
+  const HeaderFixes fixes = prepare_header_fixes(invocation);
+  if (!fixes.folder.empty()) changed.insert(changed.begin() + 1, "-I" + fixes.folder.string());
+  if (changed != argv) invocation = read_invocation(changed, variables);
+
   Task task(std::move(invocation), options, session, label);
   const int status = task.perform();
-  record_event(task.event(), session);
+  Event event = task.event();
+  // Without the cache nobody lists the files that were read, and any of the copies may have been.
+  if (status == 0) event.header_fixes = task.files_read().empty() ? fixes.ids : fixes.used_by(task.files_read());
+  record_event(event, session);
   return status;
 }
 

@@ -47,7 +47,8 @@ Evidence evidence_after_compile(std::string_view object, const Invocation& invoc
   if (!names_python(object))
     return nvcc ? kept_evidence(invocation, scratch) : gather_evidence(invocation, place, scratch);
   const bool optimised = includes(invocation.flags, "-O2") || includes(invocation.flags, "-O3");
-  if (nvcc && !optimised && !kept_evidence(invocation, scratch).digest.empty())
+  // cl keeps unused inline functions at any optimisation, so there the advice would not help.
+  if (nvcc && !optimised && !invocation.is_for_windows() && !kept_evidence(invocation, scratch).digest.empty())
     return {.objection = std::string(unoptimised_host_code)};
   return {.objection = "its object has symbols of Python or pybind11"};
 }

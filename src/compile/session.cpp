@@ -1,5 +1,8 @@
 #include "compile/session.h"
 
+#include <set>
+
+#include "compile/header_fixes.h"
 #include "compile/python_reuse.h"
 #include "compile/shared_cache.h"
 #include "io/report.h"
@@ -76,8 +79,12 @@ Findings Session::close_batch(const std::string& name) {
   batches_.push_back({name, pending()});
   discard_pending();
   Findings warnings = shared_ ? shared_->flush() : Findings();
-  for (const Event& event : batches_.back().events)
+  std::set<std::string> header_fixes;
+  for (const Event& event : batches_.back().events) {
     if (!event.warning.empty()) warnings.push_back({event.warning_id, Severity::warning, event.warning, ""});
+    header_fixes.insert(event.header_fixes.begin(), event.header_fixes.end());
+  }
+  for (const std::string& id : header_fixes) warnings.push_back(describe_header_fix(id));
   if (std::ranges::any_of(batches_.back().events,
                           [](const Event& event) { return event.reason.ends_with(unoptimised_host_code); }))
     warnings.push_back(

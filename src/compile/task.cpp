@@ -160,10 +160,10 @@ std::optional<Product> Task::try_across_pythons() {
   return std::nullopt;
 }
 
-void Task::deliver(const Product& product) const {
+void Task::deliver(const Product& product) {
   const Entry& entry = product.entry;
   write_file(invocation_.object, product.object);
-  const Strings files = headers_of(entry.inputs, key_->folders);
+  const Strings& files = files_read_ = headers_of(entry.inputs, key_->folders);
   if (!invocation_.depfile.path.empty())
     write_file(invocation_.depfile.path, format_depfile(invocation_.depfile, files));
   write_stream(Stream::out, respell_folders(entry.out, entry.folders, key_->folders));
@@ -265,7 +265,7 @@ int Task::compile(const std::optional<Product>& audited) {
                                            format_size(done.peak), format_size(place.budget())));
 
   Product product;
-  const Strings files = key_ ? take_dependencies(done, product.entry) : Strings();
+  const Strings& files = files_read_ = key_ ? take_dependencies(done, product.entry) : Strings();
   write_stream(Stream::out, done.output.out);
   write_stream(Stream::err, done.output.err);
   if (done.output.status != 0) {

@@ -23,6 +23,8 @@ class Task {
   // Writes the object, the depfile and the compiler's messages, and returns the compiler's status.
   int perform();
   const Event& event() const { return event_; }
+  // The source and its headers; none when the cache was not used.
+  const Strings& files_read() const { return files_read_; }
 
  private:
   void attempt(const std::function<void()>& step);
@@ -30,7 +32,7 @@ class Task {
   std::string change_since(const Entry& entry, const Inputs& inputs);
   std::optional<Product> try_entries(const Strings& ids);
   std::optional<Product> try_across_pythons();
-  void deliver(const Product& product) const;
+  void deliver(const Product& product);
   int compile(const std::optional<Product>& audited);
   Command command(unsigned threads) const;
   Ticket ticket() const;
@@ -47,6 +49,7 @@ class Task {
   Cache cache_;
   History history_;
   Event event_;
+  Strings files_read_;
   Digests tools_;
   std::optional<Digests> headers_;
   std::optional<Key> key_;          // nothing when the cache is not used
