@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "platform/command_line.h"
+#include "platform/pdb_server.h"
 #include "platform/process.h"
 #include "platform/win32.h"
 // After windows.h.
@@ -90,12 +91,13 @@ struct Child::State {
   win32::Handle job = make_job();
   win32::Handle process;
   std::array<win32::Handle, 2> pipes;
+  bool owns_pdb_server = false;
 
   State() = default;
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (!job_members(job.get()).has_shared_server) {
+    if (owns_pdb_server || !job_members(job.get()).has_shared_server) {
       TerminateJobObject(job.get(), 1);
     } else {
       // Several rounds, because a process may start another before it ends.
@@ -133,6 +135,7 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   std::wstring line = win32::widen(windows_command_line(arguments));
   Variables variables = command.variables ? *command.variables : Variables::inherited();
   if (is_batch_file(program)) variables.set(percent_variable, "%");
+  state_->owns_pdb_server = variables.get(pdb_server_variable) != variable(pdb_server_variable);
   std::wstring block = environment_text(variables);
   const Path image = is_batch_file(program) ? command_interpreter() : program;
 

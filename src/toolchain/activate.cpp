@@ -1,8 +1,12 @@
 #include "toolchain/activate.h"
 
+#include <random>
+
 #include "platform/files.h"
+#include "platform/pdb_server.h"
 #include "platform/registry.h"
 #include "toolchain/facts.h"
+#include "toolchain/nvcc_host.h"
 #include "toolchain/search.h"
 #include "toolchain/vcvars.h"
 
@@ -55,6 +59,12 @@ void activate_msvc(const Choice& choice, Variables& variables) {
     enter_portable_shell(*choice.compiler, *choice.windows_sdk, variables);
   else if (!choice.compiler->studio.empty())
     enter_developer_shell(*choice.compiler, *choice.windows_sdk, variables);
+  if (choice.cuda && choice.compiler->studio.empty())
+    variables.prepend_folder("PATH", cl_folder_for_nvcc(*choice.compiler));
+  // A server that other programs share would outlive the build, and keep its working folder from being removed.
+  variables.set(pdb_server_variable, fmt::format("gpuwheel-{:08x}", std::random_device()()));
+  // torch asks `cl` for its version with no argument, which fails once CL is set, and logs a traceback.
+  variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
   // Otherwise setuptools activates the newest Visual Studio over this one.
   for (const char* name : {"DISTUTILS_USE_SDK", "MSSdk"}) variables.set(name, "1");
   // ninja knows a header in the compiler's output by English words, and reads its own files as UTF-8.

@@ -187,6 +187,8 @@ void enter_portable_shell(const HostCompiler& toolset, const WindowsSdk& sdk, Va
   const std::string version = sdk.version.to_string();
   const Path include = sdk.root / "Include" / version;
   const Path lib = sdk.root / "Lib" / version;
+  // Its `ucrt` folder holds the debug runtime, which Visual Studio installs into System32.
+  const Path sdk_programs = sdk.root / "bin" / version / "x64";
   const auto existing = [](const std::vector<Path>& folders) {
     Strings names;
     for (const Path& folder : folders)
@@ -203,7 +205,7 @@ void enter_portable_shell(const HostCompiler& toolset, const WindowsSdk& sdk, Va
                     {"UCRTVersion", version},
                     {"VSCMD_ARG_HOST_ARCH", "x64"},
                     {"VSCMD_ARG_TGT_ARCH", "x64"},
-                    {"PATH", existing({programs, sdk.root / "bin" / version / "x64"})},
+                    {"PATH", existing({programs, sdk_programs, sdk_programs / "ucrt"})},
                     {"INCLUDE", existing({tools / "include", include / "ucrt", include / "um",
                                           include / "shared", include / "winrt", include / "cppwinrt"})},
                     {"LIB", existing({tools / "lib" / "x64", lib / "ucrt" / "x64", lib / "um" / "x64"})}}),

@@ -1,0 +1,29 @@
+#include "toolchain/nvcc_host.h"
+
+#include "io/digest.h"
+#include "io/lock.h"
+#include "io/staged.h"
+#include "toolchain/vcvars.h"
+
+namespace gpuwheel::toolchain {
+
+Path cl_folder_for_nvcc(const HostCompiler& toolset) {
+  Path programs = toolset.cxx.parent_path();
+  for (Path above = programs; above.has_relative_path(); above = above.parent_path())
+    if (is_file(vcvarsall_of(above.parent_path()))) return programs;
+
+  const std::string identity = fmt::format("{}|{}", toolset.cxx, status_of(toolset.cxx).modified);
+  const Path mirror = gpuwheel_home() / "msvc-mirrors" / sha256_hex(identity).substr(0, 8);
+  const Path inner = Path("VC") / "Tools" / "MSVC" / toolset.version.to_string() / "bin" / "Hostx64" / "x64";
+  const FileLock lock(mirror.string() + ".lock", toolset.name());
+  if (!is_file(mirror / inner / "cl.exe")) {
+    const TemporaryFolder staged(mirror.parent_path());
+    link_folder(programs, staged.path() / "all" / inner);
+    write_file(vcvarsall_of(staged.path() / "all"), "");
+    remove_tree(mirror);
+    replace_file(staged.path() / "all", mirror);
+  }
+  return mirror / inner;
+}
+
+}  // namespace gpuwheel::toolchain
