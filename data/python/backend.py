@@ -28,8 +28,7 @@ def main(arguments: list[str]) -> None:
     launch_hook.install()  # an embedded Python ignores PYTHONPATH
     if request["trim_to"]:
         extension_flags.trim_archs(request["trim_to"])
-    if request["drop_standard"]:
-        extension_flags.drop_old_standard()
+    dropped = extension_flags.drop_old_standard() if request["drop_standard"] else set()
     sys.path[:0] = [str(Path(folder).resolve()) for folder in request["backend_path"]]
     module, _, attributes = request["backend"].partition(":")
     backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
@@ -38,6 +37,5 @@ def main(arguments: list[str]) -> None:
         result = backend.build_wheel(request["wheel_folder"], settings)
     else:
         result = getattr(backend, request["hook"], lambda _: [])(settings)
-    Path(request["answer"]).write_text(
-        json.dumps({"result": result, "asked": sorted(asked)}), encoding="utf-8"
-    )
+    answer = {"result": result, "asked": sorted(asked), "dropped_standards": sorted(dropped)}
+    Path(request["answer"]).write_text(json.dumps(answer), encoding="utf-8")

@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 from .import_hook import after_import
 
-STANDARD = re.compile(r"(-Xcompiler[= ])?(--?std[=:]|/std:)?(c|gnu)\+\+(0x|11|1y|14|1z|17)")
+STANDARD = re.compile(r"(-Xcompiler[= ]|--compiler-options[= ])?(--?std[=:]|/std:)?(c|gnu)\+\+(0x|11|1y|14|1z|17)")
 
 
 def _numbers(flag: str) -> set[int]:
@@ -28,12 +28,15 @@ def _trimmed(flags: list[str], wanted: set[int]) -> list[str]:
     return kept if any("code=" in flag for flag in kept) else flags
 
 
-def _without_standard(flags: list[str]) -> list[str]:
+def _without_standard(flags: list[str], dropped: set[str]) -> list[str]:
     kept: list[str] = []
     for flag in flags:
         if not STANDARD.fullmatch(flag):
             kept.append(flag)
-        elif kept[-1:] in (["-Xcompiler"], ["--compiler-options"], ["-std"], ["--std"]):
+            continue
+        dropped.add(flag)
+        print(f"gpuwheel: left out {flag}, which is too old for this torch")
+        if kept[-1:] in (["-Xcompiler"], ["--compiler-options"], ["-std"], ["--std"]):
             kept.pop()
     return kept
 
@@ -61,6 +64,8 @@ def trim_archs(archs: list[str]) -> None:
     _edit_flags(lambda flags: _trimmed(flags, wanted))
 
 
-def drop_old_standard() -> None:
-    """torch then names the standard that it needs."""
-    _edit_flags(_without_standard)
+def drop_old_standard() -> set[str]:
+    """torch then names the standard that it needs. Returns the set that the dropped flags will be put into."""
+    dropped: set[str] = set()
+    _edit_flags(lambda flags: _without_standard(flags, dropped))
+    return dropped

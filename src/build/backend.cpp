@@ -44,21 +44,24 @@ std::string setup_script(const Path& project) {
   return is_file(project / "setup.py") ? read_text(project / "setup.py") : "";
 }
 
+// MSVC reports a standard that is too old as ordinary syntax errors, so there no first try can tell.
+bool needs_newer_standard(const Cell& cell) {
+  return cell.os == Os::windows && Version::leading(cell.torch) >= Version{2, 13};
+}
+
 // Many projects name the C++ standard of the torch of their day, which a newer torch refuses.
 Value build_wheel(Job& job, const environment::Session& session, const Path& project) {
+  const bool drop_standard = needs_newer_standard(job.cell());
   try {
-    return call_hook(job, session, project, "build_wheel", "compiling");
+    return call_hook(job, session, project, "build_wheel", "compiling", drop_standard);
   } catch (const Error& error) {
     const std::string script = setup_script(project);
     const bool torch_refused =
         error.id() == "cxx-standard-too-old" &&
         (contains(error.cause(), "or later compatible compiler") || contains(error.cause(), "You need C++"));
-    if (!torch_refused || !contains(script, "BuildExtension") || !contains(script, "++1")) throw;
+    if (drop_standard || !torch_refused || !contains(script, "BuildExtension") || !contains(script, "++1"))
+      throw;
   }
-  job.add_finding({"cxx-standard-raised", Severity::note,
-                   fmt::format("setup.py asks for an older C++ than torch {} needs, so that flag is left out",
-                               job.cell().torch),
-                   "remove its -std=c++NN or /std:c++NN, and the build needs no second try"});
   job.run().compiles.discard_pending();
   job.progress().count_files(0, {});
   return call_hook(job, session, project, "build_wheel", "compiling again", true);
@@ -110,6 +113,11 @@ Path run_backend(Job& job, environment::Session& session, const Path& project, i
   job.progress().count_files(earlier_files, earlier_time);
   const Value answer = build_wheel(job, session, project);
   job.result().compiled = job.progress().stop_counting();
+  if (const Strings dropped = answer["dropped_standards"].strings(); !dropped.empty())
+    job.add_finding({"cxx-standard-raised", Severity::note,
+                     fmt::format("setup.py asks for an older C++ than torch {} needs, so {} is left out",
+                                 job.cell().torch, join_words(dropped, "and")),
+                     "remove the flag, and torch names the standard that it needs"});
   if (const Strings asked = answer["asked"].strings(); !asked.empty())
     job.add_finding(
         {"gpu-emulated", Severity::note,

@@ -144,6 +144,8 @@ verify::Options gate_options(const Job& job) {
 void add_report(Job& job, const verify::Report& report) {
   job.result().device_code = report.device_code;
   for (Finding finding : report.findings) {
+    // The note warns of a crash that the toolchain's _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR has ruled out.
+    if (finding.id == "msvc-runtime-too-old" && finding.severity == Severity::note) continue;
     if (finding.id == "no-device-code" && finding.severity == Severity::error && report.device_code.empty())
       name_unset_switches(job, finding);
     job.add_finding(finding);

@@ -131,7 +131,7 @@ void Job::require(const std::string& activity, const Command& command, const std
   if (status != 0 && environment::cleared_broken_bytecode(last_output())) status = execute(activity, command);
   if (status != 0) {
     log(fmt::format("==> it ended with status {}", status));
-    throw command_failure(failure, result_->log, command_start_);
+    throw command_failure(failure, command, status, result_->log, command_start_);
   }
 }
 

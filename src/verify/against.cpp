@@ -64,6 +64,7 @@ void check_torch_version(const Contents& contents, const Target& target, Finding
 
 void check_visual_cpp(const Contents& contents, Target& target, Findings& findings) {
   const Target::Library* runtime = target.os() == Os::windows ? target.find("msvcp140.dll") : nullptr;
+  if (runtime == nullptr) append(findings, note_visual_cpp(contents));
   if (runtime == nullptr || runtime->place == Target::Place::package) return;
   for (const inspect::Module& module : contents.modules)
     if (module.needs.visual_cpp > runtime->linkage->linker_version)

@@ -35,6 +35,8 @@ Findings check_label(const Contents& contents);
 Findings check_portability(const Contents& contents, const Options& options);
 // The part of that which needs no tags.
 Findings check_loading(const Contents& contents, const Options& options);
+// The oldest Visual C++ runtime that the binaries need, for when the runtime that they will meet is unknown.
+Findings note_visual_cpp(const Contents& contents);
 Findings check_against(const Contents& contents, Target& target);
 
 // The label, with the version of a pin on torch where it names none, as on PyPI.

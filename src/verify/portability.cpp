@@ -33,7 +33,6 @@ void check_run_paths(const Contents& contents, Findings& findings) {
 }
 
 void check_windows_runtime(const Contents& contents, const Options& options, Findings& findings) {
-  const inspect::Module* newest = nullptr;
   for (const inspect::Module* module : shared_libraries(contents)) {
     if (module->os() != Os::windows) continue;
     Strings debug = module->linkage.needed;
@@ -44,14 +43,9 @@ void check_windows_runtime(const Contents& contents, const Options& options, Fin
           {"dll-not-found", Severity::error,
            fmt::format("`{}` needs the debug runtime: {}", printable(module->path), some_of(debug)),
            "only machines with Visual Studio have it; build in the Release configuration"});
-    if (module->needs.visual_cpp > (newest != nullptr ? newest->needs.visual_cpp : Version{}))
-      newest = module;
   }
-  if (newest == nullptr) return;
-  findings.push_back({"msvc-runtime-too-old", Severity::note,
-                      fmt::format("`{}` needs the Visual C++ Redistributable {} or newer",
-                                  printable(newest->path), newest->needs.visual_cpp.to_string()),
-                      "with an older msvcp140.dll it can load and then crash"});
+  // With a target, the runtime that the target has decides.
+  if (options.against.empty()) append(findings, note_visual_cpp(contents));
 }
 
 // Wheels also carry binaries for other systems, such as a debugger's helpers, so one that fits is enough
@@ -168,6 +162,17 @@ void check_manylinux(const Contents& contents, Findings& findings) {
 }
 
 }  // namespace
+
+Findings note_visual_cpp(const Contents& contents) {
+  const auto libraries = shared_libraries(contents);
+  const auto newest =
+      std::ranges::max_element(libraries, {}, [](const auto* module) { return module->needs.visual_cpp; });
+  if (newest == libraries.end() || (*newest)->needs.visual_cpp.empty()) return {};
+  return {{"msvc-runtime-too-old", Severity::note,
+           fmt::format("`{}` needs the Visual C++ Redistributable {} or newer", printable((*newest)->path),
+                       (*newest)->needs.visual_cpp.to_string()),
+           "with an older msvcp140.dll it can load and then crash"}};
+}
 
 Findings check_portability(const Contents& contents, const Options& options) {
   Findings findings;
