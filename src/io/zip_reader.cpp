@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "io/placeholder.h"
 #include "io/zip_format.h"
 
 namespace gpuwheel {
@@ -40,6 +41,7 @@ std::uint64_t find_zip_end(ByteSource& archive) {
     if (end < tail.size() && !padded) padded = start + at;
   }
   if (padded) return *padded;
+  refuse_placeholder(archive);
   throw Error::usage(
       archive.read_up_to(0, 2) == "PK" ? "the zip archive is cut short" : "it is not a zip archive", "",
       "download or build it again");

@@ -92,7 +92,7 @@ std::string read_wheel_member(ZipReader& zip, const ZipEntry& entry, Hasher hash
 
 wheel::WheelName name_of_wheel(const Path& wheel) {
   try {
-    return wheel::WheelName::of(wheel);
+    return wheel::name_of_file(wheel);
   } catch (const Error& error) {
     throw error.with_id("wheel-version-mismatch");
   }

@@ -4,6 +4,7 @@
 #include "io/simple_index.h"
 #include "verify/checks.h"
 #include "wheel/package_version.h"
+#include "wheel/requirement.h"
 #include "wheel/tags.h"
 
 namespace gpuwheel::verify {
@@ -70,6 +71,16 @@ void check_wheel_tags(const Contents& contents, Findings& findings) {
                       "the file was renamed; `wheel tags` changes both"});
 }
 
+void check_requirements(const Contents& contents, Findings& findings) {
+  Strings invalid = wheel::requirements_of(contents.metadata);
+  std::erase_if(invalid, [](const std::string& text) { return wheel::Requirement::parse(text).has_value(); });
+  if (invalid.empty()) return;
+  findings.push_back(
+      {"invalid-requirement", Severity::error,
+       fmt::format("METADATA requires {}, which pip refuses as not valid", some_of(invalid)),
+       "correct it in the project; `gpuwheel retag --require` replaces a requirement on torch"});
+}
+
 }  // namespace
 
 Findings check_metadata(const Contents& contents) {
@@ -77,6 +88,7 @@ Findings check_metadata(const Contents& contents) {
   check_name_and_version(contents, findings);
   check_format_version(contents, findings);
   check_wheel_tags(contents, findings);
+  check_requirements(contents, findings);
   return findings;
 }
 

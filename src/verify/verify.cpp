@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/archive.h"
+#include "io/placeholder.h"
 #include "verify/checks.h"
 
 namespace gpuwheel::verify {
@@ -50,6 +51,10 @@ Report verify_library(const Path& archive, const Options& options) {
   if (!options.against.empty()) target.emplace(options.against);
   Contents contents;
   try {
+    if (is_file(archive)) {
+      FileSource file(archive);
+      refuse_placeholder(file);
+    }
     contents.modules = inspect::read_modules(archive, {binary::Depth::kernels, target.has_value()});
   } catch (const Error& error) {
     return {.findings = {error.finding()}};
@@ -62,6 +67,7 @@ Report verify_library(const Path& archive, const Options& options) {
     finding.message =
         replace_all(finding.message, "the wheel", is_archive_name(archive) ? "the archive" : "the file");
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
+  for (const inspect::Module& module : contents.modules) report.binaries.push_back(module.path);
   return report;
 }
 

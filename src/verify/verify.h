@@ -22,7 +22,7 @@ struct Options {
 
 struct Report {
   Findings findings;
-  Strings binaries;     // the member paths of the wheel's shared libraries
+  Strings binaries;     // the member paths of a wheel's shared libraries, or of an archive's binaries
   Strings device_code;  // `sm_80`, `sm_90 PTX`
 };
 

@@ -95,14 +95,56 @@ std::optional<bool> label_abi(std::string_view label) {
   return contains(joined, "cxx11") ? std::optional(true) : std::nullopt;
 }
 
+std::string_view take_run(std::string_view& text, std::string_view characters) {
+  const std::string_view run = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(run.size());
+  return run;
+}
+
+// What follows `sm`: `89`, `8.9`, `90a`, `80.86.90` or `80plus`.
+void add_nvidia_archs(std::string_view rest, Archs& archs) {
+  for (;;) {
+    consume(rest, ".");
+    std::string digits(take_run(rest, "0123456789"));
+    const bool dotted = rest.size() > 1 && rest[0] == '.' && is_digit(rest[1]) &&
+                        (rest.size() == 2 || !is_digit(rest[2])) && !Arch::parse(digits);
+    if (dotted && consume(rest, ".")) digits += take_run(rest, "0123456789");
+    std::optional<Arch> arch = Arch::parse(digits);
+    if (!arch) return;
+    if (!rest.starts_with("and") && (rest.starts_with('a') || rest.starts_with('f'))) {
+      arch->suffix = rest[0];
+      rest.remove_prefix(1);
+    }
+    consume(rest, ".");
+    arch->ptx = consume(rest, "ptx") || consume(rest, "plus") || consume(rest, "andhigher");
+    archs.push_back(*arch);
+  }
+}
+
+Archs label_archs(std::string_view label) {
+  Archs archs;
+  for (std::size_t at = 0; at < label.size(); ++at) {
+    std::string_view rest = label.substr(at);
+    if (consume(rest, "gfx") && rest.size() >= 3 && is_digit(rest[0])) {
+      // From gfx10 on a target has four characters, and before it three.
+      const std::string_view target = rest.substr(0, rest[0] == '1' ? 4 : 3);
+      if (const auto arch = Arch::parse(fmt::format("gfx{}", target))) archs.push_back(*arch);
+    }
+    // Not the end of a word, such as `wasm64`.
+    const bool begins_word = at == 0 || !is_letter(label[at - 1]) || (at > 1 && is_digit(label[at - 2]));
+    if (begins_word && label.substr(at).starts_with("sm")) add_nvidia_archs(label.substr(at + 2), archs);
+  }
+  return archs;
+}
+
 }  // namespace
 
 Label Label::parse(std::string_view local) {
   const std::string text = replace_all(replace_all(lower(local), "_", "."), "-", ".");
-  Label label{.backend = label_backend(text), .cxx11abi = label_abi(text)};
+  Label label{.backend = label_backend(text), .cxx11abi = label_abi(text), .archs = label_archs(text)};
   for (const char* other : {"xpu", "npu", "musa", "sycl", "vulkan"})
     if (!label.backend && contains(text, other)) label.other_backend = other;
-  const LabelField field = find_label_field(text, {"torch", "pt"});
+  const LabelField field = find_label_field(text, {"torch", "pyt", "pt"});
   if (field.numbers.empty()) return label;
   if (is_container_release(field.numbers)) {
     label.container = field.numbers[0] + "." + field.numbers[1];

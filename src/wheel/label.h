@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/arch.h"
 #include "model/backend.h"
 #include "model/version.h"
 
@@ -18,6 +19,8 @@ struct Label {
   bool torch_or_newer = false;
   bool torch_nightly = false;
   std::optional<bool> cxx11abi;
+  // Of `sm89` or `gfx1100`. `ptx` is set where it also claims newer GPUs, and `gfx110x` stays as it is.
+  Archs archs;
 
   // Whatever it cannot read, such as a date or a commit, it passes over.
   static Label parse(std::string_view local);

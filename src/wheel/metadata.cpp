@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/simple_index.h"
+#include "wheel/requirement.h"
 
 namespace gpuwheel::wheel {
 namespace {
@@ -60,6 +61,12 @@ std::string Metadata::to_string() const {
   return join(fields_, "") + body_;
 }
 
+Strings requirements_of(const Metadata& metadata) {
+  Strings requirements = metadata.values("Requires-Dist");
+  for (std::string& requirement : requirements) requirement = join(split(requirement, "\r\n"), "");
+  return requirements;
+}
+
 std::string required_project(std::string_view requirement) {
   requirement = trim(requirement);
   return normal_project_name(requirement.substr(0, requirement.find_first_of(" \t\r\n[(<>=!~;@")));
@@ -67,11 +74,11 @@ std::string required_project(std::string_view requirement) {
 
 std::string torch_specifiers(const Metadata& metadata) {
   Strings specifiers;
-  for (const std::string& requirement : metadata.values("Requires-Dist")) {
-    const std::size_t start = requirement.find_first_of("<>=!~");
-    if (required_project(requirement) == "torch" && start != std::string::npos &&
-        requirement.find_first_of(";@") == std::string::npos)
-      specifiers.push_back(join(split(requirement.substr(start), " )"), ""));
+  for (const std::string& text : requirements_of(metadata)) {
+    const std::optional<Requirement> requirement = Requirement::parse(text);
+    if (requirement && requirement->project == "torch" && requirement->marker.empty() &&
+        !requirement->specifiers.empty())
+      specifiers.push_back(requirement->specifiers);
   }
   return join(specifiers, ",");
 }

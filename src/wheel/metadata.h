@@ -29,7 +29,9 @@ class Metadata {
   std::string line_end_;
 };
 
-// `torch` of `Torch[opt] >= 2.1 ; python_version > "3"`, in normal form.
+// Each Requires-Dist, on one line.
+Strings requirements_of(const Metadata& metadata);
+// `torch` of `Torch[opt] >= 2.1 ; python_version > "3"`, in normal form, even if the rest is not valid.
 std::string required_project(std::string_view requirement);
 // `>=2.1,<2.5` of the requirements on torch that hold everywhere, without a marker. Empty when there are
 // none.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "io/simple_index.h"
 #include "wheel/package_version.h"
 
 namespace gpuwheel::wheel {
@@ -37,6 +38,15 @@ std::string WheelName::to_string() const {
 std::string WheelName::local() const {
   const std::size_t plus = version.find('+');
   return plus == std::string::npos ? "" : version.substr(plus + 1);
+}
+
+std::string WheelName::identity() const {
+  PackageVersion normal = PackageVersion::parse(version).value_or(PackageVersion{});
+  normal.release_parts = 0;
+  Strings all_tags = tags();
+  sort_unique(all_tags);
+  return fmt::format("{} {} {} {}", normal_project_name(distribution), normal.to_string(), build,
+                     join(all_tags, " "));
 }
 
 Strings WheelName::tags() const {

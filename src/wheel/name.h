@@ -25,7 +25,9 @@ struct WheelName {
   std::string to_string() const;
   std::string public_version() const { return version.substr(0, version.find('+')); }
   std::string local() const;  // without the `+`; empty when there is none
-  Strings tags() const;       // every `python-abi-platform` of the sets, in lower case
+  // Equal for names that installers take for one wheel, such as `A.b-1.0+X-...` and `a_b-1+x-...`.
+  std::string identity() const;
+  Strings tags() const;  // every `python-abi-platform` of the sets, in lower case
 };
 
 }  // namespace gpuwheel::wheel

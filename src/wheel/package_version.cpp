@@ -24,11 +24,8 @@ std::optional<std::int64_t> take_part(std::string_view& text, std::initializer_l
   for (const std::string_view name : names) {
     std::string_view rest = without_separator(text);
     if (!consume(rest, name)) continue;
-    text = rest;
-    rest = without_separator(rest);
-    const auto number = take_number(rest);
-    if (number) text = rest;
-    return number.value_or(0);
+    text = without_separator(rest);
+    return take_number(text).value_or(0);
   }
   return std::nullopt;
 }
@@ -40,28 +37,55 @@ std::string normal_local(std::string_view spelled) {
   return join(segments, ".");
 }
 
-// `start` has `count` parts, with any zeros at its end.
-bool begins_like(const PackageVersion& version, PackageVersion start, std::size_t count) {
-  std::vector<std::int64_t> release = version.release;
-  release.resize(count);
+// Whether the epoch and the first `count` numbers are equal.
+bool begins_like(PackageVersion version, PackageVersion start, std::size_t count) {
+  version.release.resize(count);
   start.release.resize(count);
-  return version.epoch == start.epoch && release == start.release;
+  return version.epoch == start.epoch && version.release == start.release;
+}
+
+// `<3` leaves out 3.0rc1, although that sorts before 3.
+bool is_below(const PackageVersion& version, PackageVersion bound) {
+  if (!bound.is_prerelease()) bound.dev = 0;
+  return std::is_lt(version.compare_public(bound));
+}
+
+// `>2.7` leaves out 2.7.post1, although that sorts after 2.7.
+bool is_above(const PackageVersion& version, const PackageVersion& bound) {
+  const bool is_post_of_bound = !bound.post && !bound.dev && version.epoch == bound.epoch &&
+                                version.release == bound.release && version.pre == bound.pre;
+  return std::is_gt(version.compare_public(bound)) && !is_post_of_bound;
+}
+
+// `>=` and `2.1` of ` >= 2.1`.
+std::pair<std::string_view, std::string_view> split_specifier(std::string_view specifier) {
+  specifier = trim(specifier);
+  for (const std::string_view sign : {"===", "==", "!=", "~=", "<=", ">=", "<", ">"})
+    if (consume(specifier, sign)) return {sign, trim(specifier)};
+  return {"", specifier};
 }
 
 std::optional<bool> satisfies_one(const PackageVersion& version, std::string_view specifier) {
-  const std::string_view sign = specifier.substr(0, specifier.find_first_not_of("<>=!~"));
-  std::string_view text = trim(specifier.substr(sign.size()));
-  const bool wildcard = (sign == "==" || sign == "!=") && consume_suffix(text, ".*");
+  auto [sign, text] = split_specifier(specifier);
+  if (text.empty() || text.find_first_of(" \t\r\n;)") != std::string_view::npos) return std::nullopt;
+  if (sign == "===") return lower(text) == version.to_string();
+  const bool tests_equality = sign == "==" || sign == "!=";
+  const bool wildcard = tests_equality && consume_suffix(text, ".*");
   const auto bound = PackageVersion::parse(text);
-  if (!bound) return std::nullopt;
-  const std::size_t parts = split(text.substr(0, text.find_first_not_of("v0123456789!.")), ".").size();
+  if (!bound || (!bound->local.empty() && (wildcard || !tests_equality))) return std::nullopt;
   const auto order = version.compare_public(*bound);
-  const bool equal = wildcard ? begins_like(version, *bound, parts) : std::is_eq(order);
-  if (sign == "==" || sign == "===") return equal;
-  if (sign == "!=") return !equal;
-  if (sign == "~=" && parts > 1) return std::is_gteq(order) && begins_like(version, *bound, parts - 1);
-  if (sign == "<" || sign == "<=") return std::is_lt(order) || (equal && sign == "<=");
-  if (sign == ">" || sign == ">=") return std::is_gt(order) || (equal && sign == ">=");
+  if (wildcard) {
+    if (bound->is_prerelease() || bound->post) return std::nullopt;
+    return begins_like(version, *bound, bound->release_parts) == (sign == "==");
+  }
+  if (tests_equality)
+    return (std::is_eq(order) && (bound->local.empty() || bound->local == version.local)) == (sign == "==");
+  if (sign == "~=" && bound->release_parts > 1)
+    return std::is_gteq(order) && begins_like(version, *bound, bound->release_parts - 1);
+  if (sign == "<=") return std::is_lteq(order);
+  if (sign == ">=") return std::is_gteq(order);
+  if (sign == "<") return is_below(version, *bound);
+  if (sign == ">") return is_above(version, *bound);
   return std::nullopt;
 }
 
@@ -70,11 +94,29 @@ std::optional<bool> satisfies_one(const PackageVersion& version, std::string_vie
 std::optional<bool> satisfies(const PackageVersion& version, std::string_view specifiers) {
   bool all = true;
   for (const std::string& specifier : split(specifiers, ",")) {
-    const std::optional<bool> met = satisfies_one(version, trim(specifier));
+    if (trim(specifier).empty()) continue;
+    const std::optional<bool> met = satisfies_one(version, specifier);
     if (!met) return std::nullopt;
     all = all && *met;
   }
   return all;
+}
+
+bool names_prerelease(std::string_view specifiers) {
+  return std::ranges::any_of(split(specifiers, ","), [](const std::string& specifier) {
+    const auto [sign, text] = split_specifier(specifier);
+    const auto bound = PackageVersion::parse(text);
+    return sign != "!=" && bound && bound->is_prerelease();
+  });
+}
+
+bool admits_python(std::string_view requires_python, const Version& series) {
+  constexpr int most_patch_releases = 40;
+  for (int patch = 0; patch < most_patch_releases; ++patch) {
+    const auto python = PackageVersion::parse(fmt::format("{}.{}.{}", series.major(), series.minor(), patch));
+    if (!python || satisfies(*python, requires_python) != false) return true;
+  }
+  return false;
 }
 
 std::optional<std::string> spell_local(std::string_view label) {
@@ -107,6 +149,7 @@ std::optional<PackageVersion> PackageVersion::parse(std::string_view text) {
     if (!number) return std::nullopt;
     version.release.push_back(*number);
   } while (rest.size() > 1 && is_digit(rest[1]) && consume(rest, "."));
+  version.release_parts = version.release.size();
   while (!version.release.empty() && version.release.back() == 0) version.release.pop_back();
 
   if (const auto alpha = take_part(rest, {"alpha", "a"}))
@@ -120,6 +163,16 @@ std::optional<PackageVersion> PackageVersion::parse(std::string_view text) {
   version.dev = take_part(rest, {"dev"});
   if (!rest.empty()) return std::nullopt;
   return version;
+}
+
+std::string PackageVersion::to_string() const {
+  std::string text = epoch == 0 ? "" : fmt::format("{}!", epoch);
+  for (std::size_t i = 0; i < std::max({release.size(), release_parts, std::size_t{1}}); ++i)
+    text += fmt::format("{}{}", i == 0 ? "" : ".", i < release.size() ? release[i] : 0);
+  if (pre) text += fmt::format("{}{}{}", pre->first == 'c' ? "r" : "", pre->first, pre->second);
+  if (post) text += fmt::format(".post{}", *post);
+  if (dev) text += fmt::format(".dev{}", *dev);
+  return local.empty() ? text : text + "+" + local;
 }
 
 std::strong_ordering PackageVersion::compare_public(const PackageVersion& other) const {

@@ -1,6 +1,8 @@
 #include "wheel/retag.h"
 
 #include "base/error.h"
+#include "base/url.h"
+#include "io/digest.h"
 #include "io/simple_index.h"
 #include "io/staged.h"
 #include "io/zip_writer.h"
@@ -9,6 +11,7 @@
 #include "wheel/name.h"
 #include "wheel/package_version.h"
 #include "wheel/record.h"
+#include "wheel/requirement.h"
 
 namespace gpuwheel::wheel {
 namespace {
@@ -27,6 +30,25 @@ WheelName relabelled(WheelName name, const std::optional<std::string>& local) {
   return name;
 }
 
+// Beyond PEP 508's grammar, installers need a whole URL, a version after `===`, and a marker with a result.
+bool installers_accept(const Requirement& requirement) {
+  MarkerVariables variables = marker_variables({{3, 12}}, 0, {});
+  variables.insert({{"extra", ""}, {"platform_release", "1"}, {"platform_version", ""}});
+  return (requirement.url.empty() || !Url::parse(requirement.url).scheme.empty()) &&
+         satisfies({}, replace_all(requirement.specifiers, "===", "==")).has_value() &&
+         (requirement.marker.empty() || evaluate_marker(requirement.marker, variables).has_value());
+}
+
+void check_torch_requirement(const std::string& text) {
+  const std::optional<Requirement> requirement = Requirement::parse(text);
+  const std::string_view hint = R"(write it like "torch==2.11.*" or "torch>=2.7,<3")";
+  if (!requirement || !installers_accept(*requirement) || printable(text) != text)
+    throw Error::usage(fmt::format("`{}` is not a valid requirement", printable(text)),
+                       "pip and uv would refuse the wheel", std::string(hint));
+  if (requirement->project != "torch")
+    throw Error::usage(fmt::format("`{}` is not a requirement on torch", text), "", std::string(hint));
+}
+
 std::string edited_metadata(std::string_view text, const WheelName& name,
                             const std::string& torch_requirement) {
   Metadata metadata(text);
@@ -34,9 +56,7 @@ std::string edited_metadata(std::string_view text, const WheelName& name,
     throw Error::usage(fmt::format("its METADATA is that of `{}`", printable(metadata.value("Name"))));
   metadata.set("Version", name.version);
   if (torch_requirement.empty()) return metadata.to_string();
-  if (required_project(torch_requirement) != "torch" || printable(torch_requirement) != torch_requirement)
-    throw Error::usage(fmt::format("`{}` is not a requirement on torch", printable(torch_requirement)));
-  metadata.set("Requires-Dist", torch_requirement, [](std::string_view old) {
+  metadata.set("Requires-Dist", trim(torch_requirement), [](std::string_view old) {
     return required_project(old) == "torch" && !contains(old, "extra");
   });
   return metadata.to_string();
@@ -90,7 +110,8 @@ void write_retagged(const Path& wheel, const WheelName& name, const RetagOptions
 
 Path retag(const Path& wheel, const RetagOptions& options, const Path& out_folder) {
   if (!is_file(wheel)) throw Error::usage(fmt::format("there is no file `{}`", wheel));
-  const WheelName name = relabelled(WheelName::of(wheel), options.local);
+  if (!options.torch_requirement.empty()) check_torch_requirement(options.torch_requirement);
+  const WheelName name = relabelled(name_of_file(wheel), options.local);
   Path destination = out_folder / name.to_string();
   StagedFile staged(destination);
   try {
@@ -100,6 +121,11 @@ Path retag(const Path& wheel, const RetagOptions& options, const Path& out_folde
     throw Error::usage(fmt::format("cannot retag `{}`", wheel), error.message(), error.hint())
         .with_id(error.id());
   }
+  if (is_file(destination) && !std::filesystem::equivalent(wheel, destination) &&
+      sha256_file(destination) != sha256_file(staged.file().path()))
+    throw Error(fmt::format("cannot write `{}`", destination), "another wheel has that name",
+                "move that wheel away, or name another folder with --out")
+        .with_id("conflict");
   staged.commit();
   return destination;
 }

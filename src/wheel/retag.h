@@ -17,7 +17,8 @@ struct RetagOptions {
   std::map<std::string, std::string> dist_info_files;  // added or replaced, such as `gpuwheel.json`
 };
 
-// Returns the new wheel's path. The old wheel stays, unless that is the same path.
+// Returns the new wheel's path. The old wheel stays, unless that is the same path. Another file with
+// other bytes under the new name is a `conflict` error.
 Path retag(const Path& wheel, const RetagOptions& options, const Path& out_folder);
 
 }  // namespace gpuwheel::wheel

@@ -107,3 +107,33 @@ def test_sizes_in_zip64_fields_carry_over(gpuwheel, tmp_path):
         raw.seek(huge.header_offset + 30 + len("huge"))
         assert struct.unpack("<HHQQ", raw.read(20)) == (1, 16, 5 << 30, huge.compress_size)
     assert huge.file_size == 5 << 30
+
+
+@pytest.mark.parametrize(
+    "requirement",
+    [
+        "torch=2.11",
+        "torch 2.11",
+        "torch>=2.7 <3",
+        "torch>=2.*",
+        "torch===new",
+        "torch @ x",
+        "torch; os_name ~= 'a'",
+    ],
+)
+def test_a_requirement_that_installers_refuse_is_not_written(gpuwheel, tmp_path, requirement):
+    wheel = pack(tmp_path, FILES)
+    before = wheel.read_bytes()
+    assert "not a valid requirement" in gpuwheel("retag", wheel, "--require", requirement, status=2).err
+    assert wheel.read_bytes() == before
+
+
+def test_another_wheel_is_not_overwritten(gpuwheel, tmp_path):
+    wheel = pack(tmp_path / "dist", FILES)
+    other = pack(wheel.parent, {"other.py": b""}, version="1.0+cu130")
+    before = other.read_bytes()
+    assert "another wheel" in gpuwheel("retag", wheel, "--local", "cu130", status=1).err
+    assert other.read_bytes() == before and len(list(wheel.parent.iterdir())) == 2
+    other.unlink()
+    for _ in range(2):
+        gpuwheel("retag", wheel, "--local", "cu130")

@@ -14,6 +14,7 @@
 #include "wheel/metadata.h"
 #include "wheel/package_version.h"
 #include "wheel/record.h"
+#include "wheel/requirement.h"
 #include "wheel/tags.h"
 
 namespace gpuwheel {
@@ -64,7 +65,10 @@ void fuzz_symbol(std::string_view input) {
 void fuzz_wheel_text(std::string_view input) {
   wheel::Label::parse(input);
   wheel::Platform::parse(input);
-  wheel::PackageVersion::parse(input);
+  if (const auto version = wheel::PackageVersion::parse(input))
+    must(wheel::PackageVersion::parse(version->to_string()) == version);
+  if (const auto requirement = wheel::Requirement::parse(input))
+    wheel::marker_excludes(requirement->marker, {{3, 12}}, {});
   if (const auto name = wheel::WheelName::parse(input)) {
     must(name->to_string() == input);
     fits_python(*name, {{3, 12}});

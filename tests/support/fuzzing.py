@@ -14,11 +14,11 @@ from tools.dev.shell import ROOT, locked, run
 TARGETS = ("zip", "device-code", "elf-ar", "pe-coff", "text")
 # The linker drops what the targets do not reach, and with it the need for the rest of gpuwheel.
 SOURCES = """tests/fuzz/*.cpp src/binary/*.cpp src/inspect/module.cpp src/inspect/needs.cpp
-src/inspect/reach.cpp src/wheel/[lmnpt]*.cpp src/wheel/record.cpp src/io/byte_source.cpp
+src/inspect/reach.cpp src/wheel/[lmnpt]*.cpp src/wheel/re[cq]*.cpp src/io/byte_source.cpp
 src/io/compression.cpp src/io/zip_[rm]*.cpp src/io/simple_index.cpp src/base/json.cpp src/base/value.cpp
 src/base/url.cpp src/base/bytes.cpp src/base/error.cpp src/base/text.cpp src/base/uni*.cpp src/model/arch.cpp
 src/model/coverage.cpp src/model/gpus.cpp src/model/version.cpp src/platform/cxx_runtime.cpp
-src/platform/system_linux.cpp"""
+src/platform/system_linux.cpp src/io/placeholder.cpp"""
 FLAGS = """--no-default-config --sysroot=/ --gcc-toolchain=/usr --target=x86_64-linux-gnu -std=c++20 -O1
 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 -ffunction-sections -fdata-sections -fuse-ld=lld -Wl,--gc-sections -lfmt -lisal -llz4 -lzstd"""
@@ -102,6 +102,7 @@ def _seeds(target):
             b"_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
             b"libcudart.so.12",
             b"a_b-1!2.0rc1.post2.dev3+cu128torch2.9.0andhigher.post4-1-cp39-abi3-manylinux_2_28_x86_64.whl",
+            b"a[b, c] @ file:///a ; (os_name == 'nt' or '3.1' < python_version) and 'a' not in extra",
             b"Requires-Dist: torch (>=2.1,!=2.2.*,~=2.0)",
             b"<a data-yanked href='../../a-1%2Bcu.whl?a=1&amp;b#sha256=ab'>a</a>",
             b"pt210rocm6.2.4cxx11abiTRUE",

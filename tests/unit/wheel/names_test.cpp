@@ -16,6 +16,7 @@ std::string label_meaning(std::string_view local) {
   if (!label.other_backend.empty()) words.push_back(label.other_backend);
   if (label.torch_or_newer) words.emplace_back("or newer");
   if (label.torch_nightly) words.emplace_back("nightly");
+  append(words, to_strings(label.archs));
   if (label.cxx11abi) words.emplace_back(*label.cxx11abi ? "new ABI" : "old ABI");
   return join(words, ", ");
 }
@@ -46,6 +47,12 @@ TEST(WheelLabel, ReadsThoseInTheWild) {
       {"rocm7.12.0a20260204", "ROCm 7.12.0"},
       {"rocm64torch2.8", "ROCm 6.4, torch 2.8"},
       {"cu13torch25.09cxx11abiTRUE", "CUDA 13, container 25.09, new ABI"},
+      {"torch2100cu130.sm120", "CUDA 13.0, torch 2.10.0, 12.0"},
+      {"cu128sm80.86.90a.torch2.9", "CUDA 12.8, torch 2.9, 8.0, 8.6, 9.0a"},
+      {"sm_8.9.sm90asm12.0.20260101", "8.9, 9.0a, 12.0"},
+      {"sm80andhigher", "8.0+PTX"},
+      {"rocm7.2gfx110X.gfx90atorch2.9", "ROCm 7.2, torch 2.9, gfx110x, gfx90a"},
+      {"wasm64", ""},
       {"xpu", "xpu"},
       {"hip6.2", "ROCm 6.2"},
       {"rocm10.0", "ROCm 10.0"},
@@ -73,10 +80,11 @@ TEST(PackageVersion, SpellingsAreEqual) {
 
 TEST(PackageVersion, Specifiers) {
   const PackageVersion version = *PackageVersion::parse("2.10.0");
-  for (const char* met : {"", "==2.10", "==2.10.0+cu128", "==2.10.*", "==2.10.0.*", ">=2.9, <2.11", "~=2.9",
-                          "!=2.1.*", "<=2.10"})
+  for (const char* met :
+       {"", "==2.10", "==2.10.*", "==2.10.0.*", ">=2.9, <2.11", "~=2.9", "!=2.1.*", "<=2.10"})
     EXPECT_EQ(satisfies(version, met), true) << met;
-  for (const char* unmet : {"==2.10.1", "==2.1.*", "==2.0.*", "<2.10", ">2.10.0", "~=2.9.0", ">=2,!=2.10.0"})
+  for (const char* unmet :
+       {"==2.10.1", "==2.10.0+cu128", "==2.1.*", "==2.0.*", "<2.10", ">2.10.0", "~=2.9.0", ">=2,!=2.10.0"})
     EXPECT_EQ(satisfies(version, unmet), false) << unmet;
   for (const char* bad : {"2.10", "=2.10", "==", ">=2.*", "~=2", "==new"})
     EXPECT_FALSE(satisfies(version, bad).has_value()) << bad;
