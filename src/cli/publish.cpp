@@ -35,6 +35,7 @@ publish::Request read_publish_request(const Arguments& arguments) {
   request.pages = arguments.text("--pages");
   request.require_device_code = !arguments.has("--allow-no-device-code");
   request.check_archives = !arguments.has("--no-archive-check");
+  request.built_from = split(arguments.text("--built-from"), ",");
   if (arguments.has("--warn-of-conflicts")) {
     if (request.upload) throw Error::usage("--warn-of-conflicts is for a dry run");
     request.conflict_severity = Severity::warning;
@@ -47,12 +48,15 @@ publish::Request read_publish_request(const Arguments& arguments) {
   return request;
 }
 
-Outcome list_published(const publish::Request& request) {
+Outcome list_published(const publish::Request& request, bool as_json) {
   Outcome outcome;
   Value files = Value::array();
-  for (const store::Object& object : publish::published_files(request)) {
+  for (const auto& [object, built_from] : publish::published_files(request, as_json)) {
     const std::string key = request.destination.prefix + object.key;
-    files.push(Value::table({{"file", store::last_part(object.key)}, {"key", key}, {"size", object.size}}));
+    files.push(Value::table({{"file", store::last_part(object.key)},
+                             {"key", key},
+                             {"size", object.size},
+                             {"built_from", built_from}}));
     outcome.text += printable(key) + "\n";
   }
   if (outcome.text.empty())
@@ -64,7 +68,7 @@ Outcome list_published(const publish::Request& request) {
 Outcome run_publish(const Arguments& arguments) {
   check_publish_mode(arguments);
   publish::Request request = read_publish_request(arguments);
-  if (arguments.has("--list")) return list_published(request);
+  if (arguments.has("--list")) return list_published(request, arguments.has("--json"));
   const Strings names = arguments.list("FILE");
   publish::Result result;
   if (arguments.has("--yank")) {
@@ -94,19 +98,20 @@ CommandSpec publish_command() {
           "gpuwheel publish dist --to github:me/saxpy@v1.0 --pages site --upload\n"
           "gpuwheel publish \"saxpy-1.0+*\" --to s3://my-bucket/whl --yank \"wrong results\" --upload",
       .options = {{.name = "FILE",
-                   .help = "A file, a pattern, or a folder of wheels and archives",
+                   .help = "A file, a pattern, or a folder with wheels and libraries at its top",
                    .repeats = true},
                   {"--to", "DESTINATION", "A folder, s3://bucket/prefix or github:owner/repo@tag"},
                   {"--upload", "", "Do it; without this, only list what would change"},
                   {"--from-env", "",
-                   "Read DRY_RUN, PKG_DIR, PKG_INCLUDE, TARGET_OS, UPLOAD_BUCKET, UPLOAD_SUBFOLDER"},
+                   "Read DRY_RUN, PKG_DIR, PKG_INCLUDE, UPLOAD_BUCKET and UPLOAD_SUBFOLDER"},
                   {"--overwrite", "", "Replace a published file that has other bytes"},
                   {"--public-read", "", "S3: give each object the ACL public-read"},
                   {"--role", "ARN", "S3: assume this role with GitHub's OIDC token"},
                   {"--pages", "DIR", "GitHub: write the index of all releases into this folder"},
                   {"--no-index", "", "Put wheels at the top of the destination, and write no pages"},
                   {"--allow-no-device-code", "", "The package compiles its kernels at run time"},
-                  {"--no-archive-check", "", "Do not look into .7z, .zip and .tar.zst files"},
+                  {"--no-archive-check", "", "Publish the named archives without looking into them"},
+                  {"--built-from", "DIGESTS", "Record the sources of the files, as `ci jobs` gives them"},
                   {"--warn-of-conflicts", "", "In a dry run, a file's conflict is only a warning"},
                   {"--yank", "REASON", "Make installers pass over the published wheels that FILE matches"},
                   {"--unyank", "", "Undo --yank"},

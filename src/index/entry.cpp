@@ -88,7 +88,8 @@ std::string write_catalog(const Entries& entries) {
                              {"metadata_sha256", entry.metadata_sha256},
                              {"requires_python", entry.requires_python},
                              {"yanked", entry.yanked ? Value(*entry.yanked) : Value()},
-                             {"stamp", entry.stamp}}));
+                             {"stamp", entry.stamp},
+                             {"device_code", entry.device_code}}));
   return to_json(Value::table({{"format", index_format}, {"files", files}}));
 }
 
@@ -111,7 +112,8 @@ Entries read_catalog(std::string_view text) {
          .metadata_sha256 = file["metadata_sha256"].text(),
          .requires_python = file["requires_python"].text(),
          .yanked = file["yanked"].is_string() ? std::optional(file["yanked"].text()) : std::nullopt,
-         .stamp = file["stamp"].text()});
+         .stamp = file["stamp"].text(),
+         .device_code = file["device_code"].strings()});
   }
   return entries;
 }

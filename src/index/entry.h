@@ -43,7 +43,12 @@ struct Entry {
   std::string metadata_sha256{};  // empty without that file
   std::string requires_python{};
   std::optional<std::string> yanked{};
-  std::string stamp{};  // of the wheel and the files beside it, when the rest was read from them
+  std::string stamp{};    // of the wheel and the files beside it, when the rest was read from them
+  Strings device_code{};  // empty when not known
+
+  // Neither is in the catalog.
+  std::string damage{};            // why the wheel cannot be read, which keeps it off the pages
+  std::string missing_metadata{};  // its METADATA, where the file beside the wheel does not hold that
 
   std::string project() const;
   void set_metadata(std::string_view metadata);

@@ -25,6 +25,7 @@ std::string file_link(const Entry& entry) {
   if (!entry.metadata_sha256.empty())
     for (const std::string_view name : {"data-core-metadata", "data-dist-info-metadata"})
       add(name, "sha256=" + entry.metadata_sha256);
+  if (!entry.device_code.empty()) add("data-gpuwheel-device-code", join(entry.device_code, ","));
   // Some versions of pip take an empty attribute for none.
   if (entry.yanked) add("data-yanked", entry.yanked->empty() ? "yanked" : *entry.yanked);
   return fmt::format("<a{}>{}</a><br>\n", attributes, escape_html(entry.name.to_string()));

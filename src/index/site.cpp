@@ -4,9 +4,13 @@
 #include <set>
 
 #include "base/url.h"
+#include "index/facts.h"
+#include "inspect/module.h"
 #include "io/digest.h"
 #include "io/parallel.h"
+#include "io/staged.h"
 #include "io/web.h"
+#include "wheel/dist_info.h"
 
 namespace gpuwheel::index {
 namespace {
@@ -19,11 +23,35 @@ std::map<std::string, store::Object> objects_in(store::Store& store) {
   return objects;
 }
 
+// Those of the wheel's present bytes, and of any that it had before.
+Strings facts_keys_of(const std::string& key, const std::map<std::string, store::Object>& objects) {
+  Strings keys;
+  for (auto next = objects.upper_bound(key); next != objects.end() && next->first.starts_with(key); ++next)
+    if (subject_of_facts(next->first) == key) keys.push_back(next->first);
+  return keys;
+}
+
 std::string stamp_of(const std::string& key, const std::map<std::string, store::Object>& objects) {
+  Strings parts{key, key + metadata_suffix, key + yank_suffix};
+  append(parts, facts_keys_of(key, objects));
   std::string versions;
-  for (const std::string& part : {key, key + metadata_suffix, key + yank_suffix})
+  for (const std::string& part : parts)
     versions += (objects.contains(part) ? objects.at(part).version : "") + "\n";
   return sha256_hex(versions).substr(0, 16);
+}
+
+void download_object(store::Store& store, const std::string& key, const Path& destination) {
+  File file(destination, File::Mode::create);
+  const bool found = store.stream(key, [&](std::uint64_t offset, std::string_view bytes) {
+    file.seek(offset);
+    file.write(bytes);
+  });
+  if (!found) throw Error(fmt::format("`{}` was removed while it was being read", printable(key)));
+}
+
+std::string content_type_of(const std::string& key) {
+  if (key.ends_with(metadata_suffix)) return "text/plain; charset=utf-8";
+  return key == catalog_key ? "application/json" : "text/html; charset=utf-8";
 }
 
 }  // namespace
@@ -35,12 +63,46 @@ void Site::load_catalog() {
 }
 
 // The wheels of one index often have the same METADATA, and reading it once spares GitHub's rate limit.
-std::optional<std::string> Site::read_metadata(const store::Object& sidecar) {
-  if (sidecar.sha256.empty()) return wheels_.read(sidecar.key);
+std::optional<std::string> Site::read_sidecar(const std::string& key, const Objects& objects) {
+  const auto sidecar = objects.find(key);
+  if (sidecar == objects.end()) return std::nullopt;
+  if (sidecar->second.sha256.empty()) return wheels_.read(key);
   const std::scoped_lock lock(mutex_);
-  std::optional<std::string>& text = metadata_[sidecar.sha256];
-  if (!text) text = wheels_.read(sidecar.key);
+  std::optional<std::string>& text = sidecars_[sidecar->second.sha256];
+  if (!text) text = wheels_.read(key);
   return text;
+}
+
+// For a wheel without matching facts. An earlier gpuwheel wrote none, so in a store on the network only a
+// sign that the wheel was put there by other means is worth its download.
+bool Site::may_differ_from_sidecars(const Entry& entry, const Objects& objects) const {
+  const auto old = known_->find(entry.key);
+  const bool changed = old != known_->end() && !old->second.sha256.empty() && !entry.sha256.empty() &&
+                       old->second.sha256 != entry.sha256;
+  return changed || !wheels_.local_path(entry.key).empty() || !facts_keys_of(entry.key, objects).empty() ||
+         (!layout_.flat && entry.sha256.empty());
+}
+
+// Returns the METADATA, and notes the hash and the device code, or else the damage.
+std::string Site::read_wheel(Entry& entry) {
+  std::optional<TemporaryFolder> folder;
+  Path path = wheels_.local_path(entry.key);
+  if (path.empty()) {
+    path = folder.emplace().path() / entry.name.to_string();
+    download_object(wheels_, entry.key, path);
+    entry.sha256 = sha256_file(path);
+  }
+  try {
+    ZipReader zip(path);
+    std::string metadata = wheel::read_dist_info(zip, "METADATA");
+    entry.device_code = to_strings(inspect::codes_of(inspect::read_modules(path)));
+    return metadata;
+  } catch (const Error& error) {
+    // Only bad input is damage. A fault of this machine must not drop a wheel from the index.
+    if (error.exit_status() != 2) throw;
+    entry.damage = error.message();
+    return {};
+  }
 }
 
 Entry Site::read_entry(const store::Object& wheel, const Objects& objects) {
@@ -52,9 +114,17 @@ Entry Site::read_entry(const store::Object& wheel, const Objects& objects) {
   if (entry.sha256.empty()) entry.sha256 = wheels_.find(wheel.key).value_or(wheel).sha256;
   if (entry.sha256.empty() && hashes_.contains(wheel.key)) entry.sha256 = hashes_.at(wheel.key);
 
-  const auto sidecar = objects.find(wheel.key + metadata_suffix);
-  const std::optional<std::string> metadata =
-      sidecar == objects.end() ? std::nullopt : read_metadata(sidecar->second);
+  std::optional<std::string> metadata = read_sidecar(wheel.key + metadata_suffix, objects);
+  const FileFacts facts =
+      FileFacts::parse(read_sidecar(facts_key(wheel.key, entry.sha256), objects).value_or(""));
+  if (metadata && facts.metadata_sha256 == sha256_hex(*metadata)) {
+    entry.device_code = facts.device_code;
+  } else if (may_differ_from_sidecars(entry, objects)) {
+    const std::string own = read_wheel(entry);
+    // The releases of other tags are only read, so there a wrong file is just not advertised.
+    if (metadata != own && !layout_.flat) entry.missing_metadata = own;
+    metadata = metadata == own || !layout_.flat ? std::optional(own) : std::nullopt;
+  }
   if (metadata) entry.set_metadata(*metadata);
   if (objects.contains(wheel.key + yank_suffix))
     entry.yanked = read_yank(wheels_.read(wheel.key + yank_suffix).value_or(""));
@@ -87,11 +157,15 @@ Entries Site::survey() {
   return entries;
 }
 
-std::vector<IndexPage> Site::outdated_pages(const Entries& entries, const Objects& present) {
+std::vector<IndexPage> Site::outdated_pages(Entries entries, const Objects& present) {
+  std::erase_if(entries, [](const Entry& entry) { return !entry.damage.empty(); });
   Entries former;
   for (const auto& [key, entry] : *known_) former.push_back(entry);
   std::vector<IndexPage> pages;
   if (entries.empty() && former.empty()) return pages;
+  for (const Entry& entry : entries)
+    if (!entry.missing_metadata.empty())
+      pages.push_back({entry.key + metadata_suffix, entry.missing_metadata});
   for (IndexPage& page : render_pages(entries, former)) {
     if (layout_.folder_keys && contains(page.key, "/"))
       pages.push_back({page.key.substr(0, page.key.rfind('/') + 1), page.text});
@@ -108,8 +182,8 @@ std::vector<PageChange> Site::preview(const Entries& entries) {
   const Objects present = objects_in(pages_);
   std::vector<PageChange> changes;
   for (const IndexPage& page : outdated_pages(entries, present)) {
-    const bool occupied =
-        page.key != catalog_key && present.contains(page.key) && present.at(page.key).size > 0;
+    const bool occupied = page.key != catalog_key && !page.key.ends_with(metadata_suffix) &&
+                          present.contains(page.key) && present.at(page.key).size > 0;
     changes.push_back({page.key, occupied && !is_own_page(pages_.read(page.key).value_or(""))});
   }
   return changes;
@@ -123,13 +197,17 @@ Strings Site::update() {
   std::set<std::string> written;
   for (int round = 1; round <= most_rounds; ++round) {
     const Objects present = objects_in(pages_);
-    const std::vector<IndexPage> pages = outdated_pages(survey(), present);
+    const Entries entries = survey();
+    damaged_.clear();
+    std::ranges::copy_if(entries, std::back_inserter(damaged_),
+                         [](const Entry& entry) { return !entry.damage.empty(); });
+    const std::vector<IndexPage> pages = outdated_pages(entries, present);
     if (pages.empty()) return {written.begin(), written.end()};
     for (const IndexPage& page : pages) {
       const store::WriteOptions options{
           .only_if_absent = !present.contains(page.key),
           .only_if_version = present.contains(page.key) ? present.at(page.key).version : "",
-          .content_type = page.key == catalog_key ? "application/json" : "text/html; charset=utf-8",
+          .content_type = content_type_of(page.key),
           .cache_control = "no-cache"};
       if (!pages_.write(page.key, store::Content::of_bytes(page.text), options)) {
         back_off(std::min(round, 3));

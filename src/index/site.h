@@ -33,12 +33,15 @@ class Site {
 
   // Whether the object under `key` is a wheel that the pages list.
   bool indexes(const std::string& key) const;
-  // What the store holds now.
+  // What the store holds now, damaged wheels too.
   Entries survey();
   // The pages that would change if it held `entries`.
   std::vector<PageChange> preview(const Entries& entries);
   // Writes pages until they match the store, and returns the keys of those that it wrote.
   Strings update();
+
+  // What the last update() left off the pages.
+  const Entries& damaged() const { return damaged_; }
 
   // For a wheel whose store cannot tell its hash.
   void learn_hash(const std::string& key, const std::string& sha256) { hashes_[key] = sha256; }
@@ -47,17 +50,20 @@ class Site {
   using Objects = std::map<std::string, store::Object>;
 
   void load_catalog();
-  std::optional<std::string> read_metadata(const store::Object& sidecar);
+  std::optional<std::string> read_sidecar(const std::string& key, const Objects& objects);
+  bool may_differ_from_sidecars(const Entry& entry, const Objects& objects) const;
+  std::string read_wheel(Entry& entry);
   Entry read_entry(const store::Object& wheel, const Objects& objects);
-  std::vector<IndexPage> outdated_pages(const Entries& entries, const Objects& present);
+  std::vector<IndexPage> outdated_pages(Entries entries, const Objects& present);
 
   store::Store& wheels_;
   store::Store& pages_;
   Layout layout_;
   std::optional<EntriesByKey> known_;  // from the catalog and from earlier surveys
   std::map<std::string, std::string> hashes_;
+  Entries damaged_;
   std::mutex mutex_;
-  std::map<std::string, std::optional<std::string>> metadata_;  // by hash
+  std::map<std::string, std::optional<std::string>> sidecars_;  // by hash
 };
 
 }  // namespace gpuwheel::index

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -39,21 +40,43 @@ Path folder_of_lock(const Path& lock) {
   return lock.parent_path() / ("gw" + lock.stem().string().substr(staged_prefix.size()));
 }
 
+// A new file is not locked yet, and on a network share a lock may not reach other machines. So only a file
+// that has not changed for this long can be abandoned.
+constexpr std::chrono::seconds settling_time(2);
+
+bool is_staged_name(const Path& path) {
+  return glob_match(".gpuwheel-????????", path.stem().string()) &&
+         includes({".tmp", ".lock"}, path.extension().string());
+}
+
+bool has_settled(const Path& path) {
+  const auto settled = std::chrono::system_clock::now() - settling_time;
+  return std::chrono::nanoseconds(status_of(path).modified) <= settled.time_since_epoch();
+}
+
+void remove_if_abandoned(const Path& path) {
+  if (!has_settled(path)) return;
+  try {
+    File file(path);
+    if (!take_lock(file)) return;
+    if (path.extension() == ".lock") remove_tree(folder_of_lock(path));
+    remove_tree(path);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another process was quicker
+  }
+}
+
 void clear_abandoned(const Path& folder) {
-  // A new file is not locked yet, and on a network share a lock may not reach other machines.
-  const auto settled = std::chrono::system_clock::now() - std::chrono::seconds(2);
-  for (const Path& path : list_folder(folder.empty() ? "." : folder)) {
-    if (!glob_match(".gpuwheel-????????", path.stem().string()) ||
-        !includes({".tmp", ".lock"}, path.extension().string()) ||
-        std::chrono::nanoseconds(status_of(path).modified) > settled.time_since_epoch())
-      continue;
-    try {
-      File file(path);
-      if (!take_lock(file)) continue;
-      if (path.extension() == ".lock") remove_tree(folder_of_lock(path));
-      remove_tree(path);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another process was quicker
-    }
+  for (const Path& path : list_folder(folder.empty() ? "." : folder))
+    if (is_staged_name(path)) remove_if_abandoned(path);
+}
+
+void find_staged(const Path& folder, std::vector<Path>& staged) {
+  for (const Path& path : list_folder(folder)) {
+    if (is_staged_name(path))
+      staged.push_back(path);
+    else if (!path.filename().string().starts_with('.') &&
+             status_of(path, false).kind == FileStatus::Kind::folder)
+      find_staged(path, staged);
   }
 }
 
@@ -73,6 +96,18 @@ File new_locked_file(const Path& folder, std::string_view suffix) {
 }
 
 }  // namespace
+
+void clear_abandoned_below(const Path& folder) {
+  std::vector<Path> staged;
+  find_staged(folder, staged);
+  // The kill may have been a moment ago.
+  const auto deadline = std::chrono::steady_clock::now() + settling_time;
+  for (const Path& path : staged) {
+    while (!has_settled(path) && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    remove_if_abandoned(path);
+  }
+}
 
 void remove_quietly(const Path& path) noexcept {
   try {

@@ -45,6 +45,9 @@ class TemporaryFolder {
   Path path_;
 };
 
+// Removes the staged files that killed processes left, in `folder` and all below it.
+void clear_abandoned_below(const Path& folder);
+
 // For clean-up, where a failure must not hide the result.
 void remove_quietly(const Path& path) noexcept;
 

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "platform/disk_full.h"
 #include "platform/files.h"
 #include "platform/system.h"
 
@@ -16,8 +17,7 @@ namespace {
 [[noreturn]] void file_failed(std::string_view action, const Path& path, int code = errno) {
   const Error error(fmt::format("cannot {} `{}`", action, path), std::generic_category().message(code));
   if (code != ENOSPC && code != EDQUOT) throw Error(error);
-  throw Error(error.what(), error.cause(), "free some space, or move gpuwheel's files with GPUWHEEL_HOME")
-      .with_id("disk-full");
+  throw disk_full(error, path);
 }
 
 template <typename Call>

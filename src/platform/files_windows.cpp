@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "platform/disk_full.h"
 #include "platform/files.h"
 #include "platform/win32.h"
 
@@ -13,8 +14,7 @@ constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELE
 [[noreturn]] void file_failed(std::string_view action, const Path& path, DWORD code = GetLastError()) {
   const Error error(fmt::format("cannot {} `{}`", action, path), win32::error_text(code));
   if (code != ERROR_DISK_FULL && code != ERROR_HANDLE_DISK_FULL) throw Error(error);
-  throw Error(error.what(), error.cause(), "free some space, or move gpuwheel's files with GPUWHEEL_HOME")
-      .with_id("disk-full");
+  throw disk_full(error, path);
 }
 
 // Virus scanners and the indexer open each new file for a moment; this outwaits them for about 2.5 s.

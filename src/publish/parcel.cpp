@@ -1,5 +1,6 @@
 #include "publish/parcel.h"
 
+#include "io/archive.h"
 #include "io/parallel.h"
 #include "io/report.h"
 #include "publish/archive_check.h"
@@ -13,19 +14,27 @@ bool is_wheel(const Path& path) {
   return lower(path.extension().string()) == ".whl";
 }
 
-// Notes are for whoever builds the file.
-Findings check_file(const Path& path, const Request& request) {
-  Findings findings;
-  if (is_wheel(path))
-    findings = verify::verify_wheel(
-                   path, {.require_device_code = request.require_device_code, .backend = std::nullopt})
-                   .findings;
-  else if (request.check_archives)
-    findings = check_archive(path, request.require_device_code);
+// Returns whether the file belongs in the release.
+bool check_file(const LocalFile& file, const Request& request, Parcel& parcel, Findings& findings) {
+  verify::Report report;
+  if (is_wheel(file.path))
+    report = verify::verify_wheel(
+        file.path, {.require_device_code = request.require_device_code, .backend = std::nullopt});
+  else if (request.check_archives && is_archive_name(file.path))
+    report = check_archive(file.path, request.require_device_code);
+  parcel.device_code = report.device_code;
+  findings = report.findings;
+  // Notes are for whoever builds the file.
   std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::note; });
+  const bool stray = !file.named && !is_wheel(file.path) && report.binaries.empty() && !has_error(findings);
+  if (stray)
+    findings.push_back({"not-published", Severity::warning,
+                        request.check_archives ? "it is left out, because it holds no compiled library"
+                                               : "it is left out, because it is not checked",
+                        "to publish it, name the file itself"});
   for (Finding& finding : findings)
-    finding.message = fmt::format("{}: {}", printable(path.filename().string()), finding.message);
-  return findings;
+    finding.message = fmt::format("{}: {}", printable(file.path.filename().string()), finding.message);
+  return !stray;
 }
 
 void place_in_index(Parcel& parcel, bool flat) {
@@ -37,12 +46,12 @@ void place_in_index(Parcel& parcel, bool flat) {
   if (!flat) parcel.key = parcel.variant->key_of(name);
 }
 
-// The same file twice is one. Case is ignored, as on Windows and by GitHub.
+// The same file twice is one.
 std::vector<Parcel> without_repeats(std::vector<Parcel> parcels) {
   std::vector<Parcel> kept;
   std::map<std::string, std::size_t> places;
   for (Parcel& parcel : parcels) {
-    const auto [place, is_new] = places.try_emplace(lower(parcel.key), kept.size());
+    const auto [place, is_new] = places.try_emplace(identity_of_key(parcel.key), kept.size());
     if (is_new)
       kept.push_back(std::move(parcel));
     else if (const Parcel& first = kept[place->second]; first.content->sha256() != parcel.content->sha256())
@@ -55,13 +64,19 @@ std::vector<Parcel> without_repeats(std::vector<Parcel> parcels) {
 
 }  // namespace
 
+std::string identity_of_key(const std::string& key) {
+  const std::string file = store::last_part(key);
+  const std::optional<wheel::WheelName> name = wheel::WheelName::parse(file);
+  return lower(name ? key.substr(0, key.size() - file.size()) + name->identity() : key);
+}
+
 std::vector<Parcel> pack_parcels(const Request& request, Target& target, Findings& findings) {
   std::vector<Parcel> parcels;
   for (const LocalFile& file : request.files) {
     if (printable(file.key) != file.key)
       throw Error::usage(fmt::format("cannot publish `{}`", printable(file.key)),
                          "its name holds a control character or is not UTF-8", "rename it");
-    if (is_wheel(file.path)) wheel::WheelName::of(file.path);
+    if (is_wheel(file.path)) wheel::name_of_file(file.path);
     target.store().check_fits(file.key, status_of(file.path).size);
     parcels.push_back({file.path, file.key});
   }
@@ -72,11 +87,13 @@ std::vector<Parcel> pack_parcels(const Request& request, Target& target, Finding
     Parcel& parcel = parcels[i];
     // The hash comes first, so that a file that changes after its check is noticed.
     parcel.content = store::Content::of_file(parcel.path);
-    found[i] = check_file(parcel.path, request);
+    if (!check_file(request.files[i], request, parcel, found[i])) parcel.content.reset();
     if (is_wheel(parcel.path) && target.has_index() && !has_error(found[i]))
       place_in_index(parcel, target.is_flat());
   });
   for (const Findings& more : found) append(findings, more);
+  if (std::erase_if(parcels, [](const Parcel& parcel) { return !parcel.content; }) > 0 && parcels.empty())
+    findings.push_back({"not-published", Severity::error, "there is no wheel and no library to publish", ""});
   return has_error(findings) ? std::vector<Parcel>{} : without_repeats(std::move(parcels));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/archive.h"
 #include "io/pattern.h"
 #include "io/report.h"
 #include "platform/files.h"
@@ -9,9 +10,14 @@
 namespace gpuwheel::publish {
 namespace {
 
-bool is_package_name(const std::string& name) {
-  return std::ranges::any_of(Strings{".whl", ".7z", ".zip", ".tar.zst", ".tar.gz", ".tar.xz", ".tar.bz2"},
-                             [&](const std::string& suffix) { return name.ends_with(suffix); });
+// Folders below are left alone, since that is where older files and other people's are kept.
+std::vector<LocalFile> packages_in(const Path& folder) {
+  std::vector<LocalFile> files;
+  for (const Path& path : list_folder(folder))
+    if (const std::string name = path.filename().string();
+        !name.starts_with('.') && is_file(path) && (name.ends_with(".whl") || is_archive_name(path)))
+      files.push_back({.path = path, .key = name, .named = false});
+  return files;
 }
 
 // Each with its path below `folder` as its key. Hidden names are passed over.
@@ -51,12 +57,13 @@ std::vector<LocalFile> find_files(const Strings& names) {
     const std::size_t before = files.size();
     for (const Path& match : expand_pattern(name)) {
       if (is_file(match)) files.push_back({match, match.filename().string()});
-      for (const LocalFile& file : files_below(match))
-        if (is_package_name(file.key)) files.push_back({file.path, store::last_part(file.key)});
+      append(files, packages_in(match));
     }
     if (files.size() == before)
-      throw Error::usage(fmt::format("there is nothing to publish at `{}`", printable(name)),
-                         is_folder(name) ? "the folder holds no wheel and no archive" : "no file matches");
+      throw Error::usage(
+          fmt::format("there is nothing to publish at `{}`", printable(name)),
+          is_folder(name) ? "the top of the folder holds no wheel and no archive" : "no file matches",
+          is_folder(name) ? "for files in the folders below it, name those folders" : "");
   }
   return files;
 }
@@ -65,7 +72,9 @@ Request request_from_variables(const Variables& variables) {
   const auto setting = [&](std::string_view name, const std::string& fallback) {
     return variables.get(name).empty() ? fallback : variables.get(name);
   };
-  const std::string bucket = setting("UPLOAD_BUCKET", "s3://ossci-" + setting("TARGET_OS", "linux"));
+  const std::string bucket = variables.get("UPLOAD_BUCKET");
+  if (bucket.empty())
+    throw Error::usage("there is no destination", "UPLOAD_BUCKET is not set", "set it, as to s3://my-bucket");
   const std::string subfolder = variables.get("UPLOAD_SUBFOLDER");
   const std::string dry_run = setting("DRY_RUN", "enabled");
   if (dry_run != "enabled" && dry_run != "disabled")

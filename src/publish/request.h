@@ -12,7 +12,8 @@ namespace gpuwheel::publish {
 
 struct LocalFile {
   Path path;
-  std::string key;  // unless it is a wheel that goes into an index
+  std::string key;    // unless it is a wheel that goes into an index
+  bool named = true;  // false for one that only lies in a named folder
 };
 
 struct Request {
@@ -25,11 +26,12 @@ struct Request {
   Path pages{};  // where the index of GitHub releases goes
   bool require_device_code = true;
   bool check_archives = true;
+  Strings built_from{};                          // digests of the sources, from `ci jobs`
   Severity conflict_severity = Severity::error;  // of a file; only a dry run may lower it
 };
 
-// Each name is a file, a folder that holds wheels or archives at any depth, or a pattern, which Windows
-// shells leave to the program. Throws a usage error when one matches nothing.
+// Each name is a file, a folder with wheels or archives at its top, or a pattern, which Windows shells leave
+// to the program. Throws a usage error when one matches nothing.
 std::vector<LocalFile> find_files(const Strings& names);
 
 // Files keep their paths below PKG_DIR and there is no index, as with that script.

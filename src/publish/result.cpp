@@ -40,7 +40,8 @@ std::string to_text(const Result& result) {
     rows.push_back(
         {file.replaces ? "replace" : action_name(file.action), printable(file.key), format_size(file.size)});
   for (const Change& file : result.index)
-    rows.push_back({file.action == Action::conflict ? "conflict" : "index", printable(file.key), ""});
+    rows.push_back(
+        {file.action == Action::upload ? "index" : action_name(file.action), printable(file.key), ""});
   std::string text = report::format_table(rows) + closing_line(result) + "\n";
   if (result.applied)
     for (const std::string& url : result.index_urls) text += fmt::format("Index: {}\n", url);

@@ -26,6 +26,11 @@ Result Target::empty_result() const {
   return {.destination = request_.destination.to_string(), .dry_run = !request_.upload};
 }
 
+void Target::prepare_to_write(std::uint64_t largest) {
+  store_->require_conditional_writes(largest);
+  pages().clear_leftovers();
+}
+
 std::string Target::index_key(const std::string& key) const {
   return is_flat() ? percent_encode(request_.destination.tag) + "/" + key : key;
 }
@@ -47,7 +52,10 @@ void Target::preview_index(const std::function<void(index::EntriesByKey&)>& edit
   for (const index::Entry& entry : site_->survey()) by_key.emplace(entry.key, entry);
   edit(by_key);
   index::Entries entries;
-  for (const auto& [key, entry] : by_key) entries.push_back(entry);
+  for (const auto& [key, entry] : by_key) {
+    entries.push_back(entry);
+    if (!entry.damage.empty()) damaged_.push_back(entry);
+  }
 
   for (const index::PageChange& page : site_->preview(entries)) {
     const bool conflict = page.foreign && !request_.overwrite;
@@ -66,6 +74,15 @@ void Target::preview_index(const std::function<void(index::EntriesByKey&)>& edit
 void Target::update_index(Result& result) {
   result.index.clear();
   for (const std::string& key : site_->update()) result.index.push_back({.key = whole_key(key)});
+  damaged_ = site_->damaged();
+}
+
+void Target::report_damage(Result& result) const {
+  for (const index::Entry& entry : damaged_)
+    result.findings.push_back({"damaged-wheel", Severity::error,
+                               fmt::format("the index leaves out the published `{}`: {}",
+                                           printable(whole_key(entry.key)), entry.damage),
+                               "publish the wheel again with --overwrite, or delete it"});
 }
 
 }  // namespace gpuwheel::publish

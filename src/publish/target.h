@@ -21,6 +21,9 @@ class Target {
   std::string whole_key(const std::string& key) const { return request_.destination.prefix + key; }
   Result empty_result() const;
 
+  // Comes before the first write. `largest` is the size of the largest file to upload.
+  void prepare_to_write(std::uint64_t largest);
+
   // The rest needs an index.
   bool indexes(const std::string& key) const { return site_->indexes(key); }
   // The entry that the index would have for a wheel under `key`, but for its hashes.
@@ -29,6 +32,9 @@ class Target {
   void preview_index(const std::function<void(index::EntriesByKey&)>& edit, Result& result);
   // Replaces the preview in `result` with the pages that it wrote.
   void update_index(Result& result);
+  // Adds an error to `result` for each published wheel that the index leaves out. It comes last, because the
+  // pages must be brought up to date all the same.
+  void report_damage(Result& result) const;
   void learn_hash(const std::string& key, const std::string& sha256) {
     site_->learn_hash(index_key(key), sha256);
   }
@@ -43,6 +49,7 @@ class Target {
   std::unique_ptr<store::Store> all_releases_;
   std::unique_ptr<store::Store> pages_;
   std::optional<index::Site> site_;
+  index::Entries damaged_;
 };
 
 }  // namespace gpuwheel::publish

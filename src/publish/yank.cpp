@@ -53,8 +53,12 @@ Result set_yanked(const Request& request, const Strings& patterns, const std::op
             entry->second.yanked = reason;
       },
       result);
+  if (!changing.empty() && store.is_sealed())
+    throw Error(fmt::format("cannot yank in {}", result.destination), "the release is immutable",
+                "publish a mended version, or delete the release and run --reindex");
   if (!request.upload || result.failed()) return result;
 
+  target.prepare_to_write(0);
   result.applied = true;
   for (const std::string& key : changing) {
     if (mark)
@@ -64,6 +68,7 @@ Result set_yanked(const Request& request, const Strings& patterns, const std::op
       store.remove(key + index::yank_suffix);
   }
   target.update_index(result);
+  target.report_damage(result);
   return result;
 }
 

@@ -43,6 +43,18 @@ Destination parse_release(std::string_view text, std::string_view rest) {
   return {.kind = Destination::Kind::github, .repository = repository, .tag = tag};
 }
 
+bool names_pypi(const std::string& lowered) {
+  const Strings parts = split(contains(lowered, "://") ? Url::parse(lowered).host : lowered, "/:");
+  return includes({"pypi", "testpypi", "test-pypi"}, lowered) || lowered.starts_with("pypi:") ||
+         (!parts.empty() && matches_any(parts[0], "pypi"));
+}
+
+// `me@host:/srv` or `host:wheels`, as for scp, but not `C:\wheels`.
+bool names_other_machine(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  return colon < text.find_first_of("/\\") && colon != 1;
+}
+
 }  // namespace
 
 Destination Destination::parse(std::string_view text) {
@@ -52,8 +64,18 @@ Destination Destination::parse(std::string_view text) {
   if (lowered.starts_with("s3://")) return parse_bucket(text, text.substr(5));
   if (lowered.starts_with("github:")) return parse_release(text, text.substr(7));
   // A mistyped address must not become a folder of that name.
+  if (names_pypi(lowered))
+    throw Error::usage(
+        "gpuwheel does not upload to PyPI", "that is the job of `uv publish` or `twine upload`",
+        "PyPI needs wheels without a label and with a manylinux tag: build with label = \"\" and "
+        "repair = true. For a folder of this name, write ./ before it");
+  if (lowered.starts_with("github.com/") || Url::parse(lowered).host == "github.com")
+    throw bad_destination(text, "a release is named by its repository and tag, not by its web address");
   if (contains(text, "://") || lowered.starts_with("s3:"))
     throw bad_destination(text, "for a store like S3, set AWS_ENDPOINT_URL to its address and use s3://");
+  if (names_other_machine(text))
+    throw bad_destination(text,
+                          "gpuwheel does not copy to other machines: publish to a folder, and send that");
   return {.folder = Path(text)};
 }
 

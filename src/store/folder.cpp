@@ -69,6 +69,9 @@ class FolderStore : public Store {
     return (path.starts_with('/') ? "file://" : "file:///") + path;
   }
 
+  void clear_leftovers() override { clear_abandoned_below(root_); }
+  Path local_path(const std::string& key) const override { return path_of(key); }
+
  private:
   Path path_of(const std::string& key) const {
     if (contains(key, "..") && climbs_out(key))

@@ -6,7 +6,7 @@
 #include "base/url.h"
 #include "io/digest.h"
 #include "platform/variables.h"
-#include "store/github_api.h"
+#include "store/github_release.h"
 
 namespace gpuwheel::store {
 namespace {
@@ -36,14 +36,11 @@ Asset read_asset(const Value& json, const Value& release, const std::string& key
   return {.object = {.key = key_prefix + json["name"].text(),
                      .size = static_cast<std::uint64_t>(json["size"].integer()),
                      .version = sha256.empty() ? json["id"].text() : sha256,
-                     .sha256 = sha256},
+                     .sha256 = sha256,
+                     .abandoned = is_draft_of_earlier_attempt(release)},
           .id = json["id"].integer(),
           .whole = json["state"].text() == "uploaded",
           .url = lasting_link(json, release)};
-}
-
-Value json_of(const Reply& reply) {
-  return parse_json(reply.body, "GitHub's reply");
 }
 
 // One request at a time, as GitHub asks. The listing is kept between calls, to spare the rate limit.
@@ -85,7 +82,7 @@ class ReleaseStore : public Store {
     check_fits(key, content.size());
     const std::scoped_lock lock(mutex_);
     if (!allows_write(options, find(key))) return false;
-    if (release_.is_null()) create_release();
+    if (release_.is_null()) release_ = create_draft(api_, destination_);
     Content::Reader body(content);
     return with_retries(tries_, [&](int attempt) {
       if (attempt > 1) {
@@ -131,6 +128,17 @@ class ReleaseStore : public Store {
       throw Error(subject, "GitHub would rename it", "use only letters, digits and `._+-` in its name");
   }
 
+  bool is_sealed() override {
+    const std::scoped_lock lock(mutex_);
+    if (!assets_) load_assets();
+    return release_["immutable"].boolean() && !release_["draft"].boolean();
+  }
+
+  void make_public() override {
+    const std::scoped_lock lock(mutex_);
+    if (is_own_draft(release_)) release_ = publish_draft(api_, release_);
+  }
+
   bool holds(const Object& object, std::string_view bytes) override {
     return object.size == bytes.size() && sha256_of(object) == sha256_hex(bytes);
   }
@@ -142,58 +150,22 @@ class ReleaseStore : public Store {
     return found == assets_->end() ? nullptr : &found->second;
   }
 
-  // Null when there is none. Only the listing shows drafts.
-  Value find_release() const {
-    const Reply reply = api_.call(api_.request("GET", "/releases/tags/" + percent_encode(destination_.tag)));
-    if (reply.ok()) return json_of(reply);
-    if (reply.status != 404) api_.require_success(reply, "read the releases");
-    for (const Value& release : api_.list("/releases"))
-      if (release["tag_name"].text() == destination_.tag) return release;
-    return {};
-  }
-
-  void create_release() {
-    Value wanted = Value::table({{"tag_name", destination_.tag}});
-    // A new tag belongs on the commit that was built, not on the newest of the default branch. A pushed tag
-    // needs none, and a job's token may not name a commit whose workflows differ from that branch's.
-    const bool names_commit = lower(variable("GITHUB_REPOSITORY")) == lower(destination_.repository) &&
-                              !variable("GITHUB_SHA").empty() &&
-                              variable("GITHUB_REF") != "refs/tags/" + destination_.tag;
-    if (names_commit) wanted.set("target_commitish", variable("GITHUB_SHA"));
-    HttpRequest request = api_.request("POST", "/releases");
-    request.headers["content-type"] = "application/json";
-    set_body(request, to_compact_json(wanted));
-    const Reply reply = api_.call(request);
-    // 422: another job was first.
-    if (reply.status == 422) release_ = find_release();
-    if (!release_.is_null()) return;
-    if (names_commit && (reply.status == 403 || reply.status == 404))
-      throw Error(
-          fmt::format("cannot create the release `{}` of {}", destination_.tag, destination_.repository),
-          fmt::format("GitHub answered {}", reply.status),
-          "the token needs `contents: write`; if the default branch's workflows have changed since this "
-          "commit, create the release yourself and run this again")
-          .with_id(std::string(access_denied));
-    api_.require_success(reply, fmt::format("create the release `{}`", destination_.tag));
-    release_ = json_of(reply);
-  }
-
   void load_assets() {
     std::map<std::string, Asset> assets;
     const auto add = [&](const Value& release, const std::string& key_prefix) {
-      for (const Value& json : api_.list(fmt::format("/releases/{}/assets", release["id"].integer()))) {
+      for (const Value& json : api_.list(fmt::format("/releases/{}/assets", release["id"].integer())).items) {
         const Asset found = read_asset(json, release, key_prefix);
         assets[found.object.key] = found;
       }
     };
     if (scope_ == ReleaseScope::one_release) {
-      if (release_.is_null()) release_ = find_release();
+      if (release_.is_null()) release_ = find_release(api_, destination_.tag);
       if (!release_.is_null()) add(release_, "");
     } else {
-      for (const Value& release : api_.list("/releases")) {
+      for (const Value& release : list_releases(api_)) {
         const std::string& tag = release["tag_name"].text();
         const bool empty = release["assets"].is_array() && release["assets"].items().empty();
-        if (!empty && (!release["draft"].boolean() || tag == destination_.tag))
+        if (!empty && (!release["draft"].boolean() || (tag == destination_.tag && !is_own_draft(release))))
           add(release, percent_encode(tag) + "/");
       }
     }

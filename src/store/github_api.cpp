@@ -51,6 +51,10 @@ void follow_redirect(HttpRequest& request, const Reply& reply) {
 
 }  // namespace
 
+Value json_of(const Reply& reply) {
+  return parse_json(reply.body, "GitHub's reply");
+}
+
 std::string asset_sha256(const Value& asset) {
   std::string_view digest = asset["digest"].text();
   return std::string(consume(digest, "sha256:") ? digest : "");
@@ -107,20 +111,26 @@ Reply GitHubApi::call(const HttpRequest& request, const ReadSink& sink) const {
   return with_retries(options_.tries, [&](int /*attempt*/) { return send(request, sink); });
 }
 
+Reply GitHubApi::call(std::string method, std::string_view path, const Value& body) const {
+  HttpRequest with_body = request(std::move(method), path);
+  with_body.headers["content-type"] = "application/json";
+  set_body(with_body, to_compact_json(body));
+  return call(with_body);
+}
+
 // By number, so that no address from a reply gets the token.
-std::vector<Value> GitHubApi::list(std::string_view path) const {
-  std::vector<Value> items;
+GitHubApi::Listing GitHubApi::list(std::string_view path) const {
+  Listing listing;
   for (int number = 1; number <= 1000; ++number) {
     const Reply reply = call(request("GET", fmt::format("{}?per_page=100&page={}", path, number)));
-    if (reply.status == 422 && contains(reply.body, "Only the first")) {
-      report::warning(
-          fmt::format("GitHub lists only the newest {} releases of {}", items.size(), repository_));
-      return items;
+    if (reply.status == 422 && number > 1) {
+      listing.complete = false;
+      return listing;
     }
     require_success(reply, "read the releases");
-    const Value page = parse_json(reply.body, "GitHub's reply");
-    append(items, page.items());
-    if (page.items().empty() || !contains(reply.header("link"), "rel=\"next\"")) return items;
+    const Value page = json_of(reply);
+    append(listing.items, page.items());
+    if (page.items().empty() || !contains(reply.header("link"), "rel=\"next\"")) return listing;
   }
   throw Error(fmt::format("cannot read the releases of {}", repository_), "the listing has no end");
 }
@@ -129,8 +139,7 @@ void GitHubApi::require_success(const Reply& reply, std::string_view action) con
   if (reply.ok()) return;
   const std::string subject = fmt::format("cannot {} of {}", action, repository_);
   const std::string cause = github_words(reply);
-  if (contains(lower(cause), "immutable"))
-    throw Error(subject, cause, "create the release as a draft, and publish it after the upload");
+  if (contains(lower(cause), "immutable")) throw Error(subject, cause, sealed_release_hint);
   if (reply.status != 401 && reply.status != 403 && reply.status != 404) throw Error(subject, cause);
   throw Error(subject, cause,
               "check the repository's name, and that GITHUB_TOKEN is valid and has `contents: write` there")

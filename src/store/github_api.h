@@ -6,6 +6,10 @@
 
 namespace gpuwheel::store {
 
+constexpr const char* sealed_release_hint =
+    "publish under a new tag, and all files in one run; for several runs, create the release as a draft "
+    "first, and publish it after the last";
+
 class GitHubApi {
  public:
   // The address is GITHUB_API_URL, and the token GITHUB_TOKEN or GH_TOKEN.
@@ -18,8 +22,14 @@ class GitHubApi {
   static Reply send(HttpRequest request, const ReadSink& sink = {});
   // With retries.
   Reply call(const HttpRequest& request, const ReadSink& sink = {}) const;
-  // The items of every page that GitHub serves, with a warning when it holds some back.
-  std::vector<Value> list(std::string_view path) const;
+  // With retries, and `body` as JSON.
+  Reply call(std::string method, std::string_view path, const Value& body) const;
+  struct Listing {
+    std::vector<Value> items;
+    bool complete = true;  // GitHub lists only the newest 1000 releases
+  };
+  // The items of every page that GitHub serves.
+  Listing list(std::string_view path) const;
   // Throws, with GitHub's own words, unless the reply is a success.
   void require_success(const Reply& reply, std::string_view action) const;
 
@@ -30,6 +40,7 @@ class GitHubApi {
   std::string token_;
 };
 
+Value json_of(const Reply& reply);
 // In hexadecimal; empty for an old asset, which has no digest.
 std::string asset_sha256(const Value& asset);
 // How long a reply says to wait; nothing when it is not about a rate limit.

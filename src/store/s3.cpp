@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <random>
 
 #include "base/url.h"
 #include "io/parallel.h"
@@ -111,6 +112,27 @@ class S3Store : public Store {
           fmt::format("the key of `{}` is longer than S3's limit of 1024 bytes", last_part(key)));
   }
 
+  // Some compatible stores answer a condition with success and ignore it, which only a trial shows.
+  void require_conditional_writes(std::uint64_t size) override {
+    if (client_.settings().s3_endpoint.empty()) return;  // AWS itself
+    const std::string key = fmt::format("{}{:08x}", probe_prefix, std::random_device{}());
+    const Content first = Content::of_bytes("first");
+    const Content second = Content::of_bytes("second");
+    const WriteOptions if_absent{.only_if_absent = true};
+    write(key, first, if_absent);
+    const auto remove_probe = [&] { try_to_send({.method = "DELETE", .key = key}); };
+    try {
+      if (write(key, second, if_absent) ||
+          write(key, second, {.only_if_version = '"' + std::string(32, '0') + '"'}) ||
+          (size > part_size_for(size) && write_large(key, second, if_absent)))
+        throw no_conditional_writes();
+    } catch (...) {
+      remove_probe();
+      throw;
+    }
+    remove_probe();
+  }
+
   // Most ETags of small objects are their MD5, which saves reading them.
   bool holds(const Object& object, std::string_view bytes) override {
     return contains(object.version, to_hex(Hasher(Hasher::Algorithm::md5).update(bytes).finish())) ||
@@ -129,6 +151,14 @@ class S3Store : public Store {
     return fmt::format("cannot write {}{}", client_.destination().to_string(), printable(key));
   }
 
+  Error no_conditional_writes() const {
+    return Error(fmt::format("cannot publish to {}", client_.destination().to_string()),
+                 "the store does not obey If-None-Match and If-Match, so one upload could silently replace "
+                 "another",
+                 "upgrade the store, or publish to a folder and copy that to the store")
+        .with_id("no-conditional-writes");
+  }
+
   bool has_content(const std::string& key, const Content& content) {
     const std::optional<Object> object = find(key);
     return object && object->sha256 == content.sha256();
@@ -138,17 +168,13 @@ class S3Store : public Store {
   bool commit(S3Call call, const Content& content, const WriteOptions& options) {
     call.tolerated = {"PreconditionFailed", "NoSuchUpload"};
     if (!options.only_if_version.empty()) call.tolerated.emplace_back("NoSuchKey");
-    S3Call conditional = call;
-    conditional.headers.merge(conditions_of(options));
-    conditional.tolerated.emplace_back("NotImplemented");
-    if (call.query.contains("uploadId")) conditional.tolerated.emplace_back("ConditionalRequestConflict");
-    S3Reply reply = client_.send(conditional);
+    const HttpHeaders conditions = conditions_of(options);
+    call.headers.insert(conditions.begin(), conditions.end());
+    if (!conditions.empty()) call.tolerated.emplace_back("NotImplemented");
+    if (call.query.contains("uploadId")) call.tolerated.emplace_back("ConditionalRequestConflict");
+    const S3Reply reply = client_.send(call);
     if (reply.error == "ConditionalRequestConflict") throw UploadSpoilt();
-    // Some compatible stores have no conditional writes. Looking first narrows the race that is left.
-    if (reply.error == "NotImplemented") {
-      if (!allows_write(options, find(*call.key))) return false;
-      reply = client_.send(call);
-    }
+    if (reply.error == "NotImplemented") throw no_conditional_writes();
     if (reply.error == "NoSuchUpload") return lost_upload(*call.key, content, options);
     // When a reply is lost, the next try finds the condition broken by the first.
     return reply.error.empty() || (reply.repeated && has_content(*call.key, content));

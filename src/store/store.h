@@ -20,8 +20,9 @@ namespace gpuwheel::store {
 struct Object {
   std::string key;
   std::uint64_t size = 0;
-  std::string version{};  // changes whenever the bytes do
-  std::string sha256{};   // in hexadecimal; empty when the store does not tell
+  std::string version{};   // changes whenever the bytes do
+  std::string sha256{};    // in hexadecimal; empty when the store does not tell
+  bool abandoned = false;  // a run that has ended left it where no reader sees it, so it may be replaced
 };
 
 struct WriteOptions {
@@ -65,6 +66,16 @@ class Store {
   virtual std::optional<Error> missing_credentials() const { return std::nullopt; }
   // Throws when the store cannot hold such an object. It sends no request.
   virtual void check_fits(const std::string& /*key*/, std::uint64_t /*size*/) const {}
+  // Throws unless the store obeys the conditions of a write, for objects of up to `size` bytes.
+  virtual void require_conditional_writes(std::uint64_t /*size*/) {}
+  // Whether it takes no more writes, as an immutable GitHub release.
+  virtual bool is_sealed() { return false; }
+  // Ends a publication whose files are all there: a GitHub release that gpuwheel began becomes public.
+  virtual void make_public() {}
+  // Removes the temporary files that killed writers left.
+  virtual void clear_leftovers() {}
+  // Where the object is a file of this machine; empty in other stores.
+  virtual Path local_path(const std::string& /*key*/) const { return {}; }
   // Whether a listed object has exactly these bytes.
   virtual bool holds(const Object& object, std::string_view bytes);
 

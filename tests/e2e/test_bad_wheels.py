@@ -74,3 +74,28 @@ def test_a_fatbin_with_an_oversized_field(gpuwheel, tmp_path, field):
     data = bytearray(binaries.elf(holds=[binaries.fatbin("sm_80")]).read_bytes())
     struct.pack_into("<I", data, data.index(b"\x50\xed\x55\xba") + field, 0xFFFFFFF0)
     assert ".nv_fatbin is cut short or damaged" in refusal(gpuwheel, pack(tmp_path, {"m.so": bytes(data)}))
+
+
+@pytest.mark.parametrize("name", ["demo-2.7.0-cp310-cp310-win_amd64.whl", "lib.7z"])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 180000000\n",
+            "git lfs pull",
+        ),
+        ("\n\n<!DOCTYPE html>\n<html>", "web page"),
+    ],
+)
+def test_a_placeholder_is_named(gpuwheel, tmp_path, name, text, words):
+    (tmp_path / name).write_text(text)
+    assert words in gpuwheel("verify", name, status=1).out
+
+
+def test_a_malformed_name_gets_the_valid_one(gpuwheel, tmp_path):
+    wheel = pack(tmp_path, {"demo/__init__.py": b""}, version="0.2.3", tag="cp312-cp312-win_amd64")
+    bad = wheel.rename(tmp_path / "demo-0.2.3-AOT-torch2.6.0+cu124-cp312-win_amd64.whl")
+    said = gpuwheel("verify", bad, status=1).out
+    assert f"`{wheel.name}`" in said and "browsers" not in said
+    for words in (["retag", bad], ["publish", bad, "--to", "site"]):
+        assert f"`{wheel.name}`" in gpuwheel(*words, status=2).err

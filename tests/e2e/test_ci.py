@@ -293,7 +293,8 @@ def test_a_conflict_fails_the_dry_run_unless_a_tag_is_still_to_come(runner_for, 
     workflow = yaml.safe_load((runner.repository / WORKFLOW).read_text())
     dry_run = {key: value for key, value in workflow["jobs"]["dry-run"].items() if key not in ("if", "needs")}
     write(runner.repository, {WORKFLOW: yaml.safe_dump({**workflow, "jobs": {"dry-run": dry_run}})})
-    write(tmp_path, {"site/lib.tar.gz": "published", "runner/artifacts-1/dist-a/lib.tar.gz": "built"})
+    pack(tmp_path / "runner/artifacts-1/dist-a", {"a.py": b"built"})
+    pack(tmp_path / "site/any/any/demo", {"a.py": b"published"})
     run = runner.run("pull_request")
     result, severity = ("failure", "error") if upload_on == "branches" else ("success", "warning")
     assert run.results["dry-run"] == result and run.output.count(f"::{severity} title=conflict::") == 1

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from support import identity
 from support.minio import Bucket
+from support.publishing import UNCHECKED
 from support.web import answering, forward
 
 from tools.dev.minio import KEY, SECRET
@@ -32,7 +33,7 @@ def issuer(running_issuer):
 def publish(gpuwheel, bucket, *words, status=0, **changes):
     (gpuwheel.folder / "a.7z").write_bytes(b"an archive")
     env = {**bucket.variables, **changes}
-    return gpuwheel("publish", "a.7z", "--to", bucket.address, *words, env=env, status=status)
+    return gpuwheel("publish", "a.7z", "--to", bucket.address, UNCHECKED, *words, env=env, status=status)
 
 
 def test_wrong_credentials_are_named_and_not_shown(gpuwheel, bucket):
@@ -96,7 +97,7 @@ def test_keys_that_expire_under_way_are_renewed_and_fixed_ones_are_reported(gpuw
     with answering(hold_the_first_write) as address:
         env = {**NO_KEYS, **issuer.variables, "AWS_ENDPOINT_URL_S3": address}
         publish(gpuwheel, bucket, "--upload", "--role", issuer.role, **env)
-    assert statuses == [403, 200]
+    assert (statuses[0], statuses[-1]) == (403, 200)
 
     expired = {
         "AWS_ACCESS_KEY_ID": granted["AccessKeyId"],

@@ -2,10 +2,14 @@
 
 import json
 import random
+import shutil
 import subprocess
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from support import binaries
 from support.packing import pack
 from support.projects import finding_ids, write
 from support.publishing import LENIENT, actions, checked_links, install, labelled_wheel, links
@@ -30,10 +34,16 @@ def snapshot(folder):
     return {str(path.relative_to(folder)): (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
+def zipped(archive, member):
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(archive, "w") as opened:
+        opened.write(member, Path(member).name)
+
+
 def test_a_dry_run_lists_exactly_what_the_upload_then_changes(publish, site, tmp_path):
+    zipped(tmp_path / "dist/magma_2.5.4.zip", binaries.elf())
     for version in ("1.0+cu130torch2.11", "1.1+cu130torch2.11", "1.1+rocm7.2torch2.10"):
-        labelled_wheel(tmp_path / "dist/deep", version)
-        (tmp_path / "dist/magma_2.5.4_cuda126_release.7z").write_bytes(b"an archive")
+        labelled_wheel(tmp_path / "dist", version)
         (tmp_path / "dist/build.log").write_text("not a package")
         before = snapshot(site)
         plan = publish("dist").json
@@ -44,7 +54,7 @@ def test_a_dry_run_lists_exactly_what_the_upload_then_changes(publish, site, tmp
             assert {
                 one["key"] for one in report["files"] + report["index"] if one["action"] == "upload"
             } == changed
-    assert {"magma_2.5.4_cuda126_release.7z", "rocm7.2/torch2.10/demo/index.html"} <= snapshot(site).keys()
+    assert {"magma_2.5.4.zip", "rocm7.2/torch2.10/demo/index.html"} <= snapshot(site).keys()
     assert "build.log" not in snapshot(site)
 
 
@@ -80,7 +90,7 @@ def test_a_faulty_wheel_stops_everything(gpuwheel, site, tmp_path):
         assert not site.exists()
 
 
-@pytest.mark.parametrize("suffix", ["7z", "zip", "tar.zst"])
+@pytest.mark.parametrize("suffix", ["7z", "zip", "tar.zst", "tar.gz"])
 def test_archives_are_checked_too(gpuwheel, site, tmp_path, suffix):
     def publish(*words, status=0):
         return gpuwheel("publish", archive, "--to", site, "--json", *words, status=status).json
@@ -89,21 +99,108 @@ def test_archives_are_checked_too(gpuwheel, site, tmp_path, suffix):
     write(tmp_path, {"include/a.h": random.Random(1).randbytes(50_000)})
     archive = tmp_path / f"lib_1.0_cuda130_release.{suffix}"
     subprocess.run(
-        [*(["tar", "-caf"] if suffix == "tar.zst" else ["7z", "a"]), archive, "include"],
+        [*(["tar", "-caf"] if "tar" in suffix else ["7z", "a"]), archive, "include"],
         cwd=tmp_path,
         check=True,
     )
-    assert finding_ids(publish(), "warning") == ["no-device-code"]
+    assert finding_ids(publish(status=1)) == ["no-device-code"]
     assert publish(LENIENT)["findings"] == []
 
     whole = archive.read_bytes()
-    for damaged in (whole[:30_000], whole[:30_000] + bytes(10) + whole[30_010:]):
+    for damaged in (
+        whole[:30_000],
+        whole[:30_000] + bytes(10) + whole[30_010:],
+        b"MZ, as if it unpacked itself",
+    ):
         archive.write_bytes(damaged)
         assert archive.name in publish("--upload", status=1)["findings"][0]["message"]
         assert not site.exists()
     assert publish("--no-archive-check")["findings"] == []
-    archive.write_bytes(b"MZ, as one that unpacks itself begins")
-    assert finding_ids(publish(), "warning") == ["check-not-run"]
+
+
+def test_a_folder_gives_only_the_wheels_and_libraries_at_its_top(publish, tmp_path):
+    wheel = labelled_wheel(tmp_path / "dist")
+    labelled_wheel(tmp_path / "dist/old", "0.1")
+    for name in ("dist/private-notes.zip", "dist/old/private-notes.zip"):
+        zipped(tmp_path / name, __file__)
+    for flags in ([], ["--no-archive-check"]):
+        result = publish("dist", *flags).json
+        assert [file["path"] for file in result["files"]] == [f"dist/{wheel.name}"]
+        assert finding_ids(result, "warning") == ["not-published"]
+    assert actions(publish("dist/private-notes.zip")) == ["upload"]
+    wheel.unlink()
+    assert actions(publish("dist", status=1)) == []
+
+
+@pytest.mark.parametrize(
+    ("destination", "words"),
+    [
+        ("pypi", "`uv publish` or `twine upload`"),
+        ("TestPyPI", "`uv publish` or `twine upload`"),
+        ("me@127.0.0.1:/srv/whl", "other machines"),
+        ("localhost:wheels", "other machines"),
+    ],
+)
+def test_what_is_no_folder_does_not_become_one(gpuwheel, tmp_path, destination, words):
+    wheel = labelled_wheel(tmp_path)
+    assert words in gpuwheel("publish", wheel, "--to", destination, "--upload", LENIENT, status=2).err
+    assert list(tmp_path.iterdir()) == [wheel]
+    gpuwheel("publish", wheel, "--to", f"./{destination}", LENIENT)
+
+
+def test_another_spelling_of_a_name_is_the_same_wheel(publish, site, tmp_path):
+    first = labelled_wheel(tmp_path / "a", "1.0+cu130torch2.11cxx11abiTRUE", name="Demo_Pkg")
+    second = labelled_wheel(tmp_path / "b", "1.0.0+cu130torch2.11cxx11abitrue", name="demo_pkg")
+    assert "two different files" in publish(first, second, status=2).err
+    for flags in ([], ["--no-index"]):
+        publish(first, "--upload", *flags)
+        assert actions(publish(second, "--upload", *flags, status=1)) == ["conflict"]
+    publish(second, "--upload", "--overwrite")
+    assert [file.read_bytes() for file in site.glob("cu130/*/*/*.whl")] == [second.read_bytes()]
+
+
+def test_a_wheel_that_changed_at_the_destination_is_read_again(publish, site, tmp_path):
+    def wheel(requirement):
+        field = f"Requires-Dist: {requirement}\n"
+        return pack(tmp_path / requirement, {}, version="1.0+cu130torch2.11", metadata=field)
+
+    published = site / publish(wheel("aaa"), "--upload").json["files"][0]["key"]
+    for requirement in ("bbb", "aaa"):
+        shutil.copy(wheel(requirement), published)
+        planned = publish("--reindex").json["index"]
+        assert sorted(planned, key=str) == publish("--reindex", "--upload").json["index"]
+        assert requirement in published.with_suffix(".whl.metadata").read_text()
+        assert len(checked_links((site / PAGE).as_uri())) == 1
+
+    published.write_bytes(published.read_bytes()[:100])
+    for flags in ([], ["--upload"], []):
+        assert finding_ids(publish("--reindex", *flags, status=1).json) == ["damaged-wheel"]
+    assert links((site / PAGE).read_bytes()) == []
+    publish(wheel("aaa"), "--upload", "--overwrite")
+    assert len(checked_links((site / PAGE).as_uri())) == 1
+
+
+@pytest.mark.parametrize("way", ["delete", "overwrite"])
+def test_a_new_wheel_does_not_inherit_a_yank(publish, site, tmp_path, way):
+    published = site / publish(labelled_wheel(tmp_path), "--upload").json["files"][0]["key"]
+    publish(published.name, "--yank", "wrong", "--upload")
+    if way == "delete":
+        published.unlink()
+        publish("--reindex", "--upload")
+    mended = labelled_wheel(tmp_path, text="# mended")
+    result = publish(mended, "--upload", *(["--overwrite"] if way == "overwrite" else []))
+    assert "unyank" in [change["action"] for change in result.json["index"]]
+    assert [link.get("data-yanked") for link in links((site / PAGE).read_bytes())] == [None]
+
+
+def test_the_next_run_clears_what_a_killed_one_left(publish, site, tmp_path):
+    publish(labelled_wheel(tmp_path), "--upload")
+    write(
+        site,
+        {f"{folder}/.gpuwheel-0123abcd.tmp": "half" for folder in (".", "cu130/torch2.11/demo", "cpu/any")},
+    )
+    publish("--reindex", "--upload")
+    assert list(site.rglob("*.tmp")) == []
 
 
 def test_bad_usage_is_exit_2(gpuwheel, tmp_path):

@@ -1,12 +1,14 @@
 """Publishing to GitHub releases, against a loopback stand-in."""
 
+import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import github_releases
 from support.github_releases import TOKEN, reply
-from support.publishing import LENIENT, actions, checked_links, install, labelled_wheel
+from support.packing import pack
+from support.publishing import LENIENT, UNCHECKED, actions, checked_links, install, labelled_wheel
 
 PAGE = "cu130/torch2.11/demo/index.html"
 
@@ -20,7 +22,7 @@ def github():
 @pytest.fixture
 def publish(gpuwheel, github):
     def run(*words, tag="v1", program=gpuwheel, status=0, **changes):
-        arguments = ["publish", *words, "--to", f"github:me/demo@{tag}", "--json", LENIENT]
+        arguments = ["publish", *words, "--to", f"github:me/demo@{tag}", "--json", LENIENT, UNCHECKED]
         return program(*arguments, env={**github.variables, **changes}, status=status)
 
     return run
@@ -68,6 +70,86 @@ def test_a_draft_is_found_and_linked_by_its_tag(publish, github, tmp_path):
     publish(labelled_wheel(tmp_path), "--pages", "site", "--upload")
     (link,) = checked_links((tmp_path / "site" / PAGE).as_uri())
     assert len(github.releases) == 1 and "/download/v1/" in link["href"]
+    assert github.releases[0]["draft"], "a person's draft is theirs to publish"
+
+
+def test_an_immutable_release_is_whole_when_it_is_published(publish, github, archive, tmp_path):
+    github.immutable = True
+    wheel = labelled_wheel(tmp_path)
+    for action in ("upload", "unchanged"):
+        assert actions(publish(wheel, archive, "--pages", "site", "--upload")) == [action] * 2
+    (release,) = github.releases
+    assert (release["tag_name"], release["immutable"], release["body"]) == ("v1", True, "")
+    assert len(checked_links((tmp_path / "site" / PAGE).as_uri())) == 1
+    assert "immutable" in publish(labelled_wheel(tmp_path, "2.0"), status=1).err
+
+
+def test_the_run_after_a_kill_completes_an_immutable_release(gpuwheel, publish, github, tmp_path):
+    github.immutable = True
+    for moment in itertools.count():
+        wheels = [labelled_wheel(tmp_path, f"{moment}.{minor}+cu130torch2.11") for minor in (0, 1)]
+        words, tag, writes = [*wheels, "--pages", "site", "--upload"], f"v{moment}", []
+
+        def kill_after_a_write(request, proceed, moment=moment, writes=writes):
+            answer = proceed()
+            if request.method != "GET":
+                writes.append(request)
+                if len(writes) > moment:
+                    process.kill()
+                    return None
+            return answer
+
+        github.interfere = kill_after_a_write
+        to = ("--to", f"github:me/demo@{tag}", LENIENT)
+        with gpuwheel.start("publish", *words, *to, env=github.variables) as process:
+            process.communicate()
+        github.interfere = lambda request, proceed: proceed()
+        if process.returncode == 0:
+            break
+        publish("--reindex", "--pages", "site", "--upload", tag=tag)
+        assert github.releases[-1]["draft"] == (writes[-1].method != "PATCH")
+        publish(*words, tag=tag)
+        assert [release["immutable"] for release in github.releases] == [True] * (moment + 1)
+        assert len(github.content(tag)) == 6
+    found = checked_links((tmp_path / "site" / PAGE).as_uri())
+    assert moment == 8 and len(found) == 18
+
+
+def test_only_a_later_attempt_replaces_what_a_killed_one_left_in_its_draft(publish, github, archive):
+    github.interfere = lambda request, proceed: reply(400, {}) if request.method == "PATCH" else proceed()
+    publish(archive, "--upload", status=1, GITHUB_RUN_ID="7", GITHUB_RUN_ATTEMPT="1")
+    github.interfere = lambda request, proceed: proceed()
+    archive.write_bytes(b"built again")
+    for run, attempt in (("7", "1"), ("8", "2")):
+        result = publish(archive, "--upload", status=1, GITHUB_RUN_ID=run, GITHUB_RUN_ATTEMPT=attempt)
+        assert actions(result) == ["conflict"]
+    publish(archive, "--upload", GITHUB_RUN_ID="7", GITHUB_RUN_ATTEMPT="2")
+    assert github.content("v1") == {archive.name: b"built again"} and not github.releases[0]["draft"]
+
+
+def test_a_release_that_appears_during_the_upload_gets_the_files_next_time(publish, github, archive):
+    def interfere(request, proceed):
+        if request.method == "PATCH":
+            github.add_release("v1")
+        return proceed()
+
+    github.interfere = interfere
+    assert "another release" in publish(archive, "--upload", status=1).err
+    publish(archive, "--upload")
+    assert len(github.releases) == 1 and list(github.content("v1")) == [archive.name]
+
+
+def test_an_asset_that_was_replaced_by_hand_is_not_given_the_old_metadata(publish, github, tmp_path):
+    wheel = labelled_wheel(tmp_path)
+    publish(wheel, "--pages", "first", "--upload")
+    del github.assets[min(github.assets)]
+    other = pack(
+        tmp_path, {}, version="1.0+cu130torch2.11", tag="py3-none-any", metadata="Requires-Dist: b\n"
+    )
+    github.add_asset(github.releases[0], wheel.name, other.read_bytes())
+    publish("--reindex", "--pages", "site", "--upload")
+    (link,) = checked_links((tmp_path / "site" / PAGE).as_uri())
+    assert "data-core-metadata" not in link
 
 
 def test_an_old_asset_on_a_late_page_is_compared_without_leaking_the_token(publish, github, archive):
@@ -83,13 +165,19 @@ def test_an_old_asset_on_a_late_page_is_compared_without_leaking_the_token(publi
     assert github.content("v1")[archive.name] == b"AN ARCHIVE"
 
 
-def test_a_release_is_made_among_more_than_github_lists(publish, github, archive):
-    for number in range(101):
+def test_releases_past_the_end_of_github_s_listing_stay_in_the_index(publish, github, tmp_path):
+    publish(labelled_wheel(tmp_path), "--upload", tag="oldest")
+    for number in range(100):
         github.add_release(f"old-{number}")
     held_back = reply(422, {"message": "Only the first 100 results are available."})
-    github.interfere = lambda request, proceed: held_back if request.query.get("page") == "2" else proceed()
-    assert "only the newest 100 releases" in publish(archive, "--upload").err
-    assert list(github.content("v1")) == [archive.name]
+    cut = ["/releases"]
+    github.interfere = lambda request, proceed: (
+        held_back if request.query.get("page") == "2" and request.path.endswith(tuple(cut)) else proceed()
+    )
+    publish(labelled_wheel(tmp_path, "2.0+cu130torch2.11"), "--pages", "site", "--upload")
+    assert len(checked_links((tmp_path / "site" / PAGE).as_uri())) == 2
+    cut.append("/tags")
+    assert "cannot list every release" in publish("--reindex", "--pages", "site", "--upload", status=1).err
 
 
 def test_half_finished_uploads_and_rate_limits_are_overcome(publish, github, archive):

@@ -11,21 +11,31 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from support.publishing import LENIENT, actions, checked_links, install, labelled_wheel
+from support.packing import pack
+from support.publishing import LENIENT, UNCHECKED, actions, checked_links, install, labelled_wheel
 from support.web import Answer, answering, forward
 
 PROJECT = "cu130/torch2.11/demo/"
 
 
 def upload(gpuwheel, bucket, *words, env=None, **options):
-    arguments = ["publish", *words, "--to", bucket.address, "--upload", "--json", LENIENT]
+    arguments = ["publish", *words, "--to", bucket.address, "--upload", "--json", LENIENT, UNCHECKED]
     return gpuwheel(*arguments, env={**bucket.variables, **(env or {})}, **options)
 
 
 @contextmanager
-def proxy(bucket, interfere):
-    """Yields the variables that lead through it. `interfere(request, proceed)` gives each answer."""
-    with answering(lambda request: interfere(request, lambda: forward(request, bucket.endpoint))) as address:
+def proxy(bucket, interfere, *, probes=False):
+    """Yields the variables that lead through it. `interfere(request, proceed)` gives each answer.
+
+    Only with `probes` does it see the requests that try out conditional writes.
+    """
+
+    def answer(request):
+        if ".gpuwheel-probe-" in request.target and not probes:
+            return forward(request, bucket.endpoint)
+        return interfere(request, lambda: forward(request, bucket.endpoint))
+
+    with answering(answer) as address:
         yield {"AWS_ENDPOINT_URL": address}
 
 
@@ -84,12 +94,14 @@ def test_the_old_script_s_variables(gpuwheel, bucket, tmp_path):
             bucket, lambda request, proceed: acls.append(request.headers["x-amz-acl"]) or proceed()
         ) as path:
             env = {**bucket.variables, **path, **script, "DRY_RUN": None, **changes}
-            return gpuwheel("publish", "--from-env", "--json", *words, env=env, status=status)
+            return gpuwheel("publish", "--from-env", "--json", UNCHECKED, *words, env=env, status=status)
 
     for word in (None, "enabled", "Disabled", "0"):
         assert run(DRY_RUN=word).json["dry_run"] and bucket.keys() == []
     assert "`*/magma_*` would match" in run(PKG_INCLUDE="magma_*", status=2).err
-    assert "s3://ossci-windows/a/b/" in run(UPLOAD_BUCKET=None, TARGET_OS="windows", status=1).err
+    acls.clear()
+    assert "UPLOAD_BUCKET is not set" in run(UPLOAD_BUCKET=None, TARGET_OS="windows", status=2).err
+    assert acls == []
     run("--public-read", DRY_RUN="disabled")
     assert bucket.keys() == ["a/b/job/magma_cuda126.7z"] and acls[-1] == "public-read"
 
@@ -101,7 +113,7 @@ def test_two_gigabytes_go_up_in_little_memory(gpuwheel, bucket, tmp_path):
         file.write(b"last")
     try:
         with gpuwheel.start(
-            "publish", "huge.7z", "--to", bucket.address, "--upload", env=bucket.variables
+            "publish", "huge.7z", "--to", bucket.address, "--upload", UNCHECKED, env=bucket.variables
         ) as process:
             _, status, usage = os.wait4(process.pid, 0)
             assert status == 0, process.stderr.read()
@@ -188,7 +200,7 @@ def killed_at(gpuwheel, bucket, file, is_moment):
         return None
 
     with proxy(bucket, interfere) as env:
-        arguments = ["publish", file, "--to", bucket.address, "--upload", LENIENT]
+        arguments = ["publish", file, "--to", bucket.address, "--upload", LENIENT, UNCHECKED]
         with gpuwheel.start(*arguments, env={**bucket.variables, **env}) as process:
             process.communicate()
     assert process.returncode == (-9 if reached.is_set() else 0)
@@ -307,16 +319,53 @@ def test_a_bucket_with_object_lock_gets_the_md5_that_it_demands(
     assert bucket.get(three_parts.name) == three_parts.read_bytes()
 
 
-def test_a_store_without_conditional_writes_still_works(gpuwheel, bucket, tmp_path):
+@pytest.mark.parametrize(
+    ("header", "method", "manner"),
+    [
+        ("if-none-match", "PUT", "refuses"),
+        ("if-none-match", "PUT", "ignores"),
+        ("if-match", "PUT", "ignores"),
+        ("if-none-match", "POST", "ignores"),
+    ],
+)
+def test_a_store_without_conditional_writes_is_refused(gpuwheel, bucket, three_parts, header, method, manner):
     def interfere(request, proceed):
-        conditional = request.headers["if-match"] or request.headers["if-none-match"]
-        return s3_error(501, "NotImplemented") if conditional else proceed()
+        if request.method != method or not request.headers[header]:
+            return proceed()
+        if manner == "refuses":
+            return s3_error(501, "NotImplemented")
+        key = request.path.removeprefix(f"/{bucket.name}/")
+        reply = bucket.request(method, key, request.body, request.query)
+        return Answer(reply.status, reply.body)
 
+    with proxy(bucket, interfere, probes=True) as env:
+        assert (
+            upload(gpuwheel, bucket, three_parts, env=env, status=1).json["error"]["id"]
+            == "no-conditional-writes"
+        )
+    assert bucket.keys() == [] and bucket.open_uploads() == []
+
+
+def test_only_a_wheel_that_was_replaced_by_hand_is_downloaded(gpuwheel, bucket, tmp_path):
     bucket.make_public()
+    wheel = labelled_wheel(tmp_path)
+    upload(gpuwheel, bucket, wheel, labelled_wheel(tmp_path, "2.0+cu130torch2.11"))
+    other = pack(
+        tmp_path, {}, version="1.0+cu130torch2.11", tag="py3-none-any", metadata="Requires-Dist: b\n"
+    )
+    bucket.put(PROJECT + wheel.name, other.read_bytes())
+    bucket.request("DELETE", "gpuwheel-index.json")
+    downloads = set()
+
+    def interfere(request, proceed):
+        if request.path.endswith(".whl") and not request.headers["range"]:
+            downloads.add(request.path.rpartition("/")[2])
+        return proceed()
+
     with proxy(bucket, interfere) as env:
-        for number in (1, 2):
-            upload(gpuwheel, bucket, labelled_wheel(tmp_path, f"{number}.0+cu130torch2.11"), env=env)
-    assert len(checked_links(f"{bucket.url}/{PROJECT}")) == 2
+        upload(gpuwheel, bucket, "--reindex", env=env)
+    assert downloads == {wheel.name} and len(checked_links(f"{bucket.url}/{PROJECT}")) == 2
+    assert b"Requires-Dist: b" in bucket.get(f"{PROJECT}{wheel.name}.metadata")
 
 
 def test_listings_go_on_past_their_first_page(gpuwheel, bucket, tmp_path):

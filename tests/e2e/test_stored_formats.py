@@ -52,3 +52,8 @@ def test_an_index_in_format_1_keeps_its_wheels_and_its_yank(gpuwheel, tmp_path):
         link["href"].split("-")[1][:3]: link.get("data-yanked") for link in found if ".whl" in link["href"]
     }
     assert yanks == {"1.0": None, "1.1": "wrong results", "2.0": None}
+
+
+def test_a_file_s_facts_in_format_1(gpuwheel):
+    (file,) = gpuwheel("publish", "--list", "--to", STORED / "file-facts-1", "--json").json["published"]
+    assert (file["file"], file["built_from"]) == ("notes.txt", ["0123456789abcdef", "fedcba9876543210"])

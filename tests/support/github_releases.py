@@ -18,6 +18,9 @@ def reply(status, value=None, **headers):
     return Answer(status, b"" if value is None else json.dumps(value).encode(), named)
 
 
+TAKEN = reply(422, {"message": "Validation Failed", "errors": [{"code": "already_exists"}]})
+
+
 class GitHub:
     """The repository me/demo. `interfere(request, proceed)` may answer in its place."""
 
@@ -25,6 +28,7 @@ class GitHub:
         self.releases = []
         self.assets = {}
         self.downloads = []
+        self.immutable = False  # the repository's setting, which seals a release when it is published
         self.interfere = lambda request, proceed: proceed()
         self.rename = lambda name: re.sub(r"[^\w.+-]", ".", name)
         self.api = self.files = None
@@ -46,6 +50,7 @@ class GitHub:
         self.releases.append(
             {"id": number, "tag_name": tag, "draft": False, "upload_url": upload_url, **fields}
         )
+        self.releases[-1].setdefault("immutable", self.immutable and not fields.get("draft"))
         return self.releases[-1]
 
     def add_asset(self, release, name, data, **fields):
@@ -84,19 +89,28 @@ class GitHub:
         by_id = {str(release["id"]): release for release in self.releases}
         match request.method, *request.path.removeprefix("/repos/me/demo").split("/")[1:]:
             case "GET", "releases":
-                return self._page(request, [one for one in self.releases if token or not one["draft"]])
+                seen = [self._whole(one) for one in reversed(self.releases) if token or not one["draft"]]
+                return self._page(request, seen)
+            case "GET", "tags":
+                return self._page(
+                    request, [{"name": one["tag_name"]} for one in self.releases if not one["draft"]]
+                )
             case "GET", "releases", "tags", *tag:
                 for release in self.releases:
                     if release["tag_name"] == "/".join(tag) and not release["draft"]:
-                        return reply(200, release)
+                        return reply(200, self._whole(release))
             case "POST", "releases":
                 fields = json.loads(request.body)
-                if any(release["tag_name"] == fields["tag_name"] for release in self.releases):
-                    return reply(
-                        422, {"message": "Validation Failed", "errors": [{"code": "already_exists"}]}
-                    )
+                if not fields.get("draft") and self._is_public(fields["tag_name"]):
+                    return TAKEN
                 return reply(201, self.add_release(fields.pop("tag_name"), **fields))
-            case "GET", "releases", number, "assets":
+            case "PATCH", "releases", number if number in by_id:
+                return self._update(by_id[number], json.loads(request.body))
+            case "DELETE", "releases", number if number in by_id:
+                self.releases.remove(by_id[number])
+                self.assets = {key: one for key, one in self.assets.items() if one[0] is not by_id[number]}
+                return reply(204)
+            case "GET", "releases", number, "assets" if number in by_id:
                 own = [facts for release, facts, _ in self.assets.values() if release is by_id[number]]
                 return self._page(request, own)
             case "GET", "releases", "assets", number if int(number) in self.assets:
@@ -106,16 +120,36 @@ class GitHub:
                 )
             case "DELETE", "releases", "assets", number if self.assets.pop(int(number), None):
                 return reply(204)
-            case "POST", "uploads", number, "assets":
+            case "POST", "uploads", number, "assets" if number in by_id:
                 return self._upload(by_id[number], request)
         return reply(404, {"message": "Not Found"})
+
+    def _whole(self, release):
+        return {**release, "assets": [facts for owner, facts, _ in self.assets.values() if owner is release]}
+
+    def _is_public(self, tag):
+        """Drafts may share a tag, and public releases may not."""
+        return any(one["tag_name"] == tag and not one["draft"] for one in self.releases)
+
+    def _update(self, release, fields):
+        if release["draft"]:
+            fields.setdefault("tag_name", "untagged-0123")
+            if self._is_public(fields["tag_name"]):
+                return TAKEN
+        release.update(fields)
+        release["immutable"] = self.immutable and not release["draft"]
+        for owner, facts, _ in self.assets.values():
+            if owner is release and not release["draft"]:
+                link = facts["browser_download_url"]
+                facts["browser_download_url"] = link.replace("untagged-0123", release["tag_name"])
+        return reply(200, release)
 
     def _upload(self, release, request):
         name = self.rename(request.query["name"])
         if release.get("immutable"):
             return reply(422, {"message": "Cannot upload assets to an immutable release."})
-        if name in self.content(release["tag_name"]):
-            return reply(422, {"message": "Validation Failed", "errors": [{"code": "already_exists"}]})
+        if any(facts["name"] == name for facts in self._whole(release)["assets"]):
+            return TAKEN
         return reply(201, self.add_asset(release, name, request.body))
 
     def _page(self, request, items):

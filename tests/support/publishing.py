@@ -13,6 +13,8 @@ from tools.dev.build import use_build_tools
 
 # The wheels' labels claim CUDA, and they hold only Python.
 LENIENT = "--allow-no-device-code"
+# For files that only have an archive's name.
+UNCHECKED = "--no-archive-check"
 
 
 def labelled_wheel(folder, version="1.0+cu130torch2.11", *, name="demo", tag="py3-none-any", text=""):

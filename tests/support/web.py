@@ -67,7 +67,7 @@ def answering(answer, tls=None):
                 self.close_connection = True
                 self.connection.shutdown(socket.SHUT_RDWR)
 
-        do_GET = do_PUT = do_POST = do_DELETE = handle_any
+        do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = handle_any
 
     with _Server(("127.0.0.1", 0), Handler) as server:
         if tls:

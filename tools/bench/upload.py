@@ -44,7 +44,7 @@ def main(gpuwheel: Path) -> None:
         s3: list[str | Path] = [aws, "--endpoint-url", endpoint, "s3"]
         folder, bucket = Path(temporary, "dist"), "s3://bench"
         commands: dict[str, list[str | Path]] = {
-            "gpuwheel": [gpuwheel, "publish", folder, "--to", bucket, "--upload"],
+            "gpuwheel": [gpuwheel, "publish", folder / "*", "--no-archive-check", "--to", bucket, "--upload"],
             "aws s3 cp": [*s3, "cp", "--recursive", "--quiet", folder, bucket],
         }
         subprocess.run([aws, "--version"], env=env, check=True)
