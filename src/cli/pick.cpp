@@ -49,7 +49,9 @@ Outcome run_pick(const Arguments& arguments) {
   Value rejected = Value::array();
   for (const pick::Rejection& one : choice.rejected)
     rejected.push(Value::table({{"file", one.file}, {"reason", one.reason}}));
-  Outcome outcome{.json = Value::table({{"chosen", Value()}, {"url", Value()}, {"rejected", rejected}})};
+  Outcome outcome{
+      .json = Value::table(
+          {{"chosen", Value()}, {"url", Value()}, {"rejected", rejected}, {"findings", Value::array()}})};
   if (!arguments.has("--json")) report_near_misses(choice.rejected);
   if (!choice.chosen) {
     report::error(Error(fmt::format("no wheel of {} fits", wanted.project), why_none(choice),
@@ -60,10 +62,11 @@ Outcome run_pick(const Arguments& arguments) {
     return outcome;
   }
   const IndexFile& file = *choice.chosen;
-  if (arguments.has("--install"))
-    pick::install(file, environment);
-  else if (!choice.torch_is_known)
-    report::warning("its name does not say which torch it is for; `gpuwheel verify --against` can tell");
+  if (arguments.has("--install")) pick::install(file, environment);
+  // An install has checked what was unknown.
+  const Findings unknowns = arguments.has("--install") ? Findings{} : choice.unknowns;
+  for (const Finding& unknown : unknowns) report::finding(unknown);
+  outcome.json.set("findings", to_value(unknowns));
   outcome.text = printable(file.url.empty() ? file.name : public_link(file.url)) + "\n";
   outcome.json.set("chosen", file.name).set("url", file.url.empty() ? Value() : Value(public_link(file.url)));
   return outcome;
@@ -82,16 +85,19 @@ CommandSpec pick_command() {
                    .help = "The package, with ==VERSION or a range if not the newest",
                    .required = true},
                   {"--from", "SOURCE...",
-                   "A folder, an index URL, github:owner/repo, or a text file of names or URLs", true, true},
+                   "A folder, an index URL, github:owner/repo, or a requirements file or list", true, true},
                   {"--python", "V", "A version, or an interpreter's path (default: the active Python)"},
                   {"--torch", "V", "The version of torch (default: that Python's)"},
                   {"--backend", "B", "Such as cu128, rocm7.2 or cpu (default: that torch's)"},
                   {"--platform", "TAG", "Such as win_amd64 (default: this machine's)"},
                   {"--cxx11abi", "BOOL", "torch's C++ string ABI on Linux (default: that torch's)"},
-                  {"--gpu", "NAME", "A GPU that it must run on, or `native`", true},
+                  {"--gpu", "NAME", "A GPU that it must run on, or `native` (default: this machine's)", true},
                   {"--install", "",
                    "Verify it against the environment and install it, leaving torch as it is"}},
-      .failure_json = Value::table({{"chosen", Value()}, {"url", Value()}, {"rejected", Value::array()}}),
+      .failure_json = Value::table({{"chosen", Value()},
+                                    {"url", Value()},
+                                    {"rejected", Value::array()},
+                                    {"findings", Value::array()}}),
       .run = run_pick};
 }
 

@@ -1,5 +1,6 @@
 #include "io/simple_index.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.h"
@@ -48,8 +49,10 @@ std::map<std::string, std::string> take_attributes(std::string_view& text) {
 IndexFile linked_file(const std::string& page_url, const std::string& link) {
   const std::string url = resolve_url(page_url, link);
   const Url parts = Url::parse(url);
-  std::string_view hash = parts.fragment;
-  return {parts.file_name(), url.substr(0, url.find('#')), consume(hash, "sha256=") ? std::string(hash) : ""};
+  IndexFile file{parts.file_name(), url.substr(0, url.find('#')), ""};
+  for (const std::string& field : split(parts.fragment, "&"))
+    if (std::string_view hash = field; consume(hash, "sha256=")) file.sha256 = lower(hash);
+  return file;
 }
 
 std::vector<IndexFile> files_of_json(std::string_view body, const std::string& page_url) {
@@ -66,12 +69,19 @@ std::vector<IndexFile> files_of_json(std::string_view body, const std::string& p
 
 std::vector<IndexFile> files_of_html(std::string_view body, const std::string& page_url) {
   std::vector<IndexFile> files;
+  std::optional<std::string> base_url;
   for (std::size_t at = 0; (at = body.find('<')) != std::string_view::npos;) {
     body.remove_prefix(at + 1);
-    const bool is_link = (consume(body, "a") || consume(body, "A")) && trim(body.substr(0, 1)).empty();
-    if (!is_link) continue;
+    if (body.starts_with("!--")) body.remove_prefix(std::min(body.find("-->"), body.size()));
+    const std::string tag = lower(body.substr(0, body.substr(0, 5).find_first_of(" \t\r\n")).substr(0, 5));
+    if (tag != "a" && tag != "base") continue;
+    body.remove_prefix(tag.size());
     auto attributes = take_attributes(body);
-    IndexFile file = linked_file(page_url, attributes["href"]);
+    if (tag == "base" && !base_url && attributes.contains("href"))
+      base_url = resolve_url(page_url, attributes["href"]);
+    if (tag == "base") continue;
+    IndexFile file = linked_file(base_url.value_or(page_url), attributes["href"]);
+    file.device_code = split(attributes["data-gpuwheel-device-code"], ",");
     file.yanked = attributes.contains("data-yanked");
     file.has_metadata =
         attributes.contains("data-core-metadata") || attributes.contains("data-dist-info-metadata");

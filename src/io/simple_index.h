@@ -13,7 +13,11 @@ struct IndexFile {
   std::string url;  // absolute, without its fragment
   std::string sha256;
   bool yanked = false;
-  bool has_metadata = false;  // its METADATA is at the same URL with `.metadata` added
+  bool has_metadata = false;               // its METADATA is at the same URL with `.metadata` added
+  std::vector<std::string> device_code{};  // as an index of gpuwheel's states it: `sm_89`, `sm_90 PTX`
+  // Of a line in a requirements file.
+  std::string marker{};
+  std::vector<std::string> allowed_sha256{};  // of its --hash options; the file must have one of them
 };
 
 // Lower case, with each run of `-_.` as one `-`.

@@ -5,8 +5,10 @@
 #include <set>
 #include <tuple>
 
+#include "io/knowledge.h"
 #include "model/gpus.h"
-#include "wheel/label.h"
+#include "pick/folder_label.h"
+#include "wheel/requirement.h"
 
 namespace gpuwheel::pick {
 namespace {
@@ -18,6 +20,54 @@ struct Candidate {
   wheel::Label label;
   Strings misfits{};
 };
+
+// Of `blackwell` or `rdna4` as a part of a label.
+Archs family_archs(std::string_view local) {
+  Archs archs;
+  for (const std::string& word : split(lower(local), "._-")) {
+    if (word.size() < 3 || !std::ranges::all_of(word.substr(0, 3), is_letter)) continue;
+    const Archs found = gpu_names().find(word);
+    if (!found.empty() && contains(lower(gpu_names().family_of(found[0])), word)) append(archs, found);
+  }
+  return archs;
+}
+
+// What the name says, and where that is silent, what the folders say.
+wheel::Label label_of(const wheel::WheelName& name, const std::string& folders) {
+  wheel::Label label = wheel::Label::parse(name.local());
+  if (label.archs.empty()) label.archs = family_archs(name.local());
+  const wheel::Label outer = wheel::Label::parse(folders);
+  if (!label.backend && label.other_backend.empty()) {
+    label.backend = outer.backend;
+    label.other_backend = outer.other_backend;
+  }
+  if (!label.names_torch()) {
+    label.torch = outer.torch;
+    label.container = outer.container;
+  }
+  if (!label.cxx11abi) label.cxx11abi = outer.cxx11abi;
+  if (label.archs.empty()) label.archs = outer.archs;
+  return label;
+}
+
+// Labels write AMD's families like gfx110x.
+bool label_covers(const Archs& labelled, const Arch& gpu) {
+  return std::ranges::any_of(labelled, [&](const Arch& arch) {
+    if (arch.gfx.ends_with('x'))
+      return glob_match(replace_all(arch.gfx.substr(3), "x", "?"),
+                        gpu.processor().substr(gpu.is_amd() ? 3 : 0));
+    return machine_code_runs_on(arch, gpu) || (arch.ptx && ptx_runs_on(arch, gpu));
+  });
+}
+
+// `codes` are like `sm_89` and `sm_90 PTX`.
+bool device_code_covers(const Strings& codes, const Arch& gpu) {
+  return std::ranges::any_of(codes, [&](std::string_view code) {
+    const bool is_ptx = consume_suffix(code, " PTX");
+    const std::optional<Arch> arch = Arch::parse(code);
+    return arch && (is_ptx ? ptx_runs_on(*arch, gpu) : machine_code_runs_on(*arch, gpu));
+  });
+}
 
 bool backend_fits(const Backend& built, const Backend& wanted) {
   return built.kind == wanted.kind &&
@@ -39,6 +89,25 @@ bool pins_one_version(std::string_view specifiers) {
   return std::ranges::any_of(split(specifiers, ","), [](const std::string& clause) {
     return clause.starts_with("==") && !clause.ends_with(".*");
   });
+}
+
+void add_gpu_misfits(const Candidate& candidate, const Wanted& wanted, const Compatibility& facts,
+                     Strings& misfits) {
+  const wheel::Label& label = candidate.label;
+  const Strings& codes = candidate.file->device_code;
+  const std::string labelled = join_words(to_strings(label.archs), "and");
+  if (wanted.gpus.empty() && !label.archs.empty())
+    misfits.push_back(fmt::format("only for the GPU {}; say which GPU is meant with --gpu", labelled));
+  for (const Arch& gpu : wanted.gpus) {
+    if (!label.archs.empty() && !label_covers(label.archs, gpu))
+      misfits.push_back(fmt::format("for the GPU {}, not {}", labelled, gpu.to_string()));
+    else if (!codes.empty() && !device_code_covers(codes, gpu))
+      misfits.push_back(fmt::format("it holds no code for the GPU {}, only {}", gpu.to_string(),
+                                    printable(join_words(codes, "and"))));
+    else if (label.backend && !toolkit_knows(*label.backend, gpu, facts))
+      misfits.push_back(fmt::format("{} has no machine code for the GPU {}", wheel::describe(*label.backend),
+                                    gpu.to_string()));
+  }
 }
 
 Strings misfits_of(const Candidate& candidate, const Wanted& wanted, const Compatibility& facts) {
@@ -64,10 +133,9 @@ Strings misfits_of(const Candidate& candidate, const Wanted& wanted, const Compa
   if (wanted.platform.os == Os::linux && label.cxx11abi && label.cxx11abi != wanted.cxx11abi)
     misfits.push_back(fmt::format("for the other C++ string ABI: this torch has cxx11abi{}",
                                   wanted.cxx11abi ? "TRUE" : "FALSE"));
-  for (const Arch& gpu : wanted.gpus)
-    if (label.backend && !toolkit_knows(*label.backend, gpu, facts))
-      misfits.push_back(fmt::format("{} has no machine code for the GPU {}", wheel::describe(*label.backend),
-                                    gpu.to_string()));
+  add_gpu_misfits(candidate, wanted, facts, misfits);
+  if (wheel::marker_excludes(candidate.file->marker, wanted.python, wanted.platform))
+    misfits.push_back(fmt::format("it is listed only for `{}`", printable(candidate.file->marker)));
   if (wheel::satisfies(candidate.version, wanted.specifiers) == false)
     misfits.push_back("not version " + wanted.specifiers);
   if (candidate.file->yanked && !pins_one_version(wanted.specifiers))
@@ -110,6 +178,11 @@ std::pair<std::strong_ordering, std::string_view> rank(const Candidate& one, con
   // One that is known to fit beats one that may.
   if (const auto order = by([](const Candidate& c) { return !c.label.names_torch(); }); std::is_neq(order))
     return {order, "its name does not say which torch it is for"};
+  if (const auto order = by([](const Candidate& c) { return !c.label.backend; }); std::is_neq(order))
+    return {order, "its name does not say which CUDA or ROCm it is for"};
+  if (const auto order = by([](const Candidate& c) { return c.version.is_prerelease(); });
+      std::is_neq(order) && !wheel::names_prerelease(wanted.specifiers))
+    return {order, "it is a pre-release, and a final release fits too"};
   if (const auto order = other.version.compare_public(one.version); std::is_neq(order))
     return {order, "a newer version fits too"};
   if (const auto order = by([&](const Candidate& c) { return backend_distance(c.label, wanted.backend); });
@@ -130,15 +203,15 @@ std::pair<std::strong_ordering, std::string_view> rank(const Candidate& one, con
 Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const Compatibility& facts,
               const Examine& examine) {
   std::vector<Candidate> candidates;
-  std::set<std::string_view> seen;
+  std::set<std::tuple<std::string_view, std::string, std::string_view>> seen;
   std::set<std::string> projects;
   for (const IndexFile& file : files) {
     const auto name = wheel::WheelName::parse(file.name);
     if (name) projects.insert(normal_project_name(name->distribution));
-    if (!name || normal_project_name(name->distribution) != wanted.project || !seen.insert(file.name).second)
-      continue;
-    Candidate candidate{&file, *name, *wheel::PackageVersion::parse(name->version),
-                        wheel::Label::parse(name->local())};
+    if (!name || normal_project_name(name->distribution) != wanted.project) continue;
+    const std::string folders = folder_label(file.url, wanted.project);
+    if (!seen.emplace(file.name, folders, file.marker).second) continue;
+    Candidate candidate{&file, *name, *wheel::PackageVersion::parse(name->version), label_of(*name, folders)};
     candidate.misfits = misfits_of(candidate, wanted, facts);
     candidates.push_back(std::move(candidate));
   }
@@ -152,7 +225,7 @@ Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const C
   const Candidate* best = nullptr;
   for (Candidate& candidate : candidates) {
     if (best == nullptr && candidate.misfits.empty()) {
-      if (std::string fault = examine(*candidate.file); !fault.empty()) {
+      if (std::string fault = examine(*candidate.file, candidate.label); !fault.empty()) {
         candidate.misfits.push_back(std::move(fault));
       } else {
         best = &candidate;

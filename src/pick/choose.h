@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/finding.h"
 #include "io/simple_index.h"
 #include "model/compatibility.h"
+#include "wheel/label.h"
 #include "wheel/package_version.h"
 #include "wheel/tags.h"
 
@@ -33,13 +35,14 @@ struct Rejection {
 
 struct Choice {
   std::optional<IndexFile> chosen;
-  bool torch_is_known = false;      // the chosen one names its torch, or pins it
+  Findings unknowns;                // warnings of what nothing tells about the chosen one
   std::vector<Rejection> rejected;  // the project's other wheels, the nearest first
   std::string similar_project;      // where there are none
 };
 
 // Looks inside a wheel whose name fits, and says what is wrong with it; empty when nothing is.
-using Examine = std::function<std::string(const IndexFile& file)>;
+// `label` is what its name and its folders claim.
+using Examine = std::function<std::string(const IndexFile& file, const wheel::Label& label)>;
 
 Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const Compatibility& facts,
               const Examine& examine);

@@ -3,8 +3,10 @@
 #include "io/knowledge.h"
 #include "pick/pick.h"
 #include "platform/process.h"
+#include "toolchain/gpus.h"
 #include "verify/target.h"
 #include "wheel/label.h"
+#include "wheel/requirement.h"
 
 namespace gpuwheel::pick {
 namespace {
@@ -34,13 +36,20 @@ wheel::Platform wanted_platform(const std::string& text) {
 }
 
 void read_requirement(const std::string& text, Wanted& wanted) {
-  const std::size_t pin = std::min(text.find_first_of("<>=!~"), text.size());
-  wanted.project = normal_project_name(trim(text.substr(0, pin)));
-  wanted.specifiers = replace_all(text.substr(pin), " ", "");
-  if (wanted.project.empty() ||
-      wanted.project.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos ||
-      !wheel::satisfies({}, wanted.specifiers).has_value())
+  const std::optional<wheel::Requirement> requirement = wheel::Requirement::parse(text);
+  if (!requirement || !requirement->extras.empty() || !requirement->url.empty() ||
+      !requirement->marker.empty())
     throw bad_option("name", text, "flash-attn or flash-attn==2.8.3");
+  wanted.project = requirement->project;
+  wanted.specifiers = requirement->specifiers;
+}
+
+// Only where they are all of one architecture: of several, the program may be meant for any.
+Archs own_gpus(const Backend& backend) {
+  Archs archs = backend.is_cpu() ? Archs{} : toolchain::find_gpus().archs();
+  std::erase_if(archs, [&](const Arch& arch) { return arch.is_amd() != backend.is_rocm(); });
+  sort_unique(archs);
+  return archs.size() == 1 ? archs : Archs{};
 }
 
 // Without its local part.
@@ -111,13 +120,16 @@ Environment read_environment(const Request& request) {
   if (wanted.torch.empty()) wanted.torch = torch->version;
   wanted.container = container_of(request.torch.empty() ? torch->full_version : request.torch);
   wanted.backend = backend ? *backend : torch->backend;
+  const bool is_for_this_machine = request.install || (request.torch.empty() && request.platform.empty());
+  if (wanted.gpus.empty() && is_for_this_machine) wanted.gpus = own_gpus(wanted.backend);
   wanted.cxx11abi = wanted_cxx11abi(request, wanted, torch);
   return {std::move(wanted), std::move(python)};
 }
 
 std::string describe(const Wanted& wanted) {
-  return fmt::format("Python {}, torch {}, {}, {}", wanted.python.to_string(), wanted.torch,
-                     wheel::describe(wanted.backend), wanted.platform.to_string());
+  return fmt::format("Python {}, torch {}, {}, {}{}", wanted.python.to_string(), wanted.torch,
+                     wheel::describe(wanted.backend), wanted.platform.to_string(),
+                     wanted.gpus.empty() ? "" : ", GPU " + join_words(to_strings(wanted.gpus), "and"));
 }
 
 std::string build_command(const Wanted& wanted) {

@@ -2,12 +2,14 @@
 
 #include "base/error.h"
 #include "base/url.h"
+#include "io/digest.h"
 #include "io/report.h"
 #include "io/staged.h"
 #include "io/uv.h"
 #include "io/web.h"
 #include "pick/pick.h"
 #include "verify/verify.h"
+#include "wheel/dist_info.h"
 #include "wheel/retag.h"
 
 namespace gpuwheel::pick {
@@ -28,18 +30,36 @@ Path fetch_wheel(const IndexFile& file, const Path& folder) {
   return folder / file.name;
 }
 
-// Returns the wheel to install. Many published wheels got their label by renaming, and are mended here.
-Path verified_wheel(Path wheel, const Environment& environment, const Path& folder) {
+// A download has already been held against the hash of its URL.
+void check_hashes(const Path& wheel, const IndexFile& file) {
+  const bool has_unchecked_hash = !file.sha256.empty() && !is_web_url(file.url);
+  if (!has_unchecked_hash && file.allowed_sha256.empty()) return;
+  const std::string sha256 = sha256_file(wheel);
+  if ((has_unchecked_hash && sha256 != file.sha256) ||
+      (!file.allowed_sha256.empty() && !includes(file.allowed_sha256, sha256)))
+    throw Error(fmt::format("`{}` was not installed", file.name),
+                fmt::format("its SHA-256 is {}, which is not the one that is listed", sha256),
+                "the file has changed since it was listed; find out why before you change the hash");
+}
+
+// Many published wheels got their label by renaming, which installers refuse.
+Path mended_if_renamed(const Path& wheel, const Path& folder) {
+  try {
+    ZipReader zip(wheel);
+    if (!wheel::version_was_renamed(zip, wheel::WheelName::of(wheel))) return wheel;
+  } catch (const Error&) {
+    return wheel;  // verify names the damage
+  }
+  report::note("the wheel was only renamed, so a copy with its label written in is used");
+  return wheel::retag(wheel, {}, folder / "mended");
+}
+
+void verify_for_environment(const Path& wheel, const Environment& environment) {
   const verify::Options options{
       .backend = std::nullopt, .gpus = environment.wanted.gpus, .against = environment.python->executable};
   Findings findings = verify::verify_wheel(wheel, options).findings;
-  const auto renamed = [](const Finding& finding) {
-    return finding.id == "wheel-version-mismatch" && contains(finding.hint, "retag");
-  };
-  if (std::erase_if(findings, renamed) > 0 && !has_error(findings)) {
-    report::note("the wheel was only renamed, so a copy with its label written in is installed");
-    wheel = wheel::retag(wheel, {}, folder / "mended");
-  }
+  // uv installs it, and reads some old requirements that pip refuses.
+  std::erase_if(findings, [](const Finding& finding) { return finding.id == "invalid-requirement"; });
   for (const Finding& finding : findings)
     if (finding.severity != Severity::note) report::finding(finding);
   if (const auto error = std::ranges::find(findings, Severity::error, &Finding::severity);
@@ -48,7 +68,6 @@ Path verified_wheel(Path wheel, const Environment& environment, const Path& fold
                 "it would not work in this environment",
                 "build one that does: " + build_command(environment.wanted))
         .with_id(error->id);
-  return wheel;
 }
 
 // uv must take torch as it is. One that no installer recorded is kept out of the resolution altogether.
@@ -65,7 +84,10 @@ std::pair<std::string, std::string> torch_guard(const environment::Torch& torch)
 
 void install(const IndexFile& file, const Environment& environment) {
   const TemporaryFolder folder;
-  const Path wheel = verified_wheel(fetch_wheel(file, folder.path()), environment, folder.path());
+  const Path fetched = fetch_wheel(file, folder.path());
+  check_hashes(fetched, file);
+  const Path wheel = mended_if_renamed(fetched, folder.path());
+  verify_for_environment(wheel, environment);
   const environment::Python& python = *environment.python;
   const auto [option, line] = torch_guard(*python.torch);
   write_file(folder.path() / "torch.txt", line);

@@ -1,17 +1,20 @@
 #include "pick/listing.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/url.h"
 #include "index/entry.h"
+#include "index/pages.h"
 #include "io/pattern.h"
 #include "io/report.h"
 #include "io/text_file.h"
 #include "io/web.h"
+#include "pick/list_file.h"
+#include "pick/wheel_list.h"
 #include "platform/files.h"
 #include "store/github_api.h"
-#include "wheel/name.h"
 
 namespace gpuwheel::pick {
 namespace {
@@ -29,74 +32,58 @@ void list_local(const Path& folder, int depth, Listing& files) {
   }
 }
 
-IndexFile file_at_url(const std::string& url) {
-  const Url parts = Url::parse(url);
-  const std::size_t hash = url.find("#sha256=");
-  return {parts.file_name(), url.substr(0, url.find('#')),
-          hash == std::string::npos ? "" : lower(url.substr(hash + 8))};
-}
-
-// Also from a `file:` URL, as `publish` prints one for a folder.
-std::string local_path(std::string_view text) {
-  if (!consume(text, "file://")) return std::string(text);
-  if (text.starts_with("localhost/")) consume(text, "localhost");
-  const std::string path = percent_decode(text.substr(0, text.find('#')));
-  // What begins with neither a slash nor a drive names the server of a share.
-  if (!path.starts_with('/') && !glob_match("?:*", path)) return "//" + path;
-  return path.substr(glob_match("/?:*", path) ? 1 : 0);
-}
-
-// Without what a requirements file, a spreadsheet or "Copy as path" puts around it.
-std::string listed_item(std::string_view line) {
-  line = line.substr(0, std::min(line.find(" #"), line.find("\t#")));
-  if (const std::size_t at = line.find(" @ "); at != std::string_view::npos) line.remove_prefix(at + 3);
-  line = trim(line);
-  if (consume(line, "\"") || consume(line, "'"))
-    return std::string(line.substr(0, line.find_first_of("\"'")));
-  const std::size_t end = line.rfind(".whl");
-  return std::string(line.substr(0, end == std::string_view::npos ? end : line.find_first_of(" \t,;", end)));
-}
-
-Listing list_text_file(const Path& list) {
+// The top of an index of gpuwheel's links only to the indexes below it, so its catalog tells where to look.
+Listing list_own_index(std::string_view catalog, const std::string& project,
+                       const std::function<Listing(const std::string& key)>& read_page) {
   Listing files;
-  for (const std::string& raw : split_lines(read_text(list))) {
-    const std::string line = listed_item(raw);
-    if (line.empty() || line.starts_with('#')) continue;
-    if (is_web_url(line)) {
-      files.push_back(file_at_url(line));
-      continue;
-    }
-    const Path path = std::filesystem::absolute(list).parent_path() / local_path(line);
-    const std::string name = percent_decode(split(path.string(), "/\\").back());
-    if (contains(name, ".whl") && !wheel::WheelName::parse(name))
-      report::warning(fmt::format("{}: `{}` is not the name of a wheel", list, printable(name)));
-    files.push_back({name, is_file(path) ? path.string() : ""});
+  std::set<std::string> pages;
+  for (const index::Entry& entry : index::read_catalog(catalog)) {
+    if (entry.project() == project)
+      pages.insert(entry.variant.folder() + project + "/index.html");
+    else
+      files.push_back({.name = entry.name.to_string()});
   }
+  for (const std::string& page : pages) append(files, read_page(page));
   return files;
 }
 
-Listing list_path(const Path& path) {
-  if (is_file(path) && path.extension() != ".whl") return list_text_file(path);
+Listing list_path(const Path& path, const std::string& project) {
+  if (is_file(path) && path.extension() != ".whl") return read_list_file(path.string());
   if (is_file(path)) return {{path.filename().string(), std::filesystem::absolute(path).string()}};
   if (!is_folder(path))
-    throw Error::usage(
-        fmt::format("there is no file or folder `{}`", path), "",
-        "--from takes a folder, an index URL, github:owner/repo, or a text file of wheel names or URLs");
+    throw Error::usage(fmt::format("there is no file or folder `{}`", path), "",
+                       "--from takes a folder, an index URL, github:owner/repo, or a file that names wheels");
   Listing files;
   list_local(path, 3, files);
-  return files;
+  // The pages of GitHub releases lie in a folder without their wheels.
+  if (!files.empty() || !is_file(path / index::catalog_key)) return files;
+  return list_own_index(read_file(path / index::catalog_key), project,
+                        [&](const std::string& key) { return read_list_file((path / key).string()); });
+}
+
+Listing links_of(const Page& page) {
+  if (!page.response.ok())
+    throw Error(fmt::format("cannot read {}", without_secrets(page.url)),
+                fmt::format("the server answered {}", page.response.status));
+  return parse_index_page(page.body, page.url);
 }
 
 Listing list_web(const std::string& url, const std::string& project) {
-  if (Url::parse(url).file_name().ends_with(".whl")) return {file_at_url(url)};
-  if (auto files = url.ends_with(".html") ? std::nullopt : read_index(url, project); files && !files->empty())
-    return *files;
-  // It may be the project's own page, or a plain page of links.
+  const std::string name = Url::parse(url).file_name();
+  if (name.ends_with(".whl")) return {wheel_at(url)};
+  if (matches_any(lower(name), "*.txt *.in *.toml uv.lock")) return read_list_file(url);
+  const bool is_page = name.ends_with(".html");
+  if (auto files = is_page ? std::nullopt : read_index(url, project); files && !files->empty()) return *files;
+  // It may be the project's own page, a plain page of links, or the top of an index, which S3 does not serve.
   const Page page = fetch_page(url);
-  if (!page.response.ok())
-    throw Error(fmt::format("cannot read {}", without_secrets(url)),
-                fmt::format("the server answered {}", page.response.status));
-  return parse_index_page(page.body, page.url);
+  if (!page.response.ok() || index::is_own_page(page.body)) {
+    const std::string top = is_page || url.ends_with('/') ? url : url + "/";
+    if (const Page catalog = fetch_page(resolve_url(top, index::catalog_key)); catalog.response.ok())
+      return list_own_index(catalog.body, project, [&](const std::string& key) {
+        return links_of(fetch_page(resolve_url(top, key)));
+      });
+  }
+  return links_of(page);
 }
 
 // Unlike an upload, this does not wait for a rate limit to end.
@@ -111,10 +98,16 @@ Value ask_github(const std::string& place, const HttpRequest& request) {
 
 void add_assets(const Value& release, Listing& files) {
   if (release["draft"].boolean()) return;
+  std::set<std::string> names;
   for (const Value& asset : release["assets"].items())
-    if (asset["state"].is_null() || asset["state"].text() == "uploaded")
-      files.push_back(
-          {asset["name"].text(), asset["browser_download_url"].text(), store::asset_sha256(asset)});
+    if (asset["state"].is_null() || asset["state"].text() == "uploaded") names.insert(asset["name"].text());
+  for (const Value& asset : release["assets"].items())
+    if (const std::string& name = asset["name"].text(); names.contains(name))
+      files.push_back({.name = name,
+                       .url = asset["browser_download_url"].text(),
+                       .sha256 = store::asset_sha256(asset),
+                       .yanked = names.contains(name + index::yank_suffix),
+                       .has_metadata = names.contains(name + index::metadata_suffix)});
 }
 
 Listing list_github(const std::string& place) {
@@ -145,7 +138,7 @@ Listing list_github(const std::string& place) {
 
 // A page on the web must not point at this machine's files.
 Listing only_on_the_web(Listing files) {
-  std::erase_if(files, [](const IndexFile& file) { return !is_web_url(file.url); });
+  std::erase_if(files, [](const IndexFile& file) { return !file.url.empty() && !is_web_url(file.url); });
   return files;
 }
 
@@ -167,7 +160,7 @@ std::vector<IndexFile> list_wheels(const std::string& place, const std::string& 
   if (is_web_url(place)) return only_on_the_web(list_web(place, project));
   Listing files;
   for (const Path& path : expand_patterns({local_path(place)}))
-    std::ranges::move(list_path(path), std::back_inserter(files));
+    std::ranges::move(list_path(path, project), std::back_inserter(files));
   return files;
 }
 

@@ -8,8 +8,8 @@
 
 namespace gpuwheel::pick {
 
-// `place` is a folder, an index URL, a page of links, `github:owner/repo[@tag]`, or a text file with one
-// name, path or URL a line. The `url` of a local file is its path, and that of a bare name is empty.
+// `place` is a folder, an index URL, a page of links, `github:owner/repo[@tag]`, or a file that names
+// wheels. The `url` of a local file is its path, and that of a bare name is empty.
 std::vector<IndexFile> list_wheels(const std::string& place, const std::string& project);
 // GitHub's pages of releases hold no links to their assets, so such an address becomes `github:owner/repo`.
 // Any other place comes back as it is.

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import socket
@@ -65,7 +66,7 @@ def test_a_wheel_without_torch_in_its_name_is_judged_by_its_requirement(gpuwheel
             result = gpuwheel("pick", "attn", "--from", place, *FOR_WINDOWS)
             assert unquote(result.out).endswith(f"attn-2+cu128-{WINDOWS}.whl\n")
             assert "it requires torch==2.10.0, not 2.9.1" in result.err
-            assert "does not say" not in result.err
+            assert "unknown" not in result.err
     assert "attn-1+" in gpuwheel("pick", "attn<2", "--from", "index", *FOR_WINDOWS).out
 
 
@@ -77,7 +78,7 @@ def test_a_wheel_without_a_label_is_judged_by_its_runtime(gpuwheel, tmp_path):
 
 
 def test_a_folder_an_index_and_a_page_of_links(gpuwheel, tmp_path):
-    lay_out(tmp_path / "index/attn", dict.fromkeys(NAMES, b""))
+    lay_out(tmp_path / "index/attn", dict.fromkeys(NAMES, pack(tmp_path, {}).read_bytes()))
     (tmp_path / "empty").mkdir()
     with serve(tmp_path / "index") as url:
         uris = [(tmp_path / "index").as_uri().replace("://", host) for host in ("://", "://localhost")]
@@ -149,6 +150,8 @@ class Environment:
             tag="py3-none-any",
         )
         pack(folder.parent / "more", {"helper.py": b""}, name="helper", tag="py3-none-any")
+        newer = "Requires-Dist: torch>=2.12\n"
+        pack(folder.parent / "more", {}, name="demanding", tag="py3-none-any", metadata=newer)
 
     def has_its_torch(self):
         return "2.11.0" in (self.site / "torch/version.py").read_text()
@@ -191,7 +194,8 @@ def test_install_mends_a_renamed_wheel_and_brings_its_requirements(gpuwheel, tmp
     ("torch", "metadata", "words"),
     [
         ({"operator": "renamed"}, "", "c10::empty(long)"),
-        ({}, "Requires-Dist: torch>=2.12\n", "never replaces"),
+        ({}, "Requires-Dist: torch>=2.12\n", "it requires torch>=2.12"),
+        ({}, "Requires-Dist: demanding\n", "never replaces"),
     ],
 )
 def test_install_refuses_what_does_not_fit_torch(gpuwheel, tmp_path, torch, metadata, words):
@@ -211,9 +215,32 @@ def test_install_checks_the_hash_of_the_download(gpuwheel, tmp_path):
     assert not (environment.site / "demo").exists()
 
 
+def test_install_checks_the_hashes_of_a_requirements_file(gpuwheel, tmp_path):
+    environment = Environment(gpuwheel, tmp_path / "env")
+    wheel = gpu_wheel(tmp_path / "links")
+    for text in (f"{wheel} --hash=sha256:{'0' * 64}", f"{wheel.as_uri()}#sha256={'0' * 64}"):
+        (tmp_path / "list.txt").write_text(text)
+        assert "SHA-256" in gpuwheel("pick", "demo", "--from", "list.txt", "--install", status=1).err
+    right = hashlib.sha256(wheel.read_bytes()).hexdigest()
+    (tmp_path / "list.txt").write_text(f"{wheel} --hash=sha256:{'0' * 64} --hash sha256:{right}")
+    gpuwheel("pick", "demo", "--from", "list.txt", "--install")
+    assert (environment.site / "demo").exists()
+
+
+def test_the_gpu_of_this_machine_is_the_default(gpuwheel, tmp_path):
+    Environment(gpuwheel, tmp_path / "env")
+    names = [f"demo-1+cu130torch2.11.sm{sm}-py3-none-any.whl" for sm in (89, 120)]
+    write(tmp_path, {"list.txt": "\n".join(names)})
+    write(tmp_path, {"nvidia-smi": "#!/bin/sh\necho 'NVIDIA GeForce RTX 4090, 580.65.06, 8.9'\n"})
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    assert gpuwheel("pick", "demo", "--from", "list.txt", env={"PATH": tmp_path}).out == f"{names[0]}\n"
+
+
 def test_a_wheel_that_is_yanked_in_a_folder_is_passed_over(gpuwheel, tmp_path):
     old, new = (f"attn-{version}+cputorch2.9-py3-none-any.whl" for version in ("1.0", "1.1"))
-    lay_out(tmp_path / "site", {old: b"", new: b"", f"{new}.yanked": b"wrong results"})
+    lay_out(
+        tmp_path / "site", {old: pack(tmp_path, {}).read_bytes(), new: b"", f"{new}.yanked": b"wrong results"}
+    )
     wanted = ("--python", "3.12", "--torch", "2.9.0", "--backend", "cpu", "--json")
     assert gpuwheel("pick", "attn", "--from", "site", *wanted).json["chosen"] == old
 

@@ -27,8 +27,8 @@ std::string wheel_of(std::string_view version) {
 std::string chosen_of(const Strings& versions, const Wanted& wanted) {
   std::vector<IndexFile> files;
   for (const std::string& version : versions) files.push_back({.name = wheel_of(version), .url = version});
-  const Choice choice =
-      choose(files, wanted, compatibility(), [](const IndexFile&) { return std::string(); });
+  const Choice choice = choose(files, wanted, compatibility(),
+                               [](const IndexFile&, const wheel::Label&) { return std::string(); });
   EXPECT_EQ(choice.rejected.size() + (choice.chosen ? 1 : 0), files.size());
   return choice.chosen ? choice.chosen->url : "";
 }
@@ -79,7 +79,7 @@ TEST(PickChoice, OnlyAnExactVersionTakesAYankedWheel) {
     Wanted wanted = wanted_on(Os::windows);
     wanted.specifiers = specifiers;
     return choose({{.name = wheel_of("1.2+cu128"), .yanked = true}}, wanted, compatibility(),
-                  [](const IndexFile&) { return std::string(); })
+                  [](const IndexFile&, const wheel::Label&) { return std::string(); })
         .chosen.has_value();
   };
   for (const char* exact : {"==1.2", ">1,==1.2"}) EXPECT_TRUE(is_taken(exact)) << exact;
