@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "build/artifact.h"
 #include "build/compiling.h"
 #include "build/install.h"
 #include "build/job.h"
@@ -40,6 +41,11 @@ CellResult run_cell(Run& run, const plan::PlannedCell& planned, const std::strin
   } catch (const compile::TimeUp& stop) {
     fail(stop.as_error());
     result.status = Status::partial;
+  }
+  try {
+    if (job && result.artifact.empty()) withdraw_artifact(*job);
+  } catch (const Error& error) {
+    fail(error);
   }
   if (job) count_compiles(*job);
   result.time = std::chrono::steady_clock::now() - started;

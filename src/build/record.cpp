@@ -77,7 +77,8 @@ Record Record::load(const Path& file) {
             .files = static_cast<int>(json["files"].integer()),
             .compile_time = Seconds(json["compile_seconds"].real()),
             .device_code = json["device_code"].strings(),
-            .findings = findings_from(json["findings"])};
+            .findings = findings_from(json["findings"]),
+            .source = json["source"].text()};
   } catch (const Error&) {
     return {};
   }
@@ -93,7 +94,8 @@ void Record::save(const Path& file) const {
                                          {"files", files},
                                          {"compile_seconds", compile_time.count()},
                                          {"device_code", device_code},
-                                         {"findings", to_value(findings)}})));
+                                         {"findings", to_value(findings)},
+                                         {"source", source}})));
 }
 
 void Record::describe(const Path& path) {
@@ -102,10 +104,14 @@ void Record::describe(const Path& path) {
   status = status_of(path);
 }
 
-bool Record::is_current(const std::string& wanted_inputs, const Path& folder) const {
+bool Record::is_in(const Path& folder) const {
   const FileStatus now = status_of(folder / artifact);
-  return inputs == wanted_inputs && now.kind == FileStatus::Kind::file && now.size == status.size &&
+  return now.kind == FileStatus::Kind::file && now.size == status.size &&
          (now.modified == status.modified || sha256_file(folder / artifact) == sha256);
+}
+
+bool Record::is_current(const std::string& wanted_inputs, const Path& folder) const {
+  return inputs == wanted_inputs && is_in(folder);
 }
 
 }  // namespace gpuwheel::build

@@ -20,12 +20,15 @@ struct Record {
   int files = 0;
   Seconds compile_time{};
   Strings device_code;
-  Findings findings;  // of the build and the gate
+  Findings findings;   // of the build and the gate
+  std::string source;  // the digest of the project's files
 
   // A missing or damaged record is an empty one, and costs a build.
   static Record load(const Path& file);
   void save(const Path& file) const;
   void describe(const Path& path);
+  // Whether `folder` holds the artefact, unchanged.
+  bool is_in(const Path& folder) const;
   // Whether `folder` holds the artefact of these inputs, unchanged.
   bool is_current(const std::string& wanted_inputs, const Path& folder) const;
 };

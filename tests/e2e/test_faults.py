@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.index import serve, stand_in_torch
+from support.packing import pack
 from support.program import wait_until
 from support.projects import commit_all, finding_ids, git, is_alive, plain_project, tree_state, write
 from support.web import hanging_once
@@ -69,14 +70,48 @@ def only_wheel(folder):
 
 def test_a_full_output_disk_keeps_the_earlier_wheel(gpuwheel, build, disk):
     gpuwheel(*build, "--out", disk.folder)
-    before = tree_state(disk.folder)
+    before = only_wheel(disk.folder).read_bytes()
     disk.leave_free(64)
     (cell,) = gpuwheel(*build, "--out", disk.folder, "--force", status=1).json["cells"]
     assert finding_ids(cell) == ["disk-full"]
-    assert tree_state(disk.folder) == before
+    assert "GPUWHEEL_HOME" not in str(cell["findings"])
+    assert only_wheel(disk.folder / ".outdated").read_bytes() == before
     disk.leave_free(4096)
     gpuwheel(*build, "--out", disk.folder, "--force")
     only_wheel(disk.folder)
+
+
+def test_a_full_destination_is_not_blamed_on_the_home(gpuwheel, disk, tmp_path):
+    wheel = pack(tmp_path, {"noise": os.urandom(100_000)})
+    disk.leave_free(4)
+    for words in (
+        ["retag", wheel, "--out", disk.folder],
+        ["publish", wheel, "--upload", "--to", disk.folder],
+    ):
+        said = gpuwheel(*words, status=1).err
+        assert "[disk-full]" in said and "GPUWHEEL_HOME" not in said
+
+
+def test_only_what_the_present_source_gave_is_published(gpuwheel, build, tmp_path):
+    def published():
+        result = gpuwheel("publish", "dist", "--to", "site", "--json", status=None)
+        return [file["key"].split("-")[1] for file in result.json["files"]]
+
+    gpuwheel(*build)
+    earlier = only_wheel(tmp_path / "dist").read_bytes()
+    source = (tmp_path / "p/k.c").read_text()
+    write(tmp_path, {"p/k.c": "#error broken"})
+    (cell,) = gpuwheel(*build, status=1).json["cells"]
+    assert "artifact-outdated" in finding_ids(cell, "note") and published() == []
+    assert only_wheel(tmp_path / "dist/.outdated").read_bytes() == earlier
+
+    write(tmp_path, {"p/k.c": source})
+    assert gpuwheel(*build).json["cells"][0]["status"] == "up-to-date"
+    assert only_wheel(tmp_path / "dist").read_bytes() == earlier
+    write(tmp_path, {"p/setup.py": SETUP.replace("1.0", "1.1")})
+    gpuwheel(*build)
+    gpuwheel(*build, "--label", "other")
+    assert published() == ["1.1+cputorch2.7", "1.1+other"]
 
 
 def test_a_full_disk_behind_standard_output_is_a_failure(gpuwheel):
