@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import parallel_compile, response_files
+from . import hip_includes, parallel_compile, response_files
 
 COMPILER = re.compile(r"(.*-)?(nvcc|hipcc|cl|cc|c\+\+|gcc|g\+\+|clang|clang\+\+|s?ccache)(-[\d.]+|-posix)?")
 TORCH_RULE = re.compile(rb"(?m)^(  command = )(?=\$nvcc |(?:\$cxx|cl) .*\$in (?:-o |/Fo)\$out \$post_cflags)")
@@ -119,4 +119,5 @@ def install() -> None:
 
     start.__dict__["launches"] = True
     subprocess.Popen.__init__ = start  # type: ignore[method-assign]
+    hip_includes.install()
     parallel_compile.install()

@@ -4,6 +4,8 @@
 #include "doctor/checks.h"
 #include "io/text_file.h"
 #include "platform/files.h"
+#include "platform/registry.h"
+#include "platform/system.h"
 #include "toolchain/search.h"
 #include "wheel/dist_info.h"
 #include "wheel/label.h"
@@ -102,11 +104,32 @@ std::optional<Finding> check_wheel_version(const Path& file, const wheel::WheelN
       fmt::format("run `gpuwheel retag \"{}\"`", file)};
 }
 
+// For ROCm on Windows, torch turns each space in an include folder into a backslash. A build names such
+// folders by their short names (data/python/hip_includes.py), which a volume need not keep.
+Findings check_spaces(const Target& target) {
+  if (target.cell.os != Os::windows || !target.cell.backend.is_rocm() || target.cell.torch.empty()) return {};
+  Findings findings;
+  const auto check = [&](const Path& folder, const std::string& hint) {
+    if (contains(short_spelling(folder).string(), " "))
+      findings.push_back(
+          {"space-in-path", Severity::error,
+           fmt::format("torch cannot build for ROCm in `{}`, which has a space and no short name", folder),
+           hint});
+  };
+  check(gpuwheel_home(), R"(set GPUWHEEL_HOME to a folder without spaces, such as C:\gw)");
+  if (target.python && target.python->torch)
+    check(target.python->torch->folder,
+          "move that environment to a folder without spaces; or give --python a version, and gpuwheel makes "
+          "one");
+  return findings;
+}
+
 }  // namespace
 
 Findings check_python(const Target& target, const toolchain::Choice& choice) {
-  if (!target.python) return {};
-  Findings findings = check_python_headers(target.cell.os, *target.python);
+  Findings findings = check_spaces(target);
+  if (!target.python) return findings;
+  append(findings, check_python_headers(target.cell.os, *target.python));
   if (target.python->torch && !target.is_bare())
     append(findings, check_cxx11_abi(*target.python->torch, target.request.variables));
   if (choice.compiler && !choice.compiler->is_msvc())

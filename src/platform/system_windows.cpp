@@ -88,8 +88,9 @@ Path user_home() {
 
 Path gpuwheel_home() {
   Path home = chosen_home();
-  if (is_ascii(home.string())) return home;
-  // Every build happens in here, and nvcc cannot name a file outside the system's code page.
+  if (is_ascii(home.string()) && !contains(home.string(), " ")) return home;
+  // Every build happens in here. nvcc cannot name a file outside the system's code page, and hipcc splits
+  // paths at spaces.
   create_folder(home);
   return short_spelling(home);
 }

@@ -25,6 +25,18 @@ Strings gpu_findings(const char* gpu, const Version& driver, const char* backend
   return finding_ids(check_gpus({{{"", *Arch::parse(gpu)}}, driver}, target, choice));
 }
 
+TEST(Doctor, RocmOnWindowsNeedsANameWithoutSpacesForTorch) {
+  const auto refusals = [](const char* backend, const char* torch) {
+    Target target{{.os = Os::windows, .torch = "2.12.0", .backend = *Backend::parse(backend)}};
+    target.python = environment::Python{.torch = environment::Torch{.folder = torch}};
+    return std::ranges::count(check_python(target, {}), "space-in-path", &Finding::id);
+  };
+  // A folder that does not exist has no short name.
+  EXPECT_EQ(refusals("rocm7.14", "/absent/my env/torch"), 1);
+  EXPECT_EQ(refusals("rocm7.14", "/absent/env/torch"), 0);
+  EXPECT_EQ(refusals("cu130", "/absent/my env/torch"), 0);
+}
+
 TEST(Doctor, WhetherTheWheelRunsOnThisGpu) {
   EXPECT_EQ(gpu_findings("8.9", {580, 65}, "cu130", "8.0"), Strings{});
   EXPECT_EQ(gpu_findings("9.0", {580, 65}, "cu130", "8.0+PTX"), Strings{});
