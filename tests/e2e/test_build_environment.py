@@ -98,7 +98,8 @@ def test_repair_leaves_out_what_torch_loads_from_amds_pip_sdk(gpuwheel, tmp_path
     write(packages, {"torch/__init__.py": f"import ctypes; ctypes.CDLL('{folder}/libhipblas.so.3')"})
     setup = f"""
         from setuptools import Extension, setup
-        blas = dict(libraries=[":libhipblas.so.3"], library_dirs=["{folder}"], runtime_library_dirs=["{folder}"])
+        folders = ["{folder}"]
+        blas = dict(libraries=[":libhipblas.so.3"], library_dirs=folders, runtime_library_dirs=folders)
         setup(name="plain", packages=[], ext_modules=[Extension("k", ["k.c"], **blas)])
     """
     files = {"setup.py": setup, "k.c": "int multiply(void); int f(void) { return multiply(); }"}
