@@ -6,6 +6,7 @@
 #include "io/text_file.h"
 #include "plan/setup_script.h"
 #include "platform/files.h"
+#include "wheel/package_version.h"
 
 namespace gpuwheel::plan {
 namespace {
@@ -41,18 +42,7 @@ void read_cmake_project(const Path& file, Project& project) {
 }  // namespace
 
 bool Project::accepts(const PythonVersion& python) const {
-  return std::ranges::all_of(split(replace_all(requires_python, " ", ""), ","), [&](std::string_view clause) {
-    const std::size_t start = std::min(clause.find_first_of("0123456789"), clause.size());
-    const std::string_view sign = clause.substr(0, start);
-    const Version bound = Version::leading(clause.substr(start));
-    if (bound.empty()) return true;
-    if (sign == "<") return python.series < bound;
-    if (sign == "<=") return python.series <= bound;
-    if (sign == "==") return bound.size() == 1 || python.series == bound.series();
-    if (sign == "~=" && bound.size() > 2) return python.series == bound.series();
-    if (sign == "!=") return !clause.ends_with(".*") || python.series != bound;
-    return python.series >= bound.series();
-  });
+  return wheel::admits_python(requires_python, python.series);
 }
 
 Project read_project(const Path& folder) {

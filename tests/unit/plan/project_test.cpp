@@ -46,6 +46,8 @@ TEST(PlanProject, ItsPythonRequirementDropsCells) {
   EXPECT_EQ(scene.ids(), "linux-cp311-torch2.11.0-cu130 linux-cp312-torch2.11.0-cu130");
   EXPECT_TRUE(Project{.requires_python = "~=3.11"}.accepts({{3, 12}}));
   EXPECT_FALSE(Project{.requires_python = "~=3.11.0"}.accepts({{3, 12}}));
+  EXPECT_FALSE(Project{.requires_python = "==2.*"}.accepts({{3, 12}}));
+  EXPECT_FALSE(Project{.requires_python = "~=2.7"}.accepts({{3, 12}}));
 }
 
 TEST(PlanStarter, AlwaysPlansOnBothSystems) {
