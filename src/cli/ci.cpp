@@ -2,6 +2,7 @@
 #include "io/report.h"
 #include "io/staged.h"
 #include "io/text_file.h"
+#include "workflow/built_from.h"
 #include "workflow/github.h"
 #include "workflow/summary.h"
 
@@ -31,7 +32,10 @@ workflow::Published published_in(const Path& list) {
   workflow::Published published{.tag =
                                     variable("GITHUB_REF_TYPE") == "tag" ? variable("GITHUB_REF_NAME") : ""};
   const Value answer = is_file(list) ? read_json(list) : Value();
-  for (const Value& entry : answer["published"].items()) published.files.push_back(entry["file"].text());
+  for (const Value& entry : answer["published"].items()) {
+    published.files.push_back(entry["file"].text());
+    append(published.built_from[entry["file"].text()], entry["built_from"].strings());
+  }
   return published;
 }
 
@@ -41,19 +45,27 @@ std::string shown_summary(const workflow::Summary& summary) {
 }
 
 Outcome run_ci_jobs(const Arguments& arguments) {
-  const workflow::Matrix matrix = workflow::read_matrix(arguments.text("DIR", "."));
+  workflow::Matrix matrix = workflow::read_matrix(arguments.text("DIR", "."));
   if (matrix.plan.cells.empty())
     throw Error("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
+  matrix.code = workflow::digest_code(arguments.text("DIR", "."), matrix);
   const workflow::Jobs jobs =
       workflow::share_out(matrix, published_in(arguments.text("--published")), workflow::most_matrix_jobs());
   for (const Findings& notes : {matrix.plan.notes, jobs.notes})
     for (const Finding& note : notes) report::finding(note);
   const Value builds = workflow::to_value(jobs.builds);
   const Value shards = workflow::to_value(jobs.shards);
-  workflow::append_to_runner_file(
-      "GITHUB_OUTPUT", fmt::format("jobs={}\nshards={}\n", to_compact_json(builds), to_compact_json(shards)));
-  return {.text = shown_summary(workflow::summarise_jobs(matrix, jobs)),
-          .json = Value::table({{"jobs", builds}, {"shards", shards}, {"published", jobs.published}})};
+  const std::string built_from = join(jobs.built_from, ",");
+  workflow::append_to_runner_file("GITHUB_OUTPUT",
+                                  fmt::format("jobs={}\nshards={}\nbuilt-from={}\n", to_compact_json(builds),
+                                              to_compact_json(shards), built_from));
+  return {.status = has_error(jobs.notes) ? 1 : 0,
+          .text = shown_summary(workflow::summarise_jobs(matrix, jobs)),
+          .json = Value::table({{"jobs", builds},
+                                {"shards", shards},
+                                {"published", jobs.published},
+                                {"built_from", built_from},
+                                {"findings", to_value(jobs.notes)}})};
 }
 
 Outcome run_ci_report(const Arguments& arguments) {
@@ -82,7 +94,7 @@ CommandSpec ci_command() {
       .example = "gpuwheel ci jobs --json",
       .options = {{"DIR", "", "The project; by default the working folder"},
                   {"--published", "FILE",
-                   "Skip what this output of `publish --list --json` holds, if it exists"}},
+                   "Skip the unchanged cells in this output of `publish --list --json`, if it exists"}},
       .failure_json = Value::table({{"jobs", Value::array()}, {"shards", Value::array()}}),
       .run = run_ci_jobs};
   const CommandSpec summary{

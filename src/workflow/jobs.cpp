@@ -8,6 +8,7 @@
 #include "plan/label.h"
 #include "wheel/name.h"
 #include "wheel/package_version.h"
+#include "workflow/built_from.h"
 
 namespace gpuwheel::workflow {
 namespace {
@@ -23,21 +24,24 @@ bool is_wheel_of(const wheel::WheelName& name, const Cell& cell) {
   return !cell.python.free_threaded && (!oldest || oldest->series <= cell.python.series);
 }
 
-bool is_published(const plan::PlannedCell& planned, const plan::Project& project,
-                  const Published& published) {
-  if (planned.library) return includes(published.files, planned.library->archive);
+// The name of the cell's file at the destination; empty when there is none.
+std::string published_file(const plan::PlannedCell& planned, const plan::Project& project,
+                           const Published& published) {
+  if (planned.library)
+    return includes(published.files, planned.library->archive) ? planned.library->archive : "";
   const auto version =
       wheel::PackageVersion::parse(project.version.empty() ? published.tag : project.version);
-  if (!version || project.name.empty()) return false;
+  if (!version || project.name.empty()) return {};
   // A label with a commit or a date matches no file, and so its cell is always built.
   const std::string label = lower(plan::preview_label(planned.settings.label, planned.cell));
-  return std::ranges::any_of(published.files, [&](const std::string& file) {
+  const auto found = std::ranges::find_if(published.files, [&](const std::string& file) {
     const std::optional<wheel::WheelName> name = wheel::WheelName::parse(file);
     const auto theirs = name ? wheel::PackageVersion::parse(name->version) : std::nullopt;
     return theirs && std::is_eq(theirs->compare_public(*version)) && lower(name->local()) == label &&
            normal_project_name(name->distribution) == normal_project_name(project.name) &&
            is_wheel_of(*name, planned.cell);
   });
+  return found == published.files.end() ? "" : *found;
 }
 
 // Cells that differ only in their Python compile the same objects.
@@ -116,6 +120,34 @@ void add_shards(const Group& group, std::size_t count, const plan::CiSettings& c
   }
 }
 
+// Returns the cells to build. A published file that records no sources is built again, and its bytes decide.
+std::vector<Cell> unpublished_cells(const Matrix& matrix, const Published& published, Jobs& jobs) {
+  std::vector<Cell> cells;
+  Strings changed;
+  for (const plan::PlannedCell& planned : matrix.plan.cells) {
+    const std::string digest = digest_cell(planned, matrix.code);
+    if (!digest.empty()) jobs.built_from.push_back(digest);
+    const auto recorded = published.built_from.find(published_file(planned, matrix.project, published));
+    if (digest.empty() || recorded == published.built_from.end() || recorded->second.empty())
+      cells.push_back(planned.cell);
+    else if (includes(recorded->second, digest))
+      jobs.published.push_back(planned.cell.id());
+    else
+      changed.push_back(recorded->first);
+  }
+  sort_unique(jobs.built_from);
+  sort_unique(changed);
+  if (!changed.empty())
+    jobs.notes.push_back(
+        {"version-unchanged", Severity::error,
+         fmt::format(
+             "the code or the settings have changed, but not the version: `{}`{} is already published",
+             printable(changed[0]),
+             changed.size() > 1 ? fmt::format(", like {} more,", changed.size() - 1) : ""),
+         "raise the version; with `paths` in [ci], later changes to other files do not count"});
+  return cells;
+}
+
 Finding limit_note(const std::string& what) {
   return {"job-limit", Severity::note, what + ", to stay within the limit on jobs in one run"};
 }
@@ -124,14 +156,7 @@ Finding limit_note(const std::string& what) {
 
 Jobs share_out(const Matrix& matrix, const Published& published, std::size_t most_jobs) {
   Jobs jobs;
-  std::vector<Cell> cells;
-  for (const plan::PlannedCell& planned : matrix.plan.cells) {
-    if (is_published(planned, matrix.project, published))
-      jobs.published.push_back(planned.cell.id());
-    else
-      cells.push_back(planned.cell);
-  }
-  std::vector<Group> groups = sharing_groups(cells);
+  std::vector<Group> groups = sharing_groups(unpublished_cells(matrix, published, jobs));
   if (groups.size() > most_jobs) {
     jobs.notes.push_back(limit_note(fmt::format("{} builds share {} jobs", groups.size(), most_jobs)));
     merge_down_to(groups, most_jobs);

@@ -1,6 +1,7 @@
 // Shares the cells out among the jobs of one run.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,13 +21,15 @@ struct Jobs {
   std::vector<Job> builds;
   std::vector<Job> shards;  // named `<build's name>.shard<K>`
   Strings published;        // the cells that were skipped
-  Findings notes;
+  Strings built_from;       // for `publish --built-from`
+  Findings notes;           // with an error if a published cell has changed
 };
 
 // What a destination holds already.
 struct Published {
   Strings files;
   std::string tag;  // of the release being built; it tells the version where the project's files do not
+  std::map<std::string, Strings> built_from{};  // by file, where `publish` recorded it
 };
 
 // At most `most_jobs`, builds and shards together.

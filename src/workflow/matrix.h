@@ -11,6 +11,7 @@ struct Matrix {
   plan::Project project;
   plan::CiSettings ci;  // with the defaults of its preset and of data/ci.toml
   Path config_file;     // empty when there is none
+  std::string code{};   // see digest_code()
 };
 
 // The same on every machine: its GPUs, Python and variables do not count, and `os` defaults to both systems.

@@ -68,7 +68,7 @@ Summary summarise_jobs(const Matrix& matrix, const Jobs& jobs) {
                               counted(jobs.builds.size(), "job"),
                               jobs.shards.empty() ? "" : ", after " + counted(jobs.shards.size(), "shard")) +
                   markdown_table({"Cell", "Job"}, built) + markdown_table({"Not built", "Reason"}, others)};
-  annotate(matrix.plan.notes, "", summary);
+  for (const Findings& notes : {matrix.plan.notes, jobs.notes}) annotate(notes, "", summary);
   return summary;
 }
 

@@ -286,6 +286,64 @@ def test_the_steps_lead_from_the_plan_to_an_installed_wheel(runner_for, tmp_path
     assert "already published" in again.summaries["plan"]
     assert "tiny-1.0%2Bcu130" in (index / "tiny/index.html").read_text()
 
+    write(runner.repository, {"tiny/new.py": ""})
+    commit_all(runner.repository)
+    changed = runner.run()
+    assert {name: result for name, result in changed.results.items() if result != "skipped"} == {
+        "plan": "failure"
+    }
+    assert "::error title=version-unchanged::" in changed.output
+
+
+@pytest.mark.parametrize("file", ["gpuwheel.toml", "pyproject.toml"])
+def test_a_published_cell_is_skipped_only_while_its_code_is_the_same(gpuwheel, tmp_path, file):
+    def configure(pythons="3.12", arch="8.6", ci=""):
+        table = "tool.gpuwheel." if file == "pyproject.toml" else ""
+        matrix = f"os = 'linux'\ntorch = '2.11'\nbackend = 'cu130'\npython = '{pythons}'"
+        text = f"[{table}matrix]\n{matrix}\n[{table}gpu]\ncuda = '{arch}'\n[{table}ci]\n{ci}"
+        write(tmp_path / "repo/sub", {file: text})
+
+    def publish(*options):
+        gpuwheel("publish", wheel, "--to", "site", "--upload", "--allow-no-device-code", *options)
+        write(tmp_path, {"list.json": gpuwheel("publish", "--list", "--to", "site", "--json").out})
+
+    def jobs(files=None, status=0):
+        git(write(tmp_path / "repo", files or {}), "add", "-A")
+        return gpuwheel("ci", "jobs", "repo/sub", "--published", "list.json", "--json", status=status).json
+
+    wheel = pack(tmp_path, {}, version="1.0+cu130torch2.11")
+    configure()
+    commit_all(
+        write(tmp_path / "repo", {"sub/setup.py": "setup(name='demo', version='1.0')", "common.h": ""})
+    )
+    publish()
+    assert jobs()["published"] == []
+    publish("--built-from", jobs()["built_from"])
+    configure(pythons="3.12 3.13")
+    longer = jobs({"README.md": "more", "sub/docs/a.txt": "more"})
+    assert longer["published"] == ["linux-cp312-torch2.11.0-cu130"] and len(longer["jobs"]) == 1
+    configure(arch="8.6 9.0")
+    jobs(status=1)
+    configure()
+    assert jobs({"common.h": "changed"}, status=1)["findings"][0]["id"] == "version-unchanged"
+
+    configure(ci="paths = ['**/*.h']")
+    (tmp_path / "list.json").unlink()
+    publish("--built-from", jobs()["built_from"])
+    assert jobs({"other/a.py": ""})["jobs"] == []
+    jobs({"common.h": "changed again"}, status=1)
+
+
+def test_a_library_s_new_commit_needs_a_new_version(gpuwheel, tmp_path):
+    write(tmp_path, {"gpuwheel.toml": CONFIGS["magma"], "magma_2.5.4_cuda126_release.7z": "built"})
+    built_from = gpuwheel("ci", "jobs", "--json").json["built_from"]
+    gpuwheel("publish", "*.7z", "--no-archive-check", "--to", "site", "--upload", "--built-from", built_from)
+    write(tmp_path, {"list.json": gpuwheel("publish", "--list", "--to", "site", "--json").out})
+    jobs = ("ci", "jobs", "--published", "list.json", "--json")
+    assert gpuwheel(*jobs).json["published"] == ["windows-cu126-release"]
+    write(tmp_path, {"gpuwheel.toml": CONFIGS["magma"].replace("0" * 40, "1" * 40)})
+    assert "raise the version" in gpuwheel(*jobs, status=1).err
+
 
 @pytest.mark.parametrize("upload_on", ["branches", "tags"])
 def test_a_conflict_fails_the_dry_run_unless_a_tag_is_still_to_come(runner_for, tmp_path, upload_on):

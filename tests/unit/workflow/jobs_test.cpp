@@ -82,13 +82,17 @@ TEST(WorkflowJobs, ShardsAreForGpuCellsAndYieldToTheLimit) {
   EXPECT_EQ(matrix_from("", {.name = "flash_attn"}).ci.shards, 8);
 }
 
+// The cells that are skipped when `file` was published from the same code.
+Strings skipped_for(Matrix matrix, const std::string& file, const std::string& tag = "") {
+  matrix.code = "some code";
+  return share_out(matrix, {{file}, tag, {{file, share_out(matrix, {}, 250).built_from}}}, 250).published;
+}
+
 TEST(WorkflowJobs, OnlyTheSameVersionLabelAndTagsCountAsPublished) {
   const auto skipped = [](const std::string& file, const std::string& version = "1.2",
                           const std::string& tag = "") {
-    return join(
-        share_out(matrix_from(small_matrix, {.name = "My.Ext", .version = version}), {{file}, tag}, 250)
-            .published,
-        " ");
+    return join(skipped_for(matrix_from(small_matrix, {.name = "My.Ext", .version = version}), file, tag),
+                " ");
   };
   const std::string wheel = "my_ext-1.2.0+cu130torch2.11-cp312-cp312-win_amd64.whl";
   EXPECT_EQ(skipped(wheel), "windows-cp312-torch2.11.0-cu130");
@@ -99,9 +103,8 @@ TEST(WorkflowJobs, OnlyTheSameVersionLabelAndTagsCountAsPublished) {
     EXPECT_EQ(skipped(replace_all(wheel, from, to)), "") << to;
   EXPECT_EQ(skipped("my_ext-1.2+cputorch2.11-cp39-abi3-manylinux_2_28_x86_64.whl"),
             "linux-cp312-torch2.11.0-cpu linux-cp313-torch2.11.0-cpu");
-  EXPECT_EQ(share_out(matrix_from("[matrix]\nbackend = 'cu130'\n[library]"),
-                      {{"My_Ext-1.2-linux-cu130-release.zip"}}, 250)
-                .published,
+  EXPECT_EQ(skipped_for(matrix_from("[matrix]\nbackend = 'cu130'\n[library]"),
+                        "My_Ext-1.2-linux-cu130-release.zip"),
             Strings{"linux-cu130-release"});
 }
 
