@@ -8,6 +8,7 @@ import sys
 import pytest
 import yaml
 from support.actions import Runner, fill, holds
+from support.index import serve
 from support.packing import pack
 from support.program import executable
 from support.projects import commit_all, git, plain_project, torch_project, write
@@ -77,6 +78,23 @@ def test_only_the_owners_releases_reach_credentials(gpuwheel, tmp_path, config):
     assert started(ref=release) == jobs.keys() - {"dry-run"}
     assert ("publish" in started()) == (config in ("magma", "keys"))
     assert not started(ref=release, name="stranger/project")
+
+
+def test_a_deployment_that_leaves_the_old_index_fails(gpuwheel, tmp_path):
+    jobs = workflow_for(gpuwheel, tmp_path, CONFIGS["pages"])["jobs"]
+    (note,) = (step for step in jobs["publish"]["steps"] if step.get("id") == "catalog")
+    write(tmp_path, {"pages/gpuwheel-index.json": "new", "old/gpuwheel-index.json": "old"})
+
+    def status(step, **variables):
+        argv = ["bash", "-eo", "pipefail", "-c", f"sleep() {{ :; }}; {step['run']}"]
+        return subprocess.run(argv, cwd=tmp_path, env={**os.environ, **variables}, check=False).returncode
+
+    install.debian("curl")
+    status(note, GITHUB_OUTPUT="output")
+    catalog = (tmp_path / "output").read_text().strip().removeprefix("sha256=")
+    with serve(tmp_path) as url:
+        sites = [f"{url}/pages/", f"{url}/old/"]
+        assert [status(jobs["pages"]["steps"][-1], SITE=site, CATALOG=catalog) for site in sites] == [0, 1]
 
 
 def test_the_users_text_stays_text(gpuwheel, tmp_path):
