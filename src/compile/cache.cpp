@@ -117,13 +117,12 @@ Strings Cache::fetch_entries(const std::string& key) const {
 std::optional<std::string> Cache::read_by_digest(const std::string& digest, std::string_view suffix) const {
   if (!is_digest(digest)) return std::nullopt;
   const std::string name = digest + std::string(suffix);
-  std::optional<std::string> content = read_sealed(path_of(name));
+  std::optional<std::string> content = read_sealed(path_of(name), digest);
   if (!content && !mailbox_.empty()) {
     ask_for(mailbox_, name);
-    content = read_sealed(path_of(name));
+    content = read_sealed(path_of(name), digest);
   }
-  if (!content || sha256_hex(*content) != digest) return std::nullopt;
-  mark_used(path_of(name));
+  if (content) mark_used(path_of(name));
   return content;
 }
 
@@ -140,8 +139,8 @@ void Cache::store(const std::string& key, Entry entry, std::string_view object) 
   entry.object = sha256_hex(object);
   const std::string text = format_entry(entry);
   const std::string id = sha256_hex(text);
-  write_file(path_of(entry.object + ".object"), seal(object));
-  write_file(path_of(id + ".entry"), seal(text));
+  write_file(path_of(entry.object + ".object"), seal(object, entry.object));
+  write_file(path_of(id + ".entry"), seal(text, id));
   // Of two writers at once, one may lose its place in the index, which costs a compile.
   write_file(path_of(key + ".index"), seal(merge_index({id}, entries(key))));
   if (!mailbox_.empty()) offer(mailbox_, {key, id, entry.object, true});

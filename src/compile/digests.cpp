@@ -27,18 +27,18 @@ Digests::Digests(Path memo) : memo_(std::move(memo)) {
   }
 }
 
-std::string Digests::of(const std::string& path, const std::optional<FileStamp>& stamp) {
+std::string Digests::of(const std::string& path) {
+  FileLookup files;
+  return of(path, files);
+}
+
+std::string Digests::of(const std::string& path, FileLookup& files) {
+  const std::optional<FileStamp> stamp = files.stamp(path);
   if (!stamp) return {};
   if (const auto known = known_.find(path); known != known_.end() && known->second.stamp == *stamp)
     return known->second.digest;
   std::string digest = sha256_file(path);
-  if (stamp_of(path) == stamp) remember(path, *stamp, digest);
-  return digest;
-}
-
-std::string Digests::add(const std::string& path, const FileStamp& stamp, std::string_view content) {
-  std::string digest = sha256_hex(content);
-  remember(path, stamp, digest);
+  if (files.stamp(path) == stamp) remember(path, *stamp, digest);
   return digest;
 }
 

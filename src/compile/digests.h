@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
-#include "platform/stamp.h"
+#include "platform/file_lookup.h"
 
 namespace gpuwheel::compile {
 
@@ -14,10 +14,10 @@ class Digests {
   explicit Digests(Path memo);
 
   // Empty when there is no such file.
-  std::string of(const std::string& path) { return of(path, stamp_of(path)); }
-  std::string of(const std::string& path, const std::optional<FileStamp>& stamp);
+  std::string of(const std::string& path);
+  std::string of(const std::string& path, FileLookup& files);
   // For a caller that has read the file itself, and found the same stamp before and after.
-  std::string add(const std::string& path, const FileStamp& stamp, std::string_view content);
+  void remember(const std::string& path, const FileStamp& stamp, const std::string& digest);
   // A failure only costs time later.
   void save() noexcept;
 
@@ -26,7 +26,6 @@ class Digests {
     FileStamp stamp;
     std::string digest;
   };
-  void remember(const std::string& path, const FileStamp& stamp, const std::string& digest);
 
   Path memo_;
   std::unordered_map<std::string, Known> known_;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compile/mentions.h"
+#include "io/digest.h"
 #include "io/text_file.h"
 #include "platform/file_lookup.h"
 #include "platform/files.h"
@@ -35,6 +36,11 @@ std::pair<std::uint64_t, std::int64_t> look_of(const FileStamp& stamp) {
   return {stamp.size, stamp.modified / 1'000'000'000};
 }
 
+// nvcc.exe hands each folder on to cl with forward slashes.
+std::string plain_spelling(const std::string& folder, Os os) {
+  return os == Os::windows ? replace_all(folder, "\\", "/") : folder;
+}
+
 // Files are matched by identity, because compilers respell their paths.
 class Tracer {
  public:
@@ -47,9 +53,13 @@ class Tracer {
       in_order_.push_back(&listed_[*stamp]);
       looks_.insert(look_of(*stamp));
     }
-    for (int i = 1; i < std::ssize(invocation.folders); ++i) search_.push_back({i, ""});
+    std::set<std::string> searched;
+    for (int i = 1; i < std::ssize(invocation.folders); ++i) {
+      search_.push_back({i, ""});
+      searched.insert(plain_spelling(invocation.folders[i], invocation.os()));
+    }
     for (const std::string& folder : reading.probe.folders)
-      if (!includes({invocation.folders.begin() + 1, invocation.folders.end()}, folder)) {
+      if (!searched.contains(plain_spelling(folder, invocation.os()))) {
         const Input own = installed(Input::Kind::header, folder);
         if (const Place place{own.folder, own.name + "/"}; std::ranges::count(search_, place) == 0)
           search_.push_back(place);
@@ -140,12 +150,13 @@ class Tracer {
         throw Uncacheable(fmt::format("{} changed during the compile", file.path));
       file.mentions =
           find_mentions(contains(content, std::string_view("\0", 1)) ? decode_text(content) : content);
-      file.digest = headers_->add(input.path(*folders_), stamp, content);
+      file.digest = sha256_hex(content);
       if (!file.mentions->obstacle.empty())
         throw Uncacheable(fmt::format("{} uses {}", file.path, file.mentions->obstacle));
     }
     input.kind = Input::Kind::header;
     input.digest = file.digest;
+    headers_->remember(input.path(*folders_), stamp, file.digest);
     // Headers that include each other through `..` would give ever longer spellings of one folder.
     const Place home{input.folder, input.name.substr(0, input.name.find_last_of("/\\") + 1)};
     if (followed_.insert({input.folder, Path(input.name).lexically_normal().generic_string()}).second)
@@ -208,7 +219,7 @@ class Tracer {
   // Under #pragma once, GCC neither reads nor lists the twin of a header, for as long as it is one.
   void add_twins() {
     for (const Input& input : lookalikes_)
-      if (const std::string digest = headers_->of(input.path(*folders_));
+      if (const std::string digest = headers_->of(input.path(*folders_), files_);
           std::ranges::count(in_order_, digest, &Listed::digest) > 0)
         inputs_.push_back({Input::Kind::tool, input.folder, input.name, digest});
   }
@@ -306,7 +317,7 @@ std::string find_change(const Inputs& inputs, const Strings& folders, Digests& h
         if (!files.stamp(path)) return path + " is gone";
         break;
       default:
-        if (const std::string digest = (input.kind == Input::Kind::tool ? tools : headers).of(path, files.stamp(path));
+        if (const std::string digest = (input.kind == Input::Kind::tool ? tools : headers).of(path, files);
             digest != input.digest)
           return path + (digest.empty() ? " is gone" : " changed");
     }

@@ -92,7 +92,8 @@ int launch(Strings argv) {
   const int status = task.perform();
   Event event = task.event();
   // Without the cache nobody lists the files that were read, and any of the copies may have been.
-  if (status == 0) event.header_fixes = task.files_read().empty() ? fixes.ids : fixes.used_by(task.files_read());
+  if (status == 0)
+    event.header_fixes = task.files_read().empty() ? fixes.ids : fixes.used_by(task.files_read());
   record_event(event, session);
   return status;
 }

@@ -59,11 +59,17 @@ std::string first_difference(std::string_view one, std::string_view other, bool 
   return {};
 }
 
-std::string respell_folders(std::string_view text, const Strings& from, const Strings& to) {
+std::string respell_folders(std::string_view text, Strings from, Strings to) {
+  // nvcc.exe writes a folder with forward slashes, however it was given.
+  const std::size_t count = std::min(from.size(), to.size());
+  for (Strings* folders : {&from, &to}) {
+    folders->resize(count);
+    for (std::size_t i = 0; i < count; ++i) folders->push_back(replace_all((*folders)[i], "\\", "/"));
+  }
   std::string result;
   while (!text.empty()) {
     std::size_t best = from.size();
-    for (std::size_t i = 0; i < std::min(from.size(), to.size()); ++i)
+    for (std::size_t i = 0; i < from.size(); ++i)
       if (from[i].size() > 1 && text.starts_with(from[i]) &&
           text.substr(from[i].size(), 1).find_first_of("/\\") == 0 &&
           (best == from.size() || from[i].size() > from[best].size()))

@@ -20,7 +20,7 @@ std::optional<std::string> rename_default_library(std::string object, const std:
 std::string first_difference(std::string_view one, std::string_view other, bool has_ids);
 
 // Puts each of `to` in place of the same item of `from`, the longest first.
-std::string respell_folders(std::string_view text, const Strings& from, const Strings& to);
+std::string respell_folders(std::string_view text, Strings from, Strings to);
 
 // Enough for a linker to accept.
 std::string empty_object(Os os);

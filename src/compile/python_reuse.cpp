@@ -48,7 +48,8 @@ Evidence evidence_after_compile(std::string_view object, const Invocation& invoc
     return nvcc ? kept_evidence(invocation, scratch) : gather_evidence(invocation, place, scratch);
   const bool optimised = includes(invocation.flags, "-O2") || includes(invocation.flags, "-O3");
   // cl keeps unused inline functions at any optimisation, so there the advice would not help.
-  if (nvcc && !optimised && !invocation.is_for_windows() && !kept_evidence(invocation, scratch).digest.empty())
+  if (nvcc && !optimised && !invocation.is_for_windows() &&
+      !kept_evidence(invocation, scratch).digest.empty())
     return {.objection = std::string(unoptimised_host_code)};
   return {.objection = "its object has symbols of Python or pybind11"};
 }

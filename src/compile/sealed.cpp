@@ -16,7 +16,11 @@ bool is_digest(std::string_view text) {
 }
 
 std::string seal(std::string_view content) {
-  return fmt::format("{}{}\n", seal_format, sha256_hex(content)).append(content);
+  return seal(content, sha256_hex(content));
+}
+
+std::string seal(std::string_view content, std::string_view digest) {
+  return fmt::format("{}{}\n", seal_format, digest).append(content);
 }
 
 std::optional<std::string> unseal(std::string sealed) {
@@ -29,9 +33,12 @@ std::optional<std::string> unseal(std::string sealed) {
   return sealed;
 }
 
-std::optional<std::string> read_sealed(const Path& path) {
+std::optional<std::string> read_sealed(const Path& path, std::string_view digest) {
   try {
-    return is_file(path) ? unseal(read_file(path, 4 * gib)) : std::nullopt;
+    if (!is_file(path)) return std::nullopt;
+    std::string sealed = read_file(path, 4 * gib);
+    if (!sealed.starts_with(fmt::format("{}{}", seal_format, digest))) return std::nullopt;
+    return unseal(std::move(sealed));
   } catch (const Error&) {
     return std::nullopt;
   }

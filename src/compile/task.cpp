@@ -96,9 +96,9 @@ int Task::perform() {
 
 std::optional<Product> Task::look_up() {
   key_ = make_key(invocation_, tools_);
-  const std::string place =
-      join(key_->folders, "\n") + std::filesystem::current_path().string() + invocation_.source;
-  headers_.emplace(cache_.path_of(sha256_hex(place) + ".digests"));
+  // Sources with the same include folders read mostly the same headers, so they share the digests.
+  const std::string folders = join({key_->folders.begin() + 1, key_->folders.end()}, "\n");
+  headers_.emplace(cache_.path_of(sha256_hex(folders) + ".digests"));
   std::optional<Product> found = try_entries(cache_.entries(key_->digest()));
   if (!found) found = try_entries(cache_.fetch_entries(key_->digest()));
   if (!found) found = try_across_pythons();

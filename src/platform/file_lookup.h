@@ -1,8 +1,8 @@
 // Looks at the thousands of paths that one compile read, or must not find.
 //
 // Windows takes long to open a file, and under Wine longer still to miss one. There each folder is listed
-// once, and the listing answers for every absent name. A FileLookup may therefore overlook a file that is made
-// while it lives: make a new one for each question about the present.
+// once, and the listing answers for every absent name. A FileLookup may therefore overlook a file that is
+// made while it lives: make a new one for each question about the present.
 #pragma once
 
 #include <memory>

@@ -105,7 +105,8 @@ struct FileLookup::Listings {
     if (!is_plain_name(name)) return {};
     const FolderListing*& folder = by_spelling[path.substr(0, name_start)];
     if (folder == nullptr) {
-      const std::wstring full = win32::long_path(win32::widen(name_start == 0 ? "./" : path.substr(0, name_start)));
+      const std::wstring full =
+          win32::long_path(win32::widen(name_start == 0 ? "./" : path.substr(0, name_start)));
       const auto [known, is_new] = by_full_path.try_emplace(full);
       if (is_new) known->second = read_listing(full);
       folder = &known->second;

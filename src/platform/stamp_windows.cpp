@@ -17,10 +17,11 @@ std::optional<FileStamp> stamp_of(const std::string& path) {
       !GetFileInformationByHandleEx(file.get(), FileBasicInfo, &times, sizeof times))
     return std::nullopt;
   // FAT keeps no time of change.
-  return FileStamp{info.dwVolumeSerialNumber, std::uint64_t{info.nFileIndexHigh} << 32 | info.nFileIndexLow,
-                   std::uint64_t{info.nFileSizeHigh} << 32 | info.nFileSizeLow,
-                   win32::unix_nanoseconds(times.LastWriteTime),
-                   win32::unix_nanoseconds(times.ChangeTime.QuadPart != 0 ? times.ChangeTime : times.LastWriteTime)};
+  return FileStamp{
+      info.dwVolumeSerialNumber, std::uint64_t{info.nFileIndexHigh} << 32 | info.nFileIndexLow,
+      std::uint64_t{info.nFileSizeHigh} << 32 | info.nFileSizeLow,
+      win32::unix_nanoseconds(times.LastWriteTime),
+      win32::unix_nanoseconds(times.ChangeTime.QuadPart != 0 ? times.ChangeTime : times.LastWriteTime)};
 }
 
 }  // namespace gpuwheel

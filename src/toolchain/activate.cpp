@@ -61,7 +61,8 @@ void activate_msvc(const Choice& choice, Variables& variables) {
     enter_developer_shell(*choice.compiler, *choice.windows_sdk, variables);
   if (choice.cuda && choice.compiler->studio.empty())
     variables.prepend_folder("PATH", cl_folder_for_nvcc(*choice.compiler));
-  // A server that other programs share would outlive the build, and keep its working folder from being removed.
+  // A server that other programs share would outlive the build, and keep its working folder from being
+  // removed.
   variables.set(pdb_server_variable, fmt::format("gpuwheel-{:08x}", std::random_device()()));
   // torch asks `cl` for its version with no argument, which fails once CL is set, and logs a traceback.
   variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");

@@ -1,5 +1,6 @@
-// nvcc takes cl.exe for Microsoft's compiler only when a folder above it holds VC/Auxiliary/Build/vcvarsall.bat,
-// even where it never runs that script. Otherwise it stops with "Host compiler targets unsupported OS".
+// nvcc takes cl.exe for Microsoft's compiler only when a folder above it holds
+// VC/Auxiliary/Build/vcvarsall.bat, even where it never runs that script. Otherwise it stops with "Host
+// compiler targets unsupported OS".
 #pragma once
 
 #include "toolchain/machine.h"

@@ -4,8 +4,10 @@
 
 #include "compile/dependencies.h"
 #include "compile/mentions.h"
+#include "compile/objects.h"
 #include "compile/python_evidence.h"
 #include "compile/words.h"
+#include "io/text_file.h"
 #include "platform/process.h"
 
 namespace gpuwheel::compile {
@@ -64,6 +66,23 @@ TEST(CompilerText, RandomPathsSurviveDepfilesAndCommandLines) {
       EXPECT_EQ(split_words(display_command(given, os), os), given);
     }
   }
+}
+
+TEST(CompilerText, TheRealClsNotesArePartedFromItsMessages) {
+  const Path data = Path(__FILE__).parent_path().parent_path().parent_path() / "data";
+  const IncludeNotes notes = parse_include_notes(read_file(data / "msvc" / "show-includes.txt"));
+  ASSERT_EQ(notes.files.size(), 8);
+  EXPECT_EQ(notes.files[0], R"(inc\a.h)");
+  EXPECT_EQ(notes.files[1], R"(C:\project\inc\sub/b.h)");
+  EXPECT_EQ(notes.files[2], R"(C:\msvc\Windows Kits\10\Include\10.0.26100.0\ucrt\stddef.h)");
+  EXPECT_EQ(split(notes.rest, "\r\n"),
+            (Strings{"k.cpp", "k.cpp(2): warning C4305: 'initializing': truncation from 'double' to 'float'",
+                     "k.cpp(2): warning C4101: 'unused': unreferenced local variable"}));
+}
+
+TEST(CompilerText, AMovedFolderIsRespelledWithTheSlashesOfTheMessage) {
+  EXPECT_EQ(respell_folders(R"(C:/a/include\x.h(1) C:\a\include\y.h)", {R"(C:\a\include)"}, {R"(D:\b)"}),
+            R"(D:/b\x.h(1) D:\b\y.h)");
 }
 
 TEST(CompilerText, MentionsCoverEveryWayToNameAHeader) {
