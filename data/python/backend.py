@@ -9,7 +9,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from . import extension_flags, gpu_emulation, launch_hook
+from . import extension_flags, gpu_emulation, launch_hook, operator_library
 
 
 def _drop_own_run_path() -> None:
@@ -29,6 +29,7 @@ def main(arguments: list[str]) -> None:
     if request["trim_to"]:
         extension_flags.trim_archs(request["trim_to"])
     dropped = extension_flags.drop_old_standard() if request["drop_standard"] else set()
+    operator_libraries = operator_library.install() if sys.platform == "win32" else set()
     sys.path[:0] = [str(Path(folder).resolve()) for folder in request["backend_path"]]
     module, _, attributes = request["backend"].partition(":")
     backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
@@ -37,5 +38,10 @@ def main(arguments: list[str]) -> None:
         result = backend.build_wheel(request["wheel_folder"], settings)
     else:
         result = getattr(backend, request["hook"], lambda _: [])(settings)
-    answer = {"result": result, "asked": sorted(asked), "dropped_standards": sorted(dropped)}
+    answer = {
+        "result": result,
+        "asked": sorted(asked),
+        "dropped_standards": sorted(dropped),
+        "operator_libraries": sorted(operator_libraries),
+    }
     Path(request["answer"]).write_text(json.dumps(answer), encoding="utf-8")

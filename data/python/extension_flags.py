@@ -7,7 +7,9 @@ from typing import Any, Callable
 
 from .import_hook import after_import
 
-STANDARD = re.compile(r"(-Xcompiler[= ]|--compiler-options[= ])?(--?std[=:]|/std:)?(c|gnu)\+\+(0x|11|1y|14|1z|17)")
+STANDARD = re.compile(
+    r"(-Xcompiler[= ]|--compiler-options[= ])?(--?std[=:]|/std:)?(c|gnu)\+\+(0x|11|1y|14|1z|17)"
+)
 
 
 def _numbers(flag: str) -> set[int]:

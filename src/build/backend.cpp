@@ -118,6 +118,10 @@ Path run_backend(Job& job, environment::Session& session, const Path& project, i
                      fmt::format("setup.py asks for an older C++ than torch {} needs, so {} is left out",
                                  job.cell().torch, join_words(dropped, "and")),
                      "remove the flag, and torch names the standard that it needs"});
+  for (const std::string& library : answer["operator_libraries"].strings())
+    job.add_finding({"no-module-entry-point", Severity::note,
+                     fmt::format("{} defines no Python module, so it is linked as a plain library", library),
+                     "load it with torch.ops.load_library, as on Linux"});
   if (const Strings asked = answer["asked"].strings(); !asked.empty())
     job.add_finding(
         {"gpu-emulated", Severity::note,
