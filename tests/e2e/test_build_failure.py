@@ -21,3 +21,10 @@ def test_an_unknown_failure_shows_its_first_error_or_else_its_end(builder, tmp_p
     assert finding["id"] == "unknown" and "k.cpp:1:2: error: oops" in finding["message"]
     finding, _ = failed_cell(builder, tmp_path / "b", "seq 50")
     assert finding["message"].endswith("49\n50")
+
+
+def test_a_crash_is_not_blamed_on_an_error_that_the_program_got_past(builder, tmp_path):
+    script = "printf 'Value%s: harmless' Error; echo; echo virtual memory exhausted; seq 50; kill -SEGV $$"
+    finding, _ = failed_cell(builder, tmp_path, script)
+    assert finding["id"] == "process-crashed"
+    assert "sh crashed with SIGSEGV" in finding["message"] and finding["message"].endswith("49\n50")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from support import windows_parts
@@ -103,6 +104,30 @@ def test_wine_an_environment_made_by_uv_builds_with_line_information(machine):
     machine.set(CL="/DOTHER")
     (cell,) = gpuwheel("build", "--python", venv, "--arch", "8.6", "--json").json["cells"]
     assert (cell["status"], cell["reused"]) == ("built", 0)
+
+
+def test_wine_a_portable_msvc_builds_an_operator_library_that_names_an_old_standard(machine, tmp_path):
+    portable = machine.add_portable_msvc(tmp_path / "my msvc", "14.43.34808")
+    machine.set(GPUWHEEL_MSVC=portable)
+    python = tmp_path / "newer"
+    subprocess.run(["cp", "-al", windows_parts.python_with_torch(), python], check=True)
+    version = python / "Lib/site-packages/torch/version.py"
+    text = version.read_text().replace("2.11.0", "2.13.0")
+    version.unlink()
+    version.write_text(text)
+    project(machine.project, "tiny", 'flags = ["-std=c++14"]')
+    # MSVC gives no sign that the standard is to blame, so only the first try can be right.
+    write(machine.project, {"kernel.cu": "namespace needs::cxx17 { inline int n; }\n" + KERNEL})
+    # An operator library, which has no PyInit_tiny for the linker to export.
+    write(machine.project, {"module.cpp": "__declspec(dllexport) int registered;"})
+    (cell,) = machine.gpuwheel("build", "--python", python, "--arch", "8.6", "--json").json["cells"]
+    assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
+    assert finding_ids(cell, "note") == ["cxx-standard-raised", "no-module-entry-point"]
+    (wheel,) = machine.project.glob("dist/*.whl")
+    assert json.loads(member(wheel, "gpuwheel.json"))["toolchain"]["msvc"] == "14.43.34808"
+    (log,) = machine.gpuwheel.home.glob("logs/*/*.log")
+    assert "Traceback" not in log.read_text() and "compiling again" not in log.read_text()
+    assert not (portable / "VC/Auxiliary").exists()
 
 
 def test_wine_ninja_through_a_shell_gets_the_launcher_as_for_rocm(machine):

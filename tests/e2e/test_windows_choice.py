@@ -216,3 +216,24 @@ def test_wine_self_test_with_the_real_nvcc_in_a_chinese_user_folder(tmp_path):
     assert [step["ok"] for step in report["self_test"]] == [True] * 5
     assert report["self_test"][-1]["output"] == "the library holds sm_86"
     assert chosen(report, "compiler") == V14_44
+
+
+def test_wine_a_portable_msvc_is_preferred_with_its_own_sdk_and_needs_no_script(machine, tmp_path):
+    machine.open_prompt(machine.add_studio("2022", V14_44), V14_44, "x86")
+    portable = machine.add_portable_msvc(tmp_path / "portable", V14_39)
+    machine.set(GPUWHEEL_MSVC=f'"{windows_path(portable)}\\"')
+    variables = machine.activated("--backend", "cpu")
+    assert (variables["VCTOOLSVERSION"], variables["VSCMD_ARG_TGT_ARCH"]) == (V14_39, "x64")
+    for name in ("INCLUDE", "LIB"):
+        assert all(folder.startswith(windows_path(portable)) for folder in variables[name].split(";"))
+    assert variables["PATH"].startswith(windows_path(portable / f"VC/Tools/MSVC/{V14_39}/bin/Hostx64/x64"))
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("Users", "holds no MSVC toolset"), ("absent", "is not a folder")]
+)
+def test_wine_a_named_folder_without_a_toolset_is_an_error(machine, tmp_path, name, words):
+    machine.add_studio("2022", V14_44)
+    machine.set(GPUWHEEL_MSVC=tmp_path / name)
+    assert words in finding(doctor(machine, "--backend", "cpu", status=1), "msvc-not-found")["message"]
+    assert "GPUWHEEL_MSVC" in machine.gpuwheel("run", "--backend", "cpu", "--", "cl", status=1).err

@@ -96,8 +96,8 @@ class WindowsMachine:
         write(folder, {f"bin/{name}.exe": _tool() for name in programs})
         write(folder / "include", dict.fromkeys(CXX_HEADERS.split(), "#include <yvals_core.h>\n"))
         write(folder, {"include/yvals_core.h": _stl_check(folder.name)})
-        empty = ("OLDNAMES.lib", "LIBCMT.lib", "uuid.lib")
-        write(folder / "lib/x64", dict.fromkeys(empty, windows_parts.EMPTY_LIBRARY))
+        unused = ("OLDNAMES.lib", "LIBCMT.lib", "uuid.lib")
+        write(folder / "lib/x64", dict.fromkeys(unused, windows_parts.unused_library()))
         for library in windows_parts.stand_ins().glob("*.lib"):
             shutil.copy(library, folder / "lib/x64")
 
@@ -110,8 +110,14 @@ class WindowsMachine:
         }
         write(self.programs_x86 / "Microsoft Visual Studio/Installer", {"vswhere.exe": _tool(), **answers})
 
-    def add_sdk(self, version=SDK):
-        kits = self.programs_x86 / "Windows Kits/10"
+    def add_portable_msvc(self, root, toolset):
+        """A toolset and an SDK in Microsoft's layout, which no vswhere and no vcvarsall.bat knows."""
+        self._add_toolset(root / "VC/Tools/MSVC" / toolset)
+        self.add_sdk(root=root)
+        return root
+
+    def add_sdk(self, version=SDK, root=None):
+        kits = (root or self.programs_x86) / "Windows Kits/10"
         include = kits / "Include" / version
         write(include / "ucrt", {f"{name}.h": "#include <corecrt.h>\n" for name in C_HEADERS.split()})
         write(include, {"ucrt/corecrt.h": (windows_parts.SOURCES / "corecrt.h.in").read_bytes()})

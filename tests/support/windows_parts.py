@@ -8,41 +8,34 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from support import cuda
+from support import cuda, windows_cuda_torch
 from tools.dev import install, wine
 from tools.dev.build import WINDOWS_PACKAGES, use_build_tools
 from tools.dev.shell import ROOT, run
 
 SOURCES = ROOT / "tests/stand_ins/windows"
 MINGW_LIBRARIES = Path("/usr/x86_64-w64-mingw32/lib")
-EMPTY_LIBRARY = b"!<arch>\n"
 MATH = "cos exp floor log pow sin sqrt"
 PYTHON = "3.11"
 TORCH = "2.11.0"
 
 
-def _install_wheels(folder, *requirements):
+def install_wheels(folder, *requirements):
     platform = ("--python-platform=windows", f"--python-version={PYTHON}", "--python=/usr/bin/python3")
     options = ("-q", "--only-binary=:all:", "--target", folder)
     run(use_build_tools() / "uv", "pip", "install", *platform, *options, *requirements)
 
 
-def _wheels(name, requirement):
+def wheels(name, requirement):
     return install.once(
-        name, requirement, f"{requirement} for Windows", lambda folder: _install_wheels(folder, requirement)
+        name, requirement, f"{requirement} for Windows", lambda folder: install_wheels(folder, requirement)
     )
-
-
-def _rewrite(file, change):
-    text = change(file.read_text(encoding="utf-8"))
-    file.unlink()  # it is a hard link into uv's cache
-    file.write_text(text, encoding="utf-8")
 
 
 @cache
 def stand_ins():
     """A folder with tool.exe, MSVCRT.lib, and the real uv.exe with the library that Wine lacks for it."""
-    zig = _wheels("windows-zig", "ziglang==0.14.1") / "ziglang/zig.exe"
+    zig = wheels("windows-zig", "ziglang==0.14.1") / "ziglang/zig.exe"
 
     def make(folder):
         install.debian(*WINDOWS_PACKAGES)
@@ -51,7 +44,7 @@ def stand_ins():
         options = ("-municode", "-s", "-D__USE_MINGW_ANSI_STDIO=1", f'-DZIG="Z:{zig}"')
         run(gcc, *options, SOURCES / "tool.c", "-o", "tool.exe", cwd=folder)
         run(gcc, "-shared", SOURCES / "bcryptprimitives.c", "-o", "bcryptprimitives.dll", cwd=folder)
-        shutil.copy(_wheels("windows-uv", "uv==0.13.15") / "bin/uv.exe", folder)
+        shutil.copy(wheels("windows-uv", "uv==0.13.15") / "bin/uv.exe", folder)
         shutil.copy(SOURCES / "startup.c", folder)
         compile_startup = ("clang", "--driver-mode=cl", "/c", "/GS-", "/Zl", "-w", "startup.c")
         run("wine", zig, *compile_startup, cwd=folder, env=wine.start())
@@ -59,15 +52,22 @@ def stand_ins():
         # MinGW's import library leaves these to its own code.
         (folder / "math.def").write_text("\n".join(["LIBRARY ucrtbase.dll", "EXPORTS", *MATH.split(), ""]))
         run("x86_64-w64-mingw32-dlltool", "-d", "math.def", "-l", "ucrt-math.lib", cwd=folder)
+        (folder / "unused.def").write_text("LIBRARY unused.dll\nEXPORTS\nunused\n")
+        run("x86_64-w64-mingw32-dlltool", "-d", "unused.def", "-l", "unused.a", cwd=folder)
 
     recipe = (zig, [file.read_bytes() for file in sorted(SOURCES.glob("*.c"))])
     return install.once("windows-stand-ins", recipe, "the stand-ins for Microsoft's tools", make)
 
 
+def unused_library():
+    """An import library that no test links a symbol from. Microsoft's linker refuses an empty one."""
+    return (stand_ins() / "unused.a").read_bytes()
+
+
 @cache
 def cuda_toolkit():
     """NVIDIA's own nvcc.exe, with its headers and runtime."""
-    root = _wheels("windows-cuda", cuda.REQUIREMENT) / "nvidia/cu13"
+    root = wheels("windows-cuda", cuda.REQUIREMENT) / "nvidia/cu13"
     # The real libraries are 750 MB, and no test's source includes them.
     for header in ("cublas_v2.h", "cusparse.h", "cusolverDn.h"):
         (root / "include" / header).touch()
@@ -77,16 +77,6 @@ def cuda_toolkit():
 @cache
 def bare_python():
     return install.conda("windows-python", f"python={PYTHON}", platform="win-64")
-
-
-def _pose_as_cuda_build(torch):
-    _rewrite(
-        torch / "version.py",
-        lambda text: text.replace("+cpu", "+cu130").replace("cuda: Optional[str] = None", "cuda = '13.0'"),
-    )
-    _rewrite(torch / "__init__.py", lambda text: text + "\n_C._cuda_getDeviceCount = lambda: 0\n")
-    for name in ("c10_cuda.lib", "torch_cuda.lib"):
-        (torch / "lib" / name).write_bytes(EMPTY_LIBRARY)
 
 
 @cache
@@ -100,10 +90,12 @@ def python_with_torch():
     def make(folder):
         run("cp", "-al", bare_python(), folder)
         packages = folder / "Lib/site-packages"
-        _install_wheels(packages, *requirements)
+        install_wheels(packages, *requirements)
         shutil.copy(packages / "bin/ninja.exe", folder / "Scripts")
-        _pose_as_cuda_build(packages / "torch")
+        windows_cuda_torch.pose_as_cuda_build(packages / "torch", "13.0")
+        for name in ("c10_cuda.lib", "torch_cuda.lib"):
+            (packages / "torch/lib" / name).write_bytes(unused_library())
         shutil.rmtree(packages / unused)
 
-    recipe = (PYTHON, requirements, unused)
+    recipe = (PYTHON, requirements, unused, windows_cuda_torch.WITHOUT_GPU)
     return install.once("windows-torch", recipe, f"torch {TORCH} for Windows", make)

@@ -44,6 +44,31 @@ static int has_option(int argc, wchar_t** argv, const wchar_t* name) {
   return 0;
 }
 
+static int has_suffix(const wchar_t* word, const wchar_t* suffix) {
+  const wchar_t* dot = wcsrchr(word, L'.');
+  return dot && _wcsicmp(dot, suffix) == 0;
+}
+
+/* The real cl prints the name of each source, even with /nologo. */
+static void echo_source_name(const wchar_t* word, FILE* stream) {
+  if (!has_suffix(word, L".cpp") && !has_suffix(word, L".c")) return;
+  const wchar_t* name = word;
+  for (const wchar_t* each = word; *each; ++each)
+    if (*each == L'\\' || *each == L'/') name = each + 1;
+  fprintf(stream, "%ls\n", name);
+}
+
+/* LLD takes an archive with no members, and the real linker does not. */
+static int refuse_empty_library(int argc, wchar_t** argv) {
+  for (int i = 1; i < argc; ++i) {
+    WIN32_FILE_ATTRIBUTE_DATA file;
+    if (has_suffix(argv[i], L".lib") && GetFileAttributesExW(argv[i], GetFileExInfoStandard, &file) &&
+        file.nFileSizeLow == 8)
+      return printf("%ls : fatal error LNK1107: invalid or corrupt file: cannot read at 0x8\n", argv[i]) > 0;
+  }
+  return 0;
+}
+
 static int cl(int argc, wchar_t** argv) {
   int minor = 0;
   int build = 0;
@@ -52,6 +77,10 @@ static int cl(int argc, wchar_t** argv) {
   if (!has_option(argc, argv, L"nologo") && !wcschr(own_arguments(), L'@'))
     fprintf(stderr, "Microsoft (R) C/C++ Optimizing Compiler Version 19.%d.%d for %s\n\n", minor, build,
             x86 ? "x86" : "x64");
+  if (argc == 1 && _wgetenv(L"CL")) {
+    fputs("cl : Command line error D8003 : missing source filename\n", stderr);
+    return 2;
+  }
   if (argc == 1) return puts("usage: cl [ option... ] filename... [ /link linkoption... ]") < 0;
   for (int i = 1; i < argc; ++i) {
     /* Clang would take GCC's warning flags. */
@@ -59,6 +88,9 @@ static int cl(int argc, wchar_t** argv) {
       fprintf(stderr, "cl : Command line error D8021 : invalid numeric argument '/%ls'\n", argv[i] + 1);
       return 2;
     }
+    if (wcsncmp(argv[i], L"-std=", 5) == 0 || wcscmp(argv[i], L"-fopenmp") == 0)
+      fprintf(stderr, "cl : Command line warning D9002 : ignoring unknown option '%ls'\n", argv[i]);
+    echo_source_name(argv[i], has_option(argc, argv, L"E") ? stderr : stdout);
   }
   /* nvcc names the output after a response file that ends in -link, which Clang applies to all the rest. */
   const wchar_t* output = wcsstr(own_arguments(), L" -Fe");
@@ -113,6 +145,7 @@ int wmain(int argc, wchar_t** argv) {
   if (_wcsicmp(name, L"vswhere.exe") == 0) return vswhere(argc, argv);
   if (_wcsicmp(name, L"shell.exe") == 0) return shell();
   if (_wcsicmp(name, L"link.exe") == 0 || _wcsicmp(name, L"lib.exe") == 0) {
+    if (refuse_empty_library(argc, argv)) return 1107;
     const char* verb = _wcsicmp(name, L"lib.exe") == 0 ? "lib" : "lld-link";
     swprintf(line, longest_line, L"\"%s\" %s %ls", ZIG, verb, own_arguments());
     return run_line();
