@@ -91,14 +91,14 @@ WHEELS = {
         "import torch, diso._C; print(diso._C.CUMCFloat.__name__)",
         "CUMCFloat",
     ),
-    # An operator library with OpenMP. The filter y[t] = x[t] + y[t - 1] sums its input.
-    "torchlpc": WheelCase(
-        "torchlpc==0.7.2",
-        "2.11.0",
+    # It hands GCC's flags to cl. Each pixel's correlation with itself is the sum of its squares.
+    "spatial-correlation-sampler": WheelCase(
+        "spatial-correlation-sampler==0.5.0",
+        "2.7.1",
         "13.0",
-        "import glob, torch; torch.ops.load_library(glob.glob('torchlpc/_C*.pyd')[0])\n"
-        "print(torch.ops.torchlpc.lpc(torch.ones(1, 3), -torch.ones(1, 3, 1), torch.zeros(1, 1)).tolist())",
-        "[[1.0, 2.0, 3.0]]",
+        "import torch; from spatial_correlation_sampler import spatial_correlation_sample as correlate\n"
+        "pixel = torch.tensor([1.0, 2.0]).view(1, 2, 1, 1); print(correlate(pixel, pixel).item())",
+        "5.0",
     ),
     "cmake-extension": WheelCase(
         "tools/trial/cmake_extension",
