@@ -3,6 +3,7 @@
 import os
 import shutil
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 from tools.dev import install
@@ -51,6 +52,14 @@ def install_libraries() -> None:
     install.debian(*LINUX_PACKAGES, *(package for package, _ in LIBRARIES.values()))
 
 
+def library_source_options(spell: Callable[[Path], str] = str) -> list[str]:
+    """CMake's options for compiling each library from Debian's source. `spell` writes a path for that CMake."""
+    return [
+        f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}={spell(_source_tree(name, source))}"
+        for name, (_, source) in LIBRARIES.items()
+    ]
+
+
 def _source_tree(name: str, source: str) -> Path:
     if not source.startswith("/"):
         return install.debian_source(source)
@@ -74,8 +83,7 @@ def build(system: str, *targets: str, quick: bool = False) -> Path:
         if shutil.which("ccache"):
             # Every clone compiles the same C libraries.
             options.append("-DCMAKE_C_COMPILER_LAUNCHER=ccache")
-        for name, (_, source) in LIBRARIES.items():
-            options.append(f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}={_source_tree(name, source)}")
+        options += library_source_options()
     preset = f"{system}-quick" if quick else system
     folder = ROOT / "build" / preset
     stamp = folder / "dev-options.txt"

@@ -21,6 +21,7 @@ cuda_torch = importlib.import_module("support.windows_cuda_torch")
 
 CUDA_RELEASES = {"13.0": "13.0.2", "13.2": "13.2.1"}
 CUDA_PARTS = "nvcc,crt,nvvm,cccl,cudart,cublas,cusparse,cusolver,curand"
+LONGEST_RUN = 4 * 3600  # seconds
 BUILD_TOOLS = ("ninja", "numpy", "packaging", "psutil", "setuptools<84", "wheel")
 
 
@@ -70,7 +71,16 @@ class MsvcMachine:
 
     def run(self, folder: Path, *argv: str | Path) -> str:
         """Runs a Windows program with MSVC activated, and returns its output."""
-        return str(self.gpuwheel("run", "--backend", "cpu", "--", *argv, cwd=folder).out)
+        return str(self.gpuwheel("run", "--backend", "cpu", "--", *argv, cwd=folder, timeout=LONGEST_RUN).out)
+
+    def cmake(self, folder: Path, *arguments: str | Path) -> str:
+        return self.run(
+            folder, parts.wheels("trial-windows-cmake", "cmake") / "cmake/data/bin/cmake.exe", *arguments
+        )
+
+    @property
+    def ninja(self) -> Path:
+        return Path(parts.wheels("trial-windows-ninja", "ninja")) / "bin/ninja.exe"
 
     @cached_property
     def _include_folders(self) -> list[Path]:

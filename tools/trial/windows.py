@@ -12,8 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tools.dev.build import library_source_options
 from tools.dev.shell import ROOT, say
-from tools.trial._msvc_machine import MsvcMachine, cuda_toolkit
+from tools.trial._msvc_machine import LONGEST_RUN, MsvcMachine, cuda_toolkit
 from tools.trial._windows_cases import WHEELS, WheelCase
 
 RESULTS = ROOT / "build/trial/windows"
@@ -41,7 +42,7 @@ def _build(
         out,
         "--json",
         env=variables,
-        timeout=4 * 3600,
+        timeout=LONGEST_RUN,
         status=None,
     )
     assert done.status == 0, done.err
@@ -98,9 +99,22 @@ def _cache_hits(machine: MsvcMachine) -> Figures:
     return {file["source"]: round(file["seconds"], 2) for file in files if "isotonic" in file["source"]}
 
 
+def _gpuwheel_itself(machine: MsvcMachine) -> Figures:
+    """The `msvc` preset, which an install from source uses on Windows. Unoptimised, to save time."""
+    folder = machine.folder / "msvc-build"
+    options = [f"-DCMAKE_{language}_FLAGS_RELEASE=/Od /DNDEBUG" for language in ("C", "CXX")]
+    options += [f"-DCMAKE_MAKE_PROGRAM=Z:{machine.ninja}", *library_source_options(lambda path: f"Z:{path}")]
+    machine.cmake(ROOT, "--preset", "msvc", "-B", folder, *options)
+    machine.cmake(ROOT, "--build", folder, "--", "-k", "0")
+    version = machine.run(folder, folder / "gpuwheel.exe", "--version")
+    _expect("its version", version.strip(), machine.gpuwheel("--version").out.strip())
+    return {"unit tests": machine.run(folder, folder / "unit_tests.exe", "--gtest_brief=1").splitlines()[-1]}
+
+
 CASES: dict[str, Callable[[MsvcMachine], Figures]] = {
     **{name: partial(_wheel, name, case) for name, case in WHEELS.items()},
     "tinyblas": _library,
+    "gpuwheel": _gpuwheel_itself,
     "cache-hits": _cache_hits,
 }
 
@@ -108,14 +122,14 @@ CASES: dict[str, Callable[[MsvcMachine], Figures]] = {
 def _try_case(name: str, machine: MsvcMachine) -> bool:
     started = time.monotonic()
     try:
-        result = {"passed": True, **CASES[name](machine)}
+        result: Figures = {"passed": True, **CASES[name](machine)}
     except AssertionError as failure:
         say(f"{name} failed: {failure}")
         result = {"passed": False}
-    result["seconds"] = round(time.monotonic() - started)  # type: ignore[assignment]
+    result["seconds"] = round(time.monotonic() - started)
     (RESULTS / f"{name}.json").write_text(json.dumps(result, indent=2) + "\n")
     say(f"{name}: {json.dumps(result)}")
-    return result["passed"]
+    return bool(result["passed"])
 
 
 def main(_linux_gpuwheel: Path) -> None:
