@@ -105,12 +105,14 @@ class MarkerReader {
       return {"", std::string(value)};
     }
     const std::string_view word = take_word(rest_, "._");
-    valid_ =
-        valid_ && matches_any(word,
-                              "python_version python_full_version os?name sys?platform platform_release "
-                              "platform_system platform?version platform?machine python_implementation "
-                              "platform?python_implementation implementation_name implementation_version "
-                              "extra extras dependency_groups");
+    // The dotted names are older spellings.
+    valid_ = valid_ &&
+             matches_any(
+                 word,
+                 "python_version python_full_version os_name sys_platform platform_release platform_system "
+                 "platform_version platform_machine platform_python_implementation python_implementation "
+                 "implementation_name implementation_version extra extras dependency_groups os.name "
+                 "sys.platform platform.version platform.machine platform.python_implementation");
     const std::string name =
         word == "python_implementation" ? "platform_python_implementation" : replace_all(word, ".", "_");
     const auto known = variables_.find(name);

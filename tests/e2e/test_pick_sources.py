@@ -139,7 +139,7 @@ def test_each_form_of_a_requirements_file_gives_the_whole_url(pick, tmp_path):
         f'{URL}; python_version >= "3.10"': URL,
         f"{URL}[extra]": URL,
         f"{URL}#egg=demo&sha256={'0' * 64}": URL,
-        f"demo @ {URL} \\\n    --hash=sha256:{'0' * 64} \\\n    --hash=sha256:{'1' * 64}\n    # via -r a.in": URL,
+        f"demo @ {URL} \\\n    --hash=sha256:00 \\\n    --hash=sha256:11\n    # via -r a.in": URL,
         f"{URL[:30]}\\\n{URL[30:]}": URL,
         f"demo @ {signed} ; os_name == 'nt'": signed,
         f"{signed}; os_name == 'nt'": signed,
@@ -179,7 +179,7 @@ def test_each_place_in_a_toml_file(pick, tmp_path):
         f'[dependency-groups]\ngpu = [{{include-group = "a"}}, "demo @ {URL}"]',
         f'[tool.uv]\noverride-dependencies = ["demo @ {URL}"]\nsource-exclude = ["*.whl"]',
         f'[tool.uv.sources]\ndemo = {{ url = "{URL}" }}',
-        f"[tool.uv.sources]\ndemo = [{{ url = '{other}', marker = 'os_name != \"nt\"' }}, {{ url = '{URL}' }}]",
+        f"tool.uv.sources.demo = [{{ url = '{other}', marker = 'os_name != \"nt\"' }}, {{ url = '{URL}' }}]",
         f'[[packages]]\nname = "demo"\nwheels = [{{ url = "{URL}", hashes = {{ sha256 = "00" }} }}]',
         '[tool.setuptools.dynamic]\ndependencies = { file = ["requirements.txt"] }',
     ]
