@@ -1,7 +1,8 @@
 """Lets an operator library link on Windows as it does on Linux.
 
 Such a library only registers operators, and `torch.ops.load_library` loads it. It defines no `PyInit_NAME`,
-yet setuptools tells Microsoft's linker to export that function, which ends in LNK2001.
+yet setuptools tells Microsoft's linker to export that function, which ends in LNK2001. torch 2.11 leaves
+that export out by itself, and torch 2.7 does not.
 """
 
 from __future__ import annotations

@@ -115,7 +115,9 @@ def test_wine_a_portable_msvc_builds_an_operator_library_that_names_an_old_stand
     text = version.read_text().replace("2.11.0", "2.13.0")
     version.unlink()
     version.write_text(text)
-    project(machine.project, "tiny", 'flags = ["-std=c++14"]')
+    # As in torch 2.7, where setuptools exports the module's entry point.
+    old_export = "del BuildExtension.get_export_symbols"
+    project(machine.project, "tiny", f'flags = ["-std=c++14"]; {old_export}')
     # MSVC gives no sign that the standard is to blame, so only the first try can be right.
     write(machine.project, {"kernel.cu": "namespace needs::cxx17 { inline int n; }\n" + KERNEL})
     # An operator library, which has no PyInit_tiny for the linker to export.
