@@ -8,6 +8,7 @@
 #include "build/install.h"
 #include "build/job.h"
 #include "build/library_cell.h"
+#include "build/preflight.h"
 #include "build/wheel_cell.h"
 #include "io/report.h"
 #include "source/build_system.h"
@@ -95,6 +96,7 @@ Results build_all(const Options& options) {
   for (const plan::PlannedCell& planned : plan.cells)
     if (is_local(planned)) check_input(run, planned);
   const StayAwake awake;
+  offer_missing_compilers(plan);
   int number = 0;
   for (const plan::PlannedCell& planned : plan.cells)
     results.cells.push_back(is_local(planned)

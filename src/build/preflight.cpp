@@ -2,8 +2,17 @@
 
 #include "build/variables.h"
 #include "doctor/doctor.h"
+#include "toolchain/install_msvc.h"
 
 namespace gpuwheel::build {
+
+void offer_missing_compilers(const plan::Plan& plan) {
+  std::vector<toolchain::Request> requests;
+  for (const plan::PlannedCell& planned : plan.cells)
+    if (planned.cell.os == host_os())
+      requests.push_back(doctor::make_target(planned, std::nullopt, build_variables()).request);
+  toolchain::offer_msvc(requests);
+}
 
 bool pass_preflight(Job& job) {
   job.progress().begin("checking the machine");

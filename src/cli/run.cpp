@@ -8,6 +8,7 @@
 #include "doctor/target.h"
 #include "io/report.h"
 #include "platform/process.h"
+#include "toolchain/install_msvc.h"
 
 namespace gpuwheel::cli {
 namespace {
@@ -35,6 +36,7 @@ Outcome run_in_toolchain(const Arguments& arguments) {
   compile::Session session(read_compile_options(arguments));
 
   const doctor::Target target = only_target(read_cell_options(arguments));
+  toolchain::offer_msvc({target.request});
   toolchain::Toolchain tools = toolchain::prepare_toolchain(target.request);
   for (const Finding& note : tools.notes) report::finding(note);
   report::step("Using " + tools.summary);

@@ -4,6 +4,8 @@
 #include "io/knowledge.h"
 #include "io/report.h"
 #include "toolchain/install.h"
+#include "toolchain/install_msvc.h"
+#include "toolchain/toolkit_slot.h"
 
 namespace gpuwheel::cli {
 namespace {
@@ -12,22 +14,65 @@ Backend backend_argument(const Arguments& arguments) {
   const std::string text = arguments.text("BACKEND");
   if (const std::optional<Backend> backend = Backend::parse(text)) return *backend;
   throw Error::usage(fmt::format("`{}` is not a backend", printable(text)), "",
-                     "write it like cu128 or rocm7.14");
+                     "write it like cu128 or rocm7.14, or for Microsoft's compiler msvc or msvc-14.44");
+}
+
+// Nothing for a GPU toolkit, and an empty version for plain `msvc`.
+std::optional<Version> toolset_argument(const Arguments& arguments) {
+  return toolchain::parse_msvc_name(lower(arguments.text("BACKEND")));
+}
+
+void refuse_options(const Arguments& arguments, const Strings& options) {
+  for (const std::string& option : options)
+    if (arguments.has(option))
+      throw Error::usage(fmt::format("{} does not apply to {}", option, arguments.text("BACKEND")), "",
+                         "leave it out");
 }
 
 Outcome list_toolkits(const Arguments& /*arguments*/) {
   const toolchain::Request request =
       doctor::make_target({}, environment::active_python(), Variables::inherited()).request;
   const toolchain::Machine machine = toolchain::survey(request, toolchain::Scope::everything);
-  std::string text = report::format_table(doctor::toolkit_rows(machine));
+  std::vector<Strings> rows = doctor::toolkit_rows(machine);
+  Value toolsets = Value::array();
+  for (const toolchain::HostCompiler& compiler : machine.compilers) {
+    if (!compiler.is_msvc()) continue;
+    // cl.exe lies in bin/Hostx64/x64.
+    const Path folder = compiler.cxx.parent_path().parent_path().parent_path().parent_path();
+    rows.push_back({compiler.name(), compiler.origin, folder.string()});
+    toolsets.push(Value::table({{"name", toolchain::msvc_name(compiler.version.series())},
+                                {"version", compiler.version.to_string()},
+                                {"path", folder},
+                                {"origin", compiler.origin}}));
+  }
+  std::string text = report::format_table(rows);
   for (const toolchain::RocmSdk& sdk : machine.rocm)
     if (!sdk.packages.empty() && sdk.root != "/usr")
       text += fmt::format("\n{} has {}\n", sdk.name(), join(sdk.packages, ", "));
   if (text.empty()) report::note("there is no toolkit; `gpuwheel toolkit install cu130` installs one");
-  return {.text = text, .json = Value::table({{"toolkits", doctor::toolkits_to_value(machine)}})};
+  return {.text = text,
+          .json = Value::table({{"toolkits", doctor::toolkits_to_value(machine)}, {"toolsets", toolsets}})};
+}
+
+Outcome install_toolset(const Arguments& arguments, Version series) {
+  refuse_options(arguments, {"--compiler-only", "--with", "--arch"});
+  if (series.empty()) {
+    std::vector<toolchain::Request> requests;
+    for (const doctor::Target& target : doctor::find_targets(".", {}).list)
+      requests.push_back(target.request);
+    series = toolchain::toolset_for(requests);
+  }
+  const Path folder = toolchain::install_msvc(
+      {.series = series,
+       .mirror = arguments.text("--mirror", toolchain::msvc_mirror_from(Variables::inherited())),
+       .accept_license = arguments.has("--accept-license")});
+  return {.text = folder.string() + "\n",
+          .json = Value::table({{"backend", toolchain::msvc_name(series)}, {"path", folder}})};
 }
 
 Outcome install_toolkit(const Arguments& arguments) {
+  if (const std::optional<Version> series = toolset_argument(arguments))
+    return install_toolset(arguments, *series);
   const Backend backend = backend_argument(arguments);
   const bool detect = backend.is_rocm() && !arguments.has("--arch");
   Archs archs =
@@ -44,29 +89,38 @@ Outcome install_toolkit(const Arguments& arguments) {
 }
 
 Outcome remove_toolkit(const Arguments& arguments) {
-  const Backend backend = backend_argument(arguments);
-  if (!toolchain::remove_toolkit(backend))
-    throw Error(fmt::format("gpuwheel has installed no toolkit for {}", backend.to_string()), "",
+  const std::optional<Version> series = toolset_argument(arguments);
+  if (series && series->empty())
+    throw Error::usage("`msvc` does not say which toolset to remove", "",
+                       "write it like msvc-14.44; `gpuwheel toolkit list` has the versions");
+  const std::string name = series ? toolchain::msvc_name(*series) : backend_argument(arguments).to_string();
+  if (!toolchain::ToolkitSlot(name).remove())
+    throw Error(fmt::format("gpuwheel has installed no toolkit for {}", name), "",
                 "it removes only its own, which `gpuwheel toolkit list` marks `gpuwheel`");
-  report::step("Removed " + backend.to_string());
-  return {.json = Value::table({{"removed", backend.to_string()}})};
+  report::step("Removed " + name);
+  return {.json = Value::table({{"removed", name}})};
 }
 
 }  // namespace
 
 CommandSpec toolkit_command() {
-  const Option backend{.name = "BACKEND", .help = "Such as cu128 or rocm7.14", .required = true};
-  const CommandSpec list{.name = "list",
-                         .summary = "List every CUDA toolkit and ROCm that can be found",
-                         .example = "gpuwheel toolkit list",
-                         .failure_json = Value::table({{"toolkits", Value::array()}}),
-                         .run = list_toolkits};
+  const Option backend{
+      .name = "BACKEND", .help = "Such as cu128, rocm7.14, msvc or msvc-14.44", .required = true};
+  const CommandSpec list{
+      .name = "list",
+      .summary = "List every CUDA toolkit, ROCm and MSVC toolset that can be found",
+      .example = "gpuwheel toolkit list",
+      .failure_json = Value::table({{"toolkits", Value::array()}, {"toolsets", Value::array()}}),
+      .run = list_toolkits};
   const CommandSpec install{
       .name = "install",
       .summary = "Install a toolkit in gpuwheel's home, with no administrator",
-      .example = "gpuwheel toolkit install cu128\ngpuwheel toolkit install rocm7.14 --arch gfx1100",
+      .example =
+          "gpuwheel toolkit install cu128\ngpuwheel toolkit install rocm7.14 --arch gfx1100\n"
+          "gpuwheel toolkit install msvc",
       .options = {backend,
-                  {"--mirror", "URL", "A copy of NVIDIA's redistributable archives, or of AMD's index"},
+                  {"--mirror", "URL", "A copy of NVIDIA's archives, AMD's index or Microsoft's downloads"},
+                  {"--accept-license", "", "MSVC: accept Microsoft's licence without being asked"},
                   {"--compiler-only", "", "CUDA: leave out the libraries, whose headers torch needs"},
                   {"--with", "LIBRARY", "CUDA: one more library, such as cufft or npp", true},
                   {"--arch", "LIST", "ROCm: the GPUs to fetch kernels for (default: this machine's)", true}},
@@ -79,7 +133,7 @@ CommandSpec toolkit_command() {
                            .failure_json = Value::table({{"removed", Value()}}),
                            .run = remove_toolkit};
   return {.name = "toolkit",
-          .summary = "List, install and remove CUDA and ROCm toolkits",
+          .summary = "List, install and remove CUDA, ROCm and MSVC",
           .example = "gpuwheel toolkit install cu128",
           .subcommands = {list, install, remove}};
 }

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "doctor/checks.h"
 #include "io/knowledge.h"
+#include "io/own_uv.h"
 #include "io/staged.h"
 #include "io/uv.h"
 #include "platform/files.h"
@@ -30,6 +31,16 @@ Findings check_home() {
                "set GPUWHEEL_HOME to a folder that you may write to"}};
   }
   return {};
+}
+
+Findings check_uv() {
+  if (find_uv()) return {};
+  const std::string message = "uv, which makes the environments of a build, is not found";
+  const std::string obstacle = uv_download_obstacle();
+  if (obstacle.empty())
+    return {{"uv-missing", Severity::note, message, "`gpuwheel build` downloads it by itself"}};
+  return {{"uv-missing", Severity::warning, fmt::format("{}: {}", message, obstacle),
+           std::string(how_to_get_uv)}};
 }
 
 bool any_runs_on(const Archs& archs, const Arch& gpu) {
@@ -178,10 +189,7 @@ Findings check_shell(const toolchain::Machine& machine, const toolchain::Machine
                         "no GPU is visible and TORCH_CUDA_ARCH_LIST is not set",
                         "gpuwheel sets it; other tools end in an IndexError without it"});
   append(findings, check_home());
-  if (!find_uv())
-    findings.push_back({"uv-missing", Severity::warning,
-                        "uv, which makes the environments of a build, is not found",
-                        std::string(how_to_get_uv)});
+  append(findings, check_uv());
   if (!find_program("ninja", variables))
     findings.push_back({"ninja-missing", Severity::note, "ninja is not on PATH",
                         "gpuwheel brings its own; for torch's just-in-time builds, run `pip install ninja`"});

@@ -85,8 +85,10 @@ std::string closing_line(const Findings& findings) {
   const auto errors = std::ranges::count(findings, Severity::error, &Finding::severity);
   const auto warnings = std::ranges::count(findings, Severity::warning, &Finding::severity);
   if (errors > 0) return fmt::format("{} to fix before a build.\n", counted(errors, "fault"));
-  if (std::ranges::count(findings, "uv-missing", &Finding::id) > 0)
-    return "Ready to build once uv is installed.\n";
+  const auto needs_uv = [](const Finding& finding) {
+    return finding.id == "uv-missing" && finding.severity == Severity::warning;
+  };
+  if (std::ranges::any_of(findings, needs_uv)) return "Ready to build once uv is installed.\n";
   return warnings > 0 ? fmt::format("Ready to build, with {}.\n", counted(warnings, "warning"))
                       : "Ready to build.\n";
 }

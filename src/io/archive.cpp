@@ -67,16 +67,38 @@ ArchiveEntry describe_entry(archive_entry* header) {
   return entry;
 }
 
+Error unsafe_member(const std::string& name, const Path& archive) {
+  return Error::usage(fmt::format("refusing to unpack `{}`", archive),
+                      fmt::format("`{}` leads outside the folder", printable(name)))
+      .with_id("unsafe-path");
+}
+
+// Nothing when the name leads outside.
+std::optional<Path> member_path(const std::string& stored, int strip) {
+  Strings parts = split(stored, "/\\");
+  std::erase(parts, ".");
+  const bool drive = colons_are_special() ? contains(stored, ":") : stored.find(':') == 1;
+  if (stored.find_first_of("/\\") == 0 || drive) return std::nullopt;
+  Path path;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    // Windows drops a name's final dots and spaces.
+    if (parts[i].find_first_not_of(". ") == std::string::npos) return std::nullopt;
+    if (std::cmp_greater_equal(i, strip)) path /= parts[i];
+  }
+  return path;
+}
+
 class Extractor {
  public:
-  Extractor(Path source, Path folder, const Extraction& options)
-      : source_(std::move(source)), folder_(std::move(folder)), options_(options) {}
+  Extractor(Path source, Path folder, Extraction options)
+      : source_(std::move(source)), folder_(std::move(folder)), options_(std::move(options)) {}
 
   void add(const ArchiveEntry& entry, const EntryReader& read) {
     if (++entries_ > options_.entry_limit) throw too_large(counted(options_.entry_limit, "file"));
     if (entry.name.empty())
       throw Error::usage(fmt::format("cannot unpack `{}`", source_), "a name in it cannot be read");
-    const Path name = inside(entry.name, entry);
+    Path name = inside(entry.name, entry);
+    if (options_.rename) name = inside(options_.rename(entry.name), entry);
     if (name.empty()) return;
     if (entry.kind == ArchiveEntry::Kind::folder) create_folder(folder_ / name);
     if (entry.kind == ArchiveEntry::Kind::file) write(entry, folder_ / name, read);
@@ -107,11 +129,7 @@ class Extractor {
     ArchiveEntry entry;
   };
 
-  Error unsafe(const ArchiveEntry& entry) const {
-    return Error::usage(fmt::format("refusing to unpack `{}`", source_),
-                        fmt::format("`{}` leads outside the folder", printable(entry.name)))
-        .with_id("unsafe-path");
-  }
+  Error unsafe(const ArchiveEntry& entry) const { return unsafe_member(entry.name, source_); }
 
   Error too_large(const std::string& limit) const {
     return Error::usage(fmt::format("refusing to unpack `{}`", source_),
@@ -119,17 +137,8 @@ class Extractor {
   }
 
   Path inside(const std::string& stored, const ArchiveEntry& entry) const {
-    Strings parts = split(stored, "/\\");
-    std::erase(parts, ".");
-    const bool drive = colons_are_special() ? contains(stored, ":") : stored.find(':') == 1;
-    if (stored.find_first_of("/\\") == 0 || drive) throw unsafe(entry);
-    Path path;
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      // Windows drops a name's final dots and spaces.
-      if (parts[i].find_first_not_of(". ") == std::string::npos) throw unsafe(entry);
-      if (std::cmp_greater_equal(i, options_.strip)) path /= parts[i];
-    }
-    return path;
+    if (const std::optional<Path> path = member_path(stored, options_.strip)) return *path;
+    throw unsafe(entry);
   }
 
   void note_link(const Path& name, const ArchiveEntry& entry) {
@@ -210,6 +219,11 @@ bool is_archive_name(const Path& path) {
   const std::string name = lower(path.filename().string());
   return includes({".7z", ".zip", ".tar", ".tgz"}, Path(name).extension().string()) ||
          Path(name).stem().extension() == ".tar";
+}
+
+Path safe_member_path(const std::string& name, const Path& archive) {
+  if (const std::optional<Path> path = member_path(name, 0)) return *path;
+  throw unsafe_member(name, archive);
 }
 
 void extract_archive(const Path& path, const Path& folder, const Extraction& options) {

@@ -34,7 +34,12 @@ struct Extraction {
   bool links = true;  // false leaves them out
   std::uint64_t size_limit = 64 * gib;
   std::uint64_t entry_limit = 2'000'000;
+  // Gives each entry's name in the folder from its stored name; an empty result leaves the entry out.
+  std::function<std::string(const std::string&)> rename{};
 };
+
+// The relative path for a member of `archive`. One that would leave its folder is an `unsafe-path` error.
+Path safe_member_path(const std::string& name, const Path& archive);
 
 // Merges into `folder`. A name or link that leaves it is an `unsafe-path` error, after which `folder` may be
 // partly filled. On Windows, links to files become copies, and links to folders are left out.

@@ -1,5 +1,6 @@
 #include "io/uv.h"
 
+#include "io/own_uv.h"
 #include "platform/files.h"
 #include "platform/http.h"
 
@@ -14,13 +15,18 @@ std::optional<Path> find_uv() {
        {own_executable().parent_path() / name, find_program("uv", variables).value_or(""),
         user_home() / ".local" / "bin" / name})
     if (is_executable(candidate)) return candidate;
-  return std::nullopt;
+  const Path own = own_uv_path();
+  return is_executable(own) ? std::optional(own) : std::nullopt;
 }
 
 Command uv_command(const Strings& arguments) {
-  const std::optional<Path> uv = find_uv();
-  if (!uv)
-    throw Error("cannot find uv, which gpuwheel uses to make environments", "", std::string(how_to_get_uv));
+  std::optional<Path> uv = find_uv();
+  if (!uv) {
+    if (const std::string obstacle = uv_download_obstacle(); !obstacle.empty())
+      throw Error("cannot find uv, which gpuwheel uses to make environments", obstacle,
+                  std::string(how_to_get_uv));
+    uv = download_uv();
+  }
   create_folder(gpuwheel_home());
   Command command{{std::filesystem::absolute(*uv).string()}, gpuwheel_home(), Variables::inherited()};
   append(command.argv, arguments);

@@ -6,11 +6,12 @@
 
 namespace gpuwheel {
 
-// GPUWHEEL_UV, else beside gpuwheel, else on PATH, else where uv's installer puts it.
+// GPUWHEEL_UV, else beside gpuwheel, else on PATH, else where uv's installer puts it, else the one that
+// gpuwheel has downloaded.
 std::optional<Path> find_uv();
 
-// Runs outside any project and active environment. Throws, with the line that installs uv, when there is
-// none.
+// Runs outside any project and active environment. Downloads uv when there is none; where that is
+// forbidden, throws with the line that installs uv.
 Command uv_command(const Strings& arguments);
 
 // For a uv that failed and said `output`. A lost network gets its own hint and id in place of `hint`.

@@ -3,6 +3,7 @@
 
 #include "toolchain/choice.h"
 #include "toolchain/facts.h"
+#include "toolchain/install_msvc.h"
 
 namespace gpuwheel::toolchain {
 namespace {
@@ -31,18 +32,18 @@ std::string installer_command(const Machine& machine, const std::string& compone
                                toolchain_facts()["windows"]["build-tools-package"].text(), options);
 }
 
+std::string own_msvc_advice(const Version& series) {
+  return fmt::format("run `gpuwheel toolkit install {}`; it needs no administrator", msvc_name(series));
+}
+
 std::string msvc_advice(const Machine& machine, const Request& request, const Choice& toolkit) {
-  Version best;
-  for (const auto& [name, component] : toolchain_facts()["msvc-components"].members()) {
-    HostCompiler toolset{HostCompiler::Kind::msvc, Version::leading(name)};
-    toolset.min_cuda = tabled_min_cuda(toolset.version);
-    toolset.min_clang = Version::leading(component["clang"].text()).major();
-    if (toolset.version > best && !compiler_fault(toolset, request, toolkit)) best = toolset.version;
-  }
-  if (best.empty())
+  const std::vector<Version> fitting = fitting_toolsets(request, toolkit);
+  if (fitting.empty())
     return "no known MSVC toolset fits both this toolkit and this torch; choose another backend";
-  const Value& component = toolchain_facts()["msvc-components"][best.to_string()];
-  return fmt::format("to add MSVC {}, {}", best.to_string(),
+  const std::string best = fitting.back().to_string();
+  const Value& component = toolchain_facts()["msvc-components"][best];
+  return fmt::format("{}\nor, to add MSVC {} with the Visual Studio Installer, {}",
+                     own_msvc_advice(fitting.back()), best,
                      installer_command(machine, component["id"].text(), component["studios"].strings()));
 }
 
@@ -52,9 +53,13 @@ std::string compiler_advice(const Machine& machine, const Request& request, cons
   return machine.os == Os::windows ? msvc_advice(machine, request, toolkit) : gcc_advice(toolkit.cuda);
 }
 
-std::string windows_sdk_advice(const Machine& machine) {
+std::string windows_sdk_advice(const Machine& machine, const Request& request, const Choice& toolkit) {
   const Value& component = toolchain_facts()["windows"]["sdk-component"];
-  return installer_command(machine, component["id"].text(), component["studios"].strings());
+  std::string installer = installer_command(machine, component["id"].text(), component["studios"].strings());
+  const std::vector<Version> fitting = fitting_toolsets(request, toolkit);
+  if (fitting.empty()) return installer;
+  return fmt::format("{}\nor, to add an SDK with the Visual Studio Installer, {}",
+                     own_msvc_advice(fitting.back()), installer);
 }
 
 std::string rocm_advice(const Machine& machine, const Backend& backend, const Strings& packages) {

@@ -101,7 +101,7 @@ void choose_compiler(const Machine& machine, const Request& request, Choice& cho
   if (!choice.compiler) refuse_compilers(machine, request, choice);
 }
 
-void choose_windows_sdk(const Machine& machine, Choice& choice) {
+void choose_windows_sdk(const Machine& machine, const Request& request, Choice& choice) {
   // A portable toolset goes with the SDK beside it, and Visual Studio's with an installed SDK.
   std::vector<WindowsSdk> sdks = machine.windows_sdks;
   const Path portable = choice.compiler ? choice.compiler->portable : Path();
@@ -118,7 +118,7 @@ void choose_windows_sdk(const Machine& machine, Choice& choice) {
   if (!choice.windows_sdk)
     choice.findings.push_back({"windows-sdk-missing", Severity::error,
                                reasons.empty() ? "no Windows SDK is installed" : join(reasons, "; "),
-                               windows_sdk_advice(machine)});
+                               windows_sdk_advice(machine, request, choice)});
   else if (!reasons.empty())
     choice.findings.push_back(
         {"windows-sdk-missing", Severity::note, "passed over what is broken: " + join(reasons, "; ")});
@@ -145,7 +145,7 @@ Choice choose(const Machine& machine, const Request& request) {
   if (request.backend.is_cuda()) choose_cuda(machine, request, choice);
   if (request.backend.is_rocm()) choose_rocm(machine, request, choice);
   choose_compiler(machine, request, choice);
-  if (machine.os == Os::windows && !machine.compilers.empty()) choose_windows_sdk(machine, choice);
+  if (machine.os == Os::windows && !machine.compilers.empty()) choose_windows_sdk(machine, request, choice);
   if (choice.compiler || !choice.cuda || choice.cuda->version.series() == request.backend.version)
     return choice;
 

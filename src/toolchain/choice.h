@@ -29,7 +29,7 @@ std::optional<Finding> compiler_fault(const HostCompiler& compiler, const Reques
 // The command that installs a compiler which fits.
 std::string compiler_advice(const Machine& machine, const Request& request, const Choice& toolkit);
 
-std::string windows_sdk_advice(const Machine& machine);
+std::string windows_sdk_advice(const Machine& machine, const Request& request, const Choice& toolkit);
 // How to get a ROCm that has `packages`, or any ROCm when there are none.
 std::string rocm_advice(const Machine& machine, const Backend& backend, const Strings& packages = {});
 // Those of `packages` that CMake would not find in `sdk`.

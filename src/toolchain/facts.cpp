@@ -71,8 +71,4 @@ Path own_toolkits_folder() {
   return gpuwheel_home() / "toolkits";
 }
 
-Path own_toolkit_folder(const Backend& backend) {
-  return own_toolkits_folder() / backend.to_string();
-}
-
 }  // namespace gpuwheel::toolchain

@@ -32,6 +32,5 @@ RocmSource rocm_source(const Backend& backend, Os os);
 bool can_install_rocm(const Backend& backend, Os os);
 
 Path own_toolkits_folder();
-Path own_toolkit_folder(const Backend& backend);
 
 }  // namespace gpuwheel::toolchain

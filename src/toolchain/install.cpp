@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "io/lock.h"
-#include "io/staged.h"
 #include "toolchain/facts.h"
 #include "toolchain/search.h"
+#include "toolchain/toolkit_slot.h"
 #include "toolchain/wheel_layout.h"
 
 namespace gpuwheel::toolchain {
@@ -53,16 +52,6 @@ void check_installable(const InstallRequest& request) {
   cuda_library_headers(request.cuda_libraries);  // throws for an unknown name
 }
 
-FileLock lock_toolkit(const Backend& backend) {
-  return {own_toolkits_folder() / fmt::format(".{}.lock", backend.to_string()),
-          "the toolkit " + backend.to_string()};
-}
-
-// Named by the backend, so that the next holder of the lock clears what a killed one left.
-Path work_folder(std::string_view purpose, const Backend& backend) {
-  return own_toolkits_folder() / fmt::format(".{}-{}", purpose, backend.to_string());
-}
-
 // A toolkit is replaced whole, and must not lose what an earlier install asked for.
 InstallRequest with_what_it_has(InstallRequest request, const Path& folder) {
   if (request.backend.is_rocm()) {
@@ -79,7 +68,7 @@ InstallRequest with_what_it_has(InstallRequest request, const Path& folder) {
   return request;
 }
 
-void fetch_toolkit(const InstallRequest& request, const Path& root) {
+void fetch_toolkit(const InstallRequest& request, const Path& downloads, const Path& root) {
   if (request.backend.is_rocm()) {
     install_rocm_wheels(request, root);
     return;
@@ -91,7 +80,7 @@ void fetch_toolkit(const InstallRequest& request, const Path& root) {
       is_since(request.backend.version, toolchain_facts()["cuda"]["wheels"]["since"]))
     install_cuda_wheels(request, root);
   else
-    install_cuda_archives(request, work_folder("downloads", request.backend), root);
+    install_cuda_archives(request, downloads, root);
   if (host_os() == Os::linux) add_linker_names(root);
 }
 
@@ -104,38 +93,19 @@ std::string mirror_from(const Variables& variables, const Backend& backend) {
 
 Path install_toolkit(const InstallRequest& request) {
   check_installable(request);
-  Path folder = own_toolkit_folder(request.backend);
-  const FileLock lock = lock_toolkit(request.backend);
+  const ToolkitSlot slot(request.backend.to_string());
+  Path folder = slot.folder();
+  const FileLock lock = slot.lock();
   if (is_folder(folder) && shortcoming(folder, request).empty() && has_wanted_devices(folder, request))
     return folder;
 
-  const Path staging = work_folder("staging", request.backend);
-  remove_tree(staging);
-  {
-    const TemporaryFolder work(staging);
-    const Path root = work.path() / "new";
-    fetch_toolkit(with_what_it_has(request, folder), root);
+  slot.replace([&](const Path& root) {
+    fetch_toolkit(with_what_it_has(request, folder), slot.downloads(), root);
     if (const std::string fault = shortcoming(root, request); !fault.empty())
       throw Error(fmt::format("what arrived for {} is not a whole toolkit", request.backend.to_string()),
                   fault);
-    if (is_folder(folder)) replace_file(folder, work.path() / "old");
-    replace_file(root, folder);
-  }
-  remove_quietly(staging);
-  remove_quietly(work_folder("downloads", request.backend));
+  });
   return folder;
-}
-
-bool remove_toolkit(const Backend& backend) {
-  const FileLock lock = lock_toolkit(backend);
-  const Path staging = work_folder("staging", backend);
-  remove_tree(staging);
-  remove_tree(work_folder("downloads", backend));
-  if (!is_folder(own_toolkit_folder(backend))) return false;
-  // Renamed first, so that half a toolkit is never found.
-  replace_file(own_toolkit_folder(backend), staging);
-  remove_tree(staging);
-  return true;
 }
 
 }  // namespace gpuwheel::toolchain

@@ -20,8 +20,6 @@ std::string mirror_from(const Variables& variables, const Backend& backend);
 
 // Returns the toolkit's folder, which appears only when it is whole. Does nothing when it has all already.
 Path install_toolkit(const InstallRequest& request);
-// Returns whether it was there.
-bool remove_toolkit(const Backend& backend);
 
 // The ways to get one. Each fills `root`, which does not exist yet, and may use the folder above it.
 void install_cuda_wheels(const InstallRequest& request, const Path& root);

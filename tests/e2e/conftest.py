@@ -7,7 +7,9 @@ from tools.dev.shell import TEST_HOME
 
 
 def _program(system, tmp_path):
-    return Program(system, folder=tmp_path, home=tmp_path / "gpuwheel-home")
+    # Wine's PATH has no uv, and gpuwheel.exe would download one from the default index.
+    variables = {"UV_OFFLINE": "1"} if system == "windows" else {}
+    return Program(system, folder=tmp_path, home=tmp_path / "gpuwheel-home", variables=variables)
 
 
 @pytest.fixture

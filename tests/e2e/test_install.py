@@ -49,7 +49,8 @@ def test_the_installed_tool_brings_uv_and_builds(builder, wheel, tmp_path, insta
     )
     tool.variables.update(PATH=os.pathsep.join(path), GPUWHEEL_UV=None)
     tool("init")
-    assert tool("doctor", *CELL, "--os", "linux", "--json").json["ok"]
+    report = tool("doctor", *CELL, "--os", "linux", "--json").json
+    assert report["ok"] and "uv-missing" not in [finding["id"] for finding in report["findings"]]
     (cell,) = tool("build", *CELL, "--os", "linux", "--arch", "8.6", "--json").json["cells"]
     assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
 

@@ -33,11 +33,13 @@ CCACHE = {
     "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
 }
 WINDOWS_PACKAGES = ("g++-mingw-w64-x86-64-posix", "nasm")
+# The release that data/toolchain.toml pins.
+UV = "uv==0.13.15"
 
 
 def use_build_tools() -> Path:
     """Puts CMake, ninja and uv on PATH. They come from PyPI, because Ubuntu 22.04's CMake is too old."""
-    folder = install.pypi("tools", "cmake>=3.25,<4", "ninja", "uv==0.13.15")
+    folder = install.pypi("tools", "cmake>=3.25,<4", "ninja", UV)
     links = folder.parent / "programs"
     links.mkdir(exist_ok=True)
     for name in ("cmake", "ctest", "ninja", "uv"):

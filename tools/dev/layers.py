@@ -10,7 +10,7 @@ ROWS = [
     ["doctor"],
     ["plan", "verify", "compile", "index", "explain"],
     ["toolchain", "environment", "source", "inspect", "store"],
-    ["binary", "wheel"],
+    ["binary", "wheel", "msvc"],
     ["io"],
     ["platform", "model"],
     ["base"],
