@@ -114,6 +114,14 @@ bool load_binaries(Job& job, environment::Session& session, const Strings& membe
   return all_loaded;
 }
 
+// A machine without Visual Studio may lack the Visual C++ runtime, which lies beside cl.exe too. torch falls
+// back on PATH for that runtime, and Python does not search PATH for the wheel's other libraries.
+void offer_visual_cpp_runtime(const toolchain::Toolchain& toolchain, Variables& variables) {
+  const Path toolset = toolchain.variables.get("VCToolsInstallDir");
+  if (toolset.empty() || host_os() != Os::windows) return;
+  variables.set("PATH", fmt::format("{};{}", variables.get("PATH"), toolset / "bin" / "Hostx64" / "x64"));
+}
+
 void run_test(Job& job, environment::Session session) {
   const Path folder = job.work() / "gate";
   Strings requirements = requirements_of(folder / "site");
@@ -174,6 +182,7 @@ bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,
       "the wheel does not install");
   environment::Session session(python, build_variables(), job.runner());
   session.add_folder(folder / "site");
+  offer_visual_cpp_runtime(toolchain, session.variables());
   const bool loaded = load_binaries(job, session, report.binaries, toolchain.driver_stub);
   if (has_error(job.result().findings)) return false;
   if (job.settings().test.empty()) return true;

@@ -122,6 +122,9 @@ def test_wine_a_portable_msvc_builds_an_operator_library_that_names_an_old_stand
     write(machine.project, {"kernel.cu": "namespace needs::cxx17 { inline int n; }\n" + KERNEL})
     # An operator library, which has no PyInit_tiny for the linker to export.
     write(machine.project, {"module.cpp": "__declspec(dllexport) int registered;"})
+    # The gate must find the toolset's Visual C++ runtime on a machine that has no other.
+    test = """["python", "-c", "import shutil; assert 'my msvc' in shutil.which('cl')"]"""
+    write(machine.project, {"gpuwheel.toml": f"[build]\ntest = {test}\n"})
     (cell,) = machine.gpuwheel("build", "--python", python, "--arch", "8.6", "--json").json["cells"]
     assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
     assert finding_ids(cell, "note") == ["cxx-standard-raised", "no-module-entry-point"]

@@ -56,7 +56,8 @@ def test_wine_14_44_beside_it_is_chosen_and_activated_once(machine):
     assert (variables["DISTUTILS_USE_SDK"], variables["VSLANG"]) == ("1", "1033")
     assert variables["CL"] == "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR"
     again = machine.activated("--backend", "cu128")
-    assert all(again[name] == value for name, value in variables.items() if not name.startswith("GPUWHEEL_"))
+    of_one_run = ("GPUWHEEL_", "_MSPDBSRV_")
+    assert all(again[name] == value for name, value in variables.items() if not name.startswith(of_one_run))
     calls = (studio / "VC/Auxiliary/Build/calls.txt").read_text().splitlines()
     assert calls == [f"x64 {SDK} -vcvars_ver={V14_44}"]
 

@@ -11,10 +11,10 @@ std::string hint_for(std::string_view log) {
 }
 
 // A case begins with `== CAUSE SOURCE`, and its decisive line with `@@`.
-void check_cases(std::string_view file) {
+void check_cases(std::string_view file, std::size_t least = 30) {
   const std::string text = replace_all("\n" + read_text(log_data(file)), "\n== ", "\n\x01");
   const Strings cases = split(text.substr(1), "\x01");
-  ASSERT_GE(cases.size(), 30);
+  ASSERT_GE(cases.size(), least);
   for (const std::string& one : cases) {
     const std::string heading = one.substr(0, one.find('\n'));
     if (heading.ends_with("(the log does not tell)")) continue;
@@ -24,6 +24,10 @@ void check_cases(std::string_view file) {
     const std::string unmarked = mark == std::string::npos ? log : log.substr(0, mark) + log.substr(mark + 2);
     EXPECT_EQ(verdict_on(unmarked), fmt::format("{}:{}", split(heading, " ")[0], line)) << heading;
   }
+}
+
+TEST(Causes, OfTheRealMsvc) {
+  check_cases("msvc.txt", 8);
 }
 
 TEST(Causes, OfPublicReports) {
