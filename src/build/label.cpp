@@ -2,6 +2,7 @@
 
 #include "base/about.h"
 #include "plan/label.h"
+#include "wheel/name.h"
 #include "wheel/retag.h"
 
 namespace gpuwheel::build {
@@ -53,7 +54,8 @@ Path label_wheel(Job& job, const Path& wheel, const environment::Session& sessio
   const plan::LabelFacts facts{[&] { return uses_cxx11_abi(session); },
                                [&] { return job.run().snapshot.commit.substr(0, 7); }, build_date()};
   wheel::RetagOptions options;
-  options.local = plan::expand_label(job.settings().label, job.cell(), facts);
+  options.local = plan::after_own_local(wheel::WheelName::of(wheel).local(),
+                                        plan::expand_label(job.settings().label, job.cell(), facts));
   options.torch_requirement = torch_requirement(job);
   options.dist_info_files["gpuwheel.json"] = to_json(build_record(job, session.python(), toolchain));
   return wheel::retag(wheel, options, job.work() / "labelled");

@@ -2,6 +2,7 @@
 
 #include "io/knowledge.h"
 #include "plan/reader.h"
+#include "wheel/label.h"
 #include "wheel/package_version.h"
 
 namespace gpuwheel::plan {
@@ -106,6 +107,28 @@ std::string preview_label(std::string_view pattern, const Cell& cell) {
     return compatibility().official_cxx11abi(Version::leading(cell.torch), cell.backend, cell.os);
   };
   return expand_label(pattern, cell, {cxx11abi, [] { return "COMMIT"; }, "DATE"});
+}
+
+// The label comes last, because a number after `torch2.11` would read as torch's patch release.
+std::string after_own_local(std::string_view own, const std::string& label) {
+  const wheel::Label labelled = wheel::Label::parse(label);
+  Strings parts;
+  bool in_claim = false;
+  for (const std::string& part : split(own, "._-")) {
+    // The rest of a dotted version, as in `rocm6.2` or `torch2.6cxx11abiTRUE`, and not a commit or a date.
+    const bool continues =
+        in_claim && is_digit(part[0]) &&
+        (part.size() <= 2 || lower(part).find_first_not_of("0123456789abcdef") != std::string::npos);
+    const wheel::Label claim = wheel::Label::parse(part + ".0");
+    const bool names_backend = claim.backend && (!claim.backend->version.empty() || lower(part) == "cpu");
+    in_claim =
+        continues || (labelled.backend && names_backend) ||
+        (labelled.names_torch() && claim.names_torch() && matches_any(lower(part), "*torch* pt* pyt*"));
+    if (!in_claim) parts.push_back(part);
+  }
+  const std::string kept = join(parts, ".");
+  if (kept.empty() || contains("." + lower(label) + ".", "." + lower(kept) + ".")) return label;
+  return label.empty() ? kept : kept + "." + label;
 }
 
 std::string expand_fields(std::string_view pattern, const Cell& cell, const Library& library) {

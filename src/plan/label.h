@@ -23,6 +23,10 @@ std::string expand_label(std::string_view pattern, const Cell& cell, const Label
 // With stand-ins for the facts that only a build knows.
 std::string preview_label(std::string_view pattern, const Cell& cell);
 
+// The local version of a wheel to which the project gave the local version `own`: `own`, then `label`.
+// What `own` says of the backend or of torch is left out where the label says it too.
+std::string after_own_local(std::string_view own, const std::string& label);
+
 // Fills in the fields of a cell, of its architectures (`{archs}`, `{gencode}`, ...) and of a library.
 std::string expand_fields(std::string_view pattern, const Cell& cell, const Library& library = {});
 
