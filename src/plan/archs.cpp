@@ -31,8 +31,10 @@ Archs take_out(Archs& archs, const Test& unfit) {
   return taken;
 }
 
-void leave_out(ArchChoice& choice, const std::string& id, const std::string& why, const std::string& hint) {
+void leave_out(ArchChoice& choice, const Arch& arch, const std::string& id, const std::string& why,
+               const std::string& hint) {
   choice.whole = false;
+  choice.left_out.push_back({arch, {id, Severity::error, why, hint}});
   choice.problem += (choice.problem.empty() ? "" : "; ") + why;
   choice.notes.push_back({id, Severity::note, why + ", so it is left out", hint});
 }
@@ -54,7 +56,7 @@ void narrow_to_toolkit(ArchChoice& choice, const Backend& backend) {
   const Archs unfit =
       take_out(choice.archs, [&](const Arch& arch) { return !toolkit_compiles(backend, arch); });
   for (const Arch& arch : unfit)
-    leave_out(choice, "arch-unsupported-by-toolkit",
+    leave_out(choice, arch, "arch-unsupported-by-toolkit",
               fmt::format("{} cannot compile {}", backend.to_string(), arch.to_string()),
               toolkit_hint(backend, arch));
 }
@@ -87,7 +89,7 @@ void narrow_to_targets(ArchChoice& choice, const Preset& preset, const Archs& ta
       served.push_back({.sm = target->sm, .suffix = target->suffix, .ptx = asked.ptx && preset.cuda.ptx});
     else
       leave_out(
-          choice, "project-archs",
+          choice, asked, "project-archs",
           fmt::format("{} has no code for {} with {}", preset.name, asked.to_string(), backend.to_string()),
           "");
   }
@@ -110,7 +112,7 @@ void narrow_to_project(ArchChoice& choice, const Preset& preset, const Backend& 
                        const Project& project) {
   for (const Arch& arch :
        take_out(choice.archs, [&](const Arch& one) { return one.sm < preset.cuda.min_sm; }))
-    leave_out(choice, "arch-too-old-for-source",
+    leave_out(choice, arch, "arch-too-old-for-source",
               fmt::format("{} is too old for {}", arch.to_string(), preset.name), "");
   if (!preset.cuda.targets.empty())
     narrow_to_targets(choice, preset, buildable_targets(preset.cuda, backend, project), backend);
@@ -154,6 +156,7 @@ ArchChoice official_choice(const Cell& cell, const Preset* preset, const Project
     official = preset->rocm_default;
   ArchChoice choice = narrowed(official, cell, preset, project);
   choice.whole = true;
+  choice.left_out.clear();
   // Nobody asked for the rest, so only a project's fixed list is worth a word.
   const bool fixed = preset != nullptr && preset->cuda.fixed && cell.backend.is_cuda();
   if (fixed)
@@ -205,10 +208,11 @@ ArchChoice choose_archs(const Cell& cell, const std::optional<ArchRequest>& requ
     if (asked.empty())
       return {.whole = false,
               .problem = fmt::format("{} names no GPU for {}", request->origin, cell.backend.to_string())};
-    return narrowed(asked, cell, preset, inputs.project);
+    ArchChoice choice = narrowed(asked, cell, preset, inputs.project);
+    choice.asked = asked;
+    return choice;
   }
-  const Archs own =
-      cell.os == inputs.machine.os ? of_vendor(inputs.machine.gpus().archs(), cell.backend) : Archs{};
+  const Archs own = of_vendor(inputs.machine.default_gpus(cell.os).archs(), cell.backend);
   if (own.empty()) return official_choice(cell, preset, inputs.project);
 
   ArchChoice choice = narrowed(own, cell, preset, inputs.project);

@@ -9,14 +9,22 @@
 
 namespace gpuwheel::plan {
 
+// An architecture that was asked for, and that a cell cannot build.
+struct LeftOut {
+  Arch arch;
+  Finding why;
+};
+
 struct ArchChoice {
   Archs archs;          // none when nothing that was asked for can be built
   bool whole = true;    // every GPU that was asked for is served
   std::string problem;  // why there are none
   Findings notes;
+  Archs asked;  // of the cell's vendor; none without a request
+  std::vector<LeftOut> left_out;
 };
 
-// Reads `request`; without one it takes this machine's GPUs, else those of the official torch build.
+// Reads `request`; without one it takes Machine::default_gpus(), else those of the official torch build.
 ArchChoice choose_archs(const Cell& cell, const std::optional<ArchRequest>& request, const Preset* preset,
                         const Inputs& inputs);
 

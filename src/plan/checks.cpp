@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "io/knowledge.h"
 #include "plan/archs.h"
@@ -95,12 +96,28 @@ void need_a_cell(const std::string& option, const std::vector<Resolved>& points,
 }
 
 void check_arch_option(const std::vector<Resolved>& points, const Inputs& inputs) {
-  // One command line serves a whole matrix, so a CPU cell may be given a list.
   if (std::ranges::all_of(points, [](const Resolved& point) { return point.planned.cell.backend.is_cpu(); }))
-    return;
+    throw Error::usage("no cell builds what --arch names", "every cell is for the CPU",
+                       "leave out --arch, or name a GPU backend");
   need_a_cell("--arch " + inputs.request.arch->list, points, inputs, [&](const Cell& cell) {
     return names_gpu_for(cell.backend, *inputs.request.arch, inputs.machine);
   });
+}
+
+// `native` may show the other vendor's GPU too, such as the one inside the processor.
+void check_vendors(const std::vector<Resolved>& points, const Inputs& inputs) {
+  const ArchRequest& list = *inputs.request.arch;
+  const Archs own = contains(lower(list.list), "native") ? inputs.machine.gpus().archs() : Archs{};
+  for (const Arch& arch : requested_archs(list, inputs.machine)) {
+    const auto is_of_vendor = [&](const Arch& other) { return other.is_amd() == arch.is_amd(); };
+    const auto has_vendor = [&](const Resolved& point) {
+      return point.problem.empty() && std::ranges::any_of(point.planned.cell.archs, is_of_vendor);
+    };
+    if (std::ranges::any_of(own, is_of_vendor) || std::ranges::any_of(points, has_vendor)) continue;
+    throw Error::usage(fmt::format("no cell builds {}", arch.to_string()),
+                       fmt::format("there is no {} cell", arch.is_amd() ? "ROCm" : "CUDA"),
+                       "add such a backend with --backend, or take the architecture out of --arch");
+  }
 }
 
 std::string file_name_of(const PlannedCell& planned) {
@@ -133,6 +150,20 @@ void check_options(const std::vector<Resolved>& points, const Inputs& inputs) {
   for (const std::string& glob : request.only)
     need_a_cell("--only " + glob, points, inputs,
                 [&](const Cell& cell) { return glob_match(lower(glob), cell.id()); });
+}
+
+void check_archs(const std::vector<Resolved>& points, const Inputs& inputs) {
+  std::set<std::string> built;
+  for (const Resolved& point : points)
+    for (const Arch& arch : point.demanded)
+      if (std::ranges::count(point.left_out, arch, &LeftOut::arch) == 0) built.insert(arch.to_string());
+  for (const Resolved& point : points)
+    for (const auto& [arch, why] : point.left_out)
+      if (!built.contains(arch.to_string()))
+        throw Error::usage(fmt::format("no cell builds {}", arch.to_string()), why.message,
+                           fmt::format("take it out of the list{}{}", why.hint.empty() ? "" : "; ", why.hint))
+            .with_id(why.id);
+  if (inputs.request.arch) check_vendors(points, inputs);
 }
 
 void check_file_names(const std::vector<PlannedCell>& cells) {

@@ -140,6 +140,27 @@ Finding ignored_file(const Path& file, const std::string& why, const std::string
   return {"configuration", Severity::warning, fmt::format("`{}` is not read: {}", file, why), hint};
 }
 
+std::string letters_of(std::string_view name) {
+  std::string letters = lower(name);
+  std::erase_if(letters, [](char c) { return !is_letter(c); });
+  return letters;
+}
+
+// Without its configuration, a project would silently get the default cells and none of its settings.
+void refuse_misnamed_config(const Path& folder, const Value& pyproject, const Path& pyproject_file) {
+  // Notepad adds .txt, and Explorer hides it.
+  for (const Path& file : list_folder(folder.empty() ? "." : folder))
+    if (const std::string name = file.filename().string();
+        matches_any(letters_of(name), "gpuwheeltoml gpuwheelstoml gpuwheeltomltxt gpuwheeltomltoml") &&
+        matches_any(lower(name), "*.toml *.txt"))
+      throw Error::usage(fmt::format("`{}` is not read", from_working_folder(file)),
+                         "the configuration's name is gpuwheel.toml", "rename it, or name it with --config");
+  for (const auto& [key, table] : pyproject["tool"].members())
+    if (matches_any(letters_of(key), "gpuwheel gpuwheels"))
+      Reader(pyproject_file)
+          .refuse(table, fmt::format("[tool.{}] is not read", printable(key)), "name it [tool.gpuwheel]");
+}
+
 }  // namespace
 
 void Config::apply(const Layer& layer, Choices& choices) const {
@@ -184,11 +205,9 @@ Config find_config(const Path& folder, const Path& file) {
                                              "keep one of the two"));
     return config;
   }
-  Config config = in_pyproject ? parse_config(pyproject, shared) : Config{};
-  // Notepad adds this ending, and Explorer hides it.
-  if (const Path saved = own.string() + ".txt"; is_file(saved))
-    config.warnings.push_back(ignored_file(saved, "its name ends in .txt", "rename it to gpuwheel.toml"));
-  return config;
+  if (in_pyproject) return parse_config(pyproject, shared);
+  refuse_misnamed_config(folder, pyproject, shared);
+  return {};
 }
 
 }  // namespace gpuwheel::plan

@@ -12,12 +12,10 @@
 namespace gpuwheel::plan {
 namespace {
 
-// Whoever names GPUs does not want the CPU torch, or the other vendor's, that happens to be active.
-bool suits_named_gpus(const Backend& backend, const Inputs& inputs) {
-  if (inputs.request.arch) return names_gpu_for(backend, *inputs.request.arch, inputs.machine);
-  return !backend.is_cpu() || std::ranges::all_of(inputs.config.layers, [](const Layer& layer) {
-    return layer.keys["cuda"].is_null() && layer.keys["rocm"].is_null();
-  });
+// A GPU project does not want the CPU torch, nor do named GPUs the other vendor's, that happens to be active.
+bool may_choose_backend(const Backend& backend, const Inputs& inputs) {
+  return inputs.request.arch ? names_gpu_for(backend, *inputs.request.arch, inputs.machine)
+                             : !backend.is_cpu() || !inputs.is_for_gpus();
 }
 
 // ROCm only where all GPUs that were named, or else all of this machine, are AMD's.
@@ -28,7 +26,7 @@ bool prefers_rocm(Os os, const Inputs& inputs) {
   if (inputs.request.arch) return all_amd(requested_archs(*inputs.request.arch, inputs.machine));
   for (const Layer& layer : inputs.config.layers | std::views::take(1))
     if (layer.keys["cuda"].is_null() != layer.keys["rocm"].is_null()) return layer.keys["cuda"].is_null();
-  return os == inputs.machine.os && all_amd(inputs.machine.gpus().archs());
+  return all_amd(inputs.machine.default_gpus(os).archs());
 }
 
 std::vector<PythonVersion> python_candidates(const Cell& cell, const Inputs& inputs) {
@@ -78,8 +76,8 @@ std::vector<Backend> backend_candidates(const Cell& cell, bool rocm) {
 
 // Any driver of a CUDA major version runs all of that version.
 bool driver_runs(const Cell& cell, const Machine& machine) {
-  if (!cell.backend.is_cuda() || cell.os != machine.os) return true;
-  const Version driver = machine.gpus().nvidia_driver;
+  if (!cell.backend.is_cuda()) return true;
+  const Version driver = machine.default_gpus(cell.os).nvidia_driver;
   const CudaFacts* first = compatibility().find_cuda({cell.backend.version.major(), 0});
   if (driver.empty() || first == nullptr) return true;
   return driver.major() >= (cell.os == Os::windows ? first->windows_driver : first->linux_driver).major();
@@ -103,7 +101,7 @@ std::optional<Cell> active_cell(const Point& point, const Inputs& inputs) {
   const Cell cell = in_environment(point.cell, *active, inputs.machine);
   if (!point.cell.python.series.empty() && point.cell.python != cell.python) return {};
   if (point.has_backend && point.cell.backend != cell.backend) return {};
-  if (!point.has_backend && !suits_named_gpus(cell.backend, inputs)) return {};
+  if (!point.has_backend && !may_choose_backend(cell.backend, inputs)) return {};
   return fit_of(cell, point, inputs) == Fit::none ? std::nullopt : std::optional(cell);
 }
 

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <set>
 
-#include "plan/archs.h"
 #include "plan/checks.h"
 #include "plan/defaults.h"
 #include "plan/inputs.h"
@@ -51,29 +49,20 @@ Findings idle_selectors(const std::vector<Resolved>& points, const Inputs& input
   return notes;
 }
 
-Findings unasked_cpu_builds(const Plan& plan, const Request& request) {
-  Findings warnings;
-  if (request.axes.contains(Axis::backend)) return warnings;
-  for (const PlannedCell& planned : plan.cells)
-    if (!planned.cell.interpreter.empty() && planned.cell.backend.is_cpu())
-      warnings.push_back({"torch-cpu-only", Severity::warning,
-                          fmt::format("the torch of `{}` is a CPU build, so the wheel gets no GPU code",
-                                      planned.cell.interpreter),
-                          "for GPU code give --torch and --backend, or install a CUDA or ROCm torch there"});
-  return warnings;
-}
-
-Findings idle_archs(const Plan& plan, const Inputs& inputs) {
-  Findings notes;
-  if (!inputs.request.arch) return notes;
-  for (const Arch& arch : requested_archs(*inputs.request.arch, inputs.machine))
-    if (std::ranges::none_of(plan.cells, [&](const PlannedCell& planned) {
-          return arch.is_amd() ? planned.cell.backend.is_rocm() : planned.cell.backend.is_cuda();
-        }))
-      notes.push_back(
-          {"configuration", Severity::note,
-           fmt::format("--arch names {} GPUs, and no cell is for them", arch.is_amd() ? "AMD" : "NVIDIA")});
-  return notes;
+// The user may expect a build in the active environment.
+Findings unused_cpu_torch(const Inputs& inputs) {
+  if (inputs.config.is_library || !inputs.request.interpreters.empty()) return {};
+  for (const Axis axis : {Axis::torch, Axis::backend})
+    if (inputs.request.axes.contains(axis) || inputs.config.matrix.contains(axis)) return {};
+  const std::optional<environment::Python> active = inputs.machine.active_python();
+  if (!inputs.config.include.empty() || !active || !active->torch || !active->torch->backend.is_cpu() ||
+      !inputs.is_for_gpus())
+    return {};
+  return {
+      {"torch-cpu-only", Severity::warning,
+       fmt::format("the torch of `{}` is a CPU build, so a GPU torch is used in its place",
+                   active->executable),
+       "choose that torch with --torch and --backend; for a wheel without GPU code give `--backend cpu`"}};
 }
 
 }  // namespace
@@ -81,6 +70,7 @@ Findings idle_archs(const Plan& plan, const Inputs& inputs) {
 Plan expand(const Inputs& inputs) {
   const std::vector<Resolved> points = resolve_all(inputs);
   check_options(points, inputs);
+  check_archs(points, inputs);
 
   Plan plan{.notes = inputs.config.warnings, .project = inputs.project.name};
   const auto add_notes = [&](const Findings& notes) {
@@ -100,8 +90,7 @@ Plan expand(const Inputs& inputs) {
   if (plan.cells.empty())
     plan.notes.push_back(
         {"no-cells", Severity::warning, "every cell is dropped", "`gpuwheel plan` gives each reason"});
-  add_notes(unasked_cpu_builds(plan, inputs.request));
-  add_notes(idle_archs(plan, inputs));
+  add_notes(unused_cpu_torch(inputs));
   return plan;
 }
 

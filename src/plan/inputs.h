@@ -20,6 +20,10 @@ struct Machine {
   Variables variables;
   std::function<toolchain::MachineGpus()> gpus;
   std::function<std::optional<environment::Python>()> active_python;
+
+  // The GPUs that may choose a default for a cell of `target`. A CI runner's never do, because its wheels
+  // are for other machines.
+  toolchain::MachineGpus default_gpus(Os target) const;
 };
 
 // The command line, checked.
@@ -38,6 +42,9 @@ struct Inputs {
   Config config;
   Request request;
   Machine machine;
+
+  // Whether GPUs are named, or the project has code for them. A CPU cell then has to be asked for.
+  bool is_for_gpus() const;
 };
 
 // Throws a usage error.

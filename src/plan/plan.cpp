@@ -55,7 +55,25 @@ void warn_of_missing_patches(Plan& plan) {
   }
 }
 
+// Most services set CI. The other names are those of Azure Pipelines, Jenkins, TeamCity and CodeBuild.
+bool runs_in_ci(const Variables& variables) {
+  return std::ranges::any_of(
+      Strings{"CI", "TF_BUILD", "JENKINS_URL", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID"},
+      [&](const std::string& name) { return !includes({"", "0", "false"}, lower(variables.get(name))); });
+}
+
 }  // namespace
+
+toolchain::MachineGpus Machine::default_gpus(Os target) const {
+  return target == os && !runs_in_ci(variables) ? gpus() : toolchain::MachineGpus{};
+}
+
+bool Inputs::is_for_gpus() const {
+  const auto names_gpus = [](const Layer& layer) {
+    return !layer.keys["cuda"].is_null() || !layer.keys["rocm"].is_null();
+  };
+  return request.arch || std::ranges::any_of(config.layers, names_gpus) || project.has_gpu_code();
+}
 
 Request read_request(const Options& options) {
   Request request{

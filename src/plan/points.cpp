@@ -42,6 +42,16 @@ std::vector<Point> own_torch_points(const Point& start, const environment::Pytho
                                    own.cell.id(), own.cell.torch))
         .with_id(own.cell.backend.is_cpu() ? "torch-cpu-only" : "cuda-torch-mismatch");
   }
+  const auto configured = inputs.config.matrix.find(Axis::backend);
+  const bool cpu_is_asked_for =
+      asked != inputs.request.axes.end() ||
+      (configured != inputs.config.matrix.end() && includes(configured->second, "cpu"));
+  if (own.cell.backend.is_cpu() && !cpu_is_asked_for && inputs.is_for_gpus())
+    throw Error::usage(fmt::format("the torch of `{}` is a CPU build", python.executable),
+                       "the wheel would get no GPU code",
+                       "install a CUDA or ROCm torch there, or add --torch to build in a new environment; "
+                       "for a wheel without GPU code add `--backend cpu`")
+        .with_id("torch-cpu-only");
   return {own};
 }
 
@@ -59,7 +69,8 @@ std::vector<Point> interpreter_points(Point start, const environment::Python& py
       multiplied(multiplied({start}, Axis::torch, axes[Axis::torch]), Axis::backend, axes[Axis::backend]);
   for (Point& point : points)
     if (python.torch && python.torch->version == point.cell.torch &&
-        (!point.has_backend || python.torch->backend == point.cell.backend))
+        (point.has_backend ? python.torch->backend == point.cell.backend
+                           : !python.torch->backend.is_cpu() || !inputs.is_for_gpus()))
       point = {in_environment(point.cell, python, inputs.machine), true, point.excludable};
   return points;
 }
@@ -78,6 +89,7 @@ std::vector<Point> points_of(Axes axes, bool excludable, const Inputs& inputs) {
     }
     for (const environment::Python& python : inputs.request.interpreters)
       std::ranges::copy(interpreter_points(start, python, axes, inputs), std::back_inserter(points));
+    check_size(points.size());
   }
   return points;
 }

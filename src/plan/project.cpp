@@ -1,6 +1,7 @@
 #include "plan/project.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "base/error.h"
 #include "io/text_file.h"
@@ -39,6 +40,19 @@ void read_cmake_project(const Path& file, Project& project) {
   }
 }
 
+// By the files' names, and by the words of the build scripts at the top.
+bool hints_at_gpu_code(const Path& folder, bool is_top) {
+  return std::ranges::any_of(list_folder(folder), [&](const Path& entry) {
+    const std::string name = entry.filename().string();
+    const FileStatus status = status_of(entry, false);
+    if (status.kind == FileStatus::Kind::folder)
+      return !name.starts_with('.') && name != "site-packages" && hints_at_gpu_code(entry, false);
+    if (is_top && is_file(entry) && matches_any(name, "setup.py pyproject.toml CMakeLists.txt meson.build"))
+      return matches_any(lower(read_text(entry)), "*cuda* *nvcc* *rocm* *hipcc*");
+    return matches_any(name, "*.cu *.cuh *.hip *.cu.in");
+  });
+}
+
 }  // namespace
 
 bool Project::accepts(const PythonVersion& python) const {
@@ -63,6 +77,10 @@ Project read_project(const Path& folder) {
   fill_if_empty(project.name, field_of(folder / "setup.cfg", "name", '='));
   fill_if_empty(project.requires_python, field_of(folder / "setup.cfg", "python_requires", '='));
   if (project.has_cmake && project.name.empty()) read_cmake_project(folder / "CMakeLists.txt", project);
+  project.has_gpu_code = [folder, answer = std::make_shared<std::optional<bool>>()] {
+    if (!answer->has_value()) *answer = hints_at_gpu_code(folder, true);
+    return **answer;
+  };
   return project;
 }
 

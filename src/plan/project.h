@@ -1,6 +1,7 @@
 // What a project's files tell without running any of them.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/text.h"
@@ -18,6 +19,8 @@ struct Project {
   bool sets_archs = false;      // setup.py passes -gencode flags, or sets torch's list itself
   Archs written_archs;          // those that its flags spell out
   Strings gpu_switches;  // the environment variables that setup.py reads, where the name tells of GPU code
+  // False only when nothing in the project hints at GPU code. It may search the whole folder, once.
+  std::function<bool()> has_gpu_code = [] { return true; };
 
   bool accepts(const PythonVersion& python) const;
 };

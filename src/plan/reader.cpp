@@ -7,6 +7,27 @@ bool is_scalar(const Value& value) {
   return value.is_string() || value.kind() == Value::Kind::integer || value.kind() == Value::Kind::real;
 }
 
+// In double quotes, TOML reads "D:\tools\new" as `D:`, a tab, `ools`, a line end and `ew`. Returns whether
+// `text` looks like that. Text that may have several lines, such as a script, needs the drive letter too.
+bool has_escaped_path(std::string_view text, bool may_have_lines) {
+  if (text.find_first_of("\b\f") != std::string_view::npos) return true;
+  const auto is_word = [](char c) { return is_letter(c) || is_digit(c) || c == '_'; };
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    if (!contains("\t\n\r", text.substr(at, 1)) || trim(text.substr(at - 1, 1)).empty()) continue;
+    const bool after_drive = at >= 2 && text[at - 1] == ':' && is_letter(text[at - 2]) &&
+                             (at == 2 || contains("=;I", text.substr(at - 3, 1)));
+    if (after_drive || (!may_have_lines && at + 1 < text.size() && is_word(text[at + 1]))) return true;
+  }
+  return false;
+}
+
+void refuse_escaped_path(const Reader& reader, const Value& value, std::string_view key,
+                         bool may_have_lines) {
+  if (has_escaped_path(value.text(), may_have_lines))
+    reader.refuse(value, fmt::format("a backslash in `{}` became a tab or another control character", key),
+                  R"(write a path in single quotes, like 'D:\tools', or with forward slashes)");
+}
+
 }  // namespace
 
 std::string did_you_mean(std::string_view value) {
@@ -64,6 +85,7 @@ std::string Reader::text(const Value& value, std::string_view key) const {
         fmt::format("{} = {}", key, to_compact_json(value.strings().empty() ? "" : value.strings()[0])));
   if (value.text().find('\0') != std::string::npos)
     refuse(value, fmt::format("`{}` holds a null character", key), "remove it");
+  refuse_escaped_path(*this, value, key, true);
   return value.text();
 }
 
@@ -107,12 +129,14 @@ void Reader::read_map(const Value& value, std::string_view key, std::map<std::st
   for (const auto& [name, item] : value.members()) {
     if (name.empty() || contains(name, "=") || printable(name) != name)
       refuse(item, fmt::format("`{}` cannot be a name in `{}`", printable(name), key), "leave out the `=`");
+    refuse_escaped_path(*this, item, name, false);
     const bool as_word = item.kind() == Value::Kind::boolean && !booleans.empty();
     into[name] = as_word ? booleans[item.boolean() ? 0 : 1] : text(item, name);
   }
 }
 
 Path Reader::path(const Value& value, std::string_view key) const {
+  refuse_escaped_path(*this, value, key, false);
   // One file serves both systems, so a backslash separates on both.
   const Path given = replace_all(text(value, key), "\\", "/");
   return std::filesystem::absolute(file_.parent_path() / given).lexically_normal();

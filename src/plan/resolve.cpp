@@ -52,6 +52,15 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
   return choices;
 }
 
+// A list on the command line binds the run. A list in the configuration binds the backends that are named
+// beside it, unless options pick a part of that matrix. The shell's list may be meant for another toolkit.
+bool is_binding(const ArchRequest& list, const Inputs& inputs) {
+  const Request& request = inputs.request;
+  if ((request.arch && list.origin == request.arch->origin) || request.env.contains(list.origin)) return true;
+  return inputs.machine.variables.find(list.origin) != list.list &&
+         inputs.config.matrix.contains(Axis::backend) && request.axes.empty() && request.interpreters.empty();
+}
+
 std::string why_impossible(const Cell& cell, const Preset* preset, const Inputs& inputs,
                            const Version& newest_torch) {
   std::string reason = why_unavailable(cell, newest_torch);
@@ -115,6 +124,10 @@ Resolved resolve(const Cell& cell, const Inputs& inputs, const Version& newest_t
   std::optional<Preset> trimmed;
   if (preset != nullptr && choices.settings.trim_archs) trimmed.emplace(*preset).cuda.fixed = false;
   const ArchChoice choice = choose_archs(cell, request, trimmed ? &*trimmed : preset, inputs);
+  if (request && is_binding(*request, inputs)) {
+    result.demanded = choice.asked;
+    result.left_out = choice.left_out;
+  }
   if (choice.archs.empty() && !cell.backend.is_cpu()) {
     result.problem = choice.problem;
     result.problem_id = "arch-unsupported-by-toolkit";

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "plan/archs.h"
 #include "plan/inputs.h"
 
 namespace gpuwheel::plan {
@@ -13,6 +14,9 @@ struct Resolved {
   std::string problem_id = "unknown";
   bool whole = true;  // it serves every GPU that was asked for
   Findings notes;
+  // Of a list that the matrix as a whole must build: all that was asked of this cell, and what it cannot do.
+  Archs demanded;
+  std::vector<LeftOut> left_out;
 };
 
 // `newest_torch` is as for why_unavailable().

@@ -93,9 +93,12 @@ def test_the_commands_run(sandbox, bucket, page):
             (sandbox.folder / "gpuwheel.toml").unlink()
         if words == ["toolkit", "remove", "cu128"]:
             (sandbox.home / "toolkits/cu128").mkdir(parents=True)
-        result = sandbox(*(word.replace("s3://my-bucket", bucket.address) for word in words), status=None)
-        said = result.out + result.err
+        typed = [word.replace("s3://my-bucket", bucket.address) for word in words]
         lack = next((text for form, text in NEEDS_MORE.items() if re.search(form, " ".join(words))), "")
+        if words[0] in ("build", "doctor") and not lack and "--backend" not in words:
+            typed += ["--backend", "cpu"]  # the sandbox has no other torch
+        result = sandbox(*typed, status=None)
+        said = result.out + result.err
         assert (result.status, lack in said) == (1 if lack else 0, True), f"{words}\n{said}"
         assert "unexpected fault" not in result.err
         if words[0] == "init":

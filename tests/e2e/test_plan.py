@@ -3,6 +3,7 @@ import sys
 import venv
 
 import pytest
+from support.projects import write
 
 CONFIG = """\
 [matrix]
@@ -192,3 +193,45 @@ def test_a_torch_of_ones_own_may_leave_lists_out_or_empty(gpuwheel):
         "plan", "--python", "3.12", "--torch", "2.40", "--backend", "cu134", "--arch", "8.0", "--json"
     )
     assert list(cells(result)) == ["linux-cp312-torch2.40.0-cu134"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("gpuwheel.toml", r'build.env = { CUTLASS = "D:\tools\new" }', "in single quotes"),
+        ("gpuwheel.toml", r'build.env = { NCCL = "..\nccl" }', "in single quotes"),
+        ("gpuwheel.toml", r'build.before = [["C:\tools\run.exe"]]', "in single quotes"),
+        ("gpuwheel.toml", r'build.patches = ["patches\fix.patch"]', "in single quotes"),
+        ("GPUWheel.toml", "", "`GPUWheel.toml` is not read"),
+        (".gpuwheel.toml", "", "`.gpuwheel.toml` is not read"),
+        ("gpuwheel.toml.txt", "", "`gpuwheel.toml.txt` is not read"),
+        ("pyproject.toml", "[tool.gpu-wheel.gpu]", "name it [tool.gpuwheel]"),
+    ],
+)
+def test_a_configuration_that_would_be_misread_is_refused(gpuwheel, tmp_path, name, text, said):
+    (tmp_path / name).write_text(text)
+    assert said in gpuwheel("plan", "--python", "3.12", "--torch", "2.11", status=2).err
+
+
+def test_a_script_and_a_list_of_flags_may_have_several_lines(gpuwheel, tmp_path):
+    lines = [r'build.test = ["python", "-c", "import a\nif a:\n\tb"]', r'build.env.FLAGS = "-a\n-b\n"']
+    (tmp_path / "gpuwheel.toml").write_text("\n".join(lines))
+    (cell,) = gpuwheel("plan", "--python", "3.12", "--torch", "2.11", "--json").json["cells"]
+    assert "FLAGS" in cell["env"]
+
+
+@pytest.mark.parametrize("gpu_code", [{"csrc/ops/k.cu": ""}, {"setup.py": "CUDAExtension"}])
+def test_a_cpu_torch_serves_only_a_project_without_gpu_code(
+    gpuwheel, tmp_path, environment_with_torch, gpu_code
+):
+    (version,) = environment_with_torch.glob("lib/*/site-packages/torch/version.py")
+    version.write_text("__version__ = '2.10.0+cpu'\ncuda = None\nhip = None\n")
+
+    def backend():
+        result = gpuwheel("plan", "--json", env={"VIRTUAL_ENV": environment_with_torch})
+        return result.json["cells"][0]["backend"]
+
+    assert backend() == "cpu"
+    write(tmp_path, gpu_code)
+    assert backend().startswith("cu")
+    assert "is a CPU build" in gpuwheel("plan", "--python", environment_with_torch, status=2).err

@@ -18,21 +18,57 @@ Scene preset_scene(const std::string& name, const std::string& backend, const St
 }
 
 TEST(PlanArchs, AreNarrowedToTheToolkitWithANote) {
-  const Scene scene = scene_of("2.11", "cu130", {"Pascal, sm_86", "9.0a+PTX"});
+  Scene scene = scene_of("2.11", "cu130");
+  scene.toml = "[gpu]\ncuda = ['Pascal, sm_86', '9.0a+PTX']";
   EXPECT_EQ(scene.archs(), "8.6 9.0a+PTX");
   EXPECT_HOLDS(scene.notes(), "cu130 cannot compile 6.1, so it is left out");
   EXPECT_EQ(env_of(scene, "TORCH_CUDA_ARCH_LIST"), "8.6;9.0a+PTX");
   EXPECT_EQ(env_of(scene, "CUDAARCHS"), "86-real;90a");
   EXPECT_EQ(env_of(scene, "FORCE_CUDA"), "1");
-  EXPECT_HOLDS(scene_of("2.11", "cu130", {"8.6 gfx1100"}).notes(), "AMD GPUs, and no cell is for them");
-  EXPECT_EQ(scene_of("2.4", "rocm6.1", {"gfx942 gfx950"}).archs(), "gfx942");
+}
+
+TEST(PlanArchs, OneOnTheCommandLineIsBuiltOrTheRunStops) {
+  Scene scene = scene_of("2.11", "cu126", {"8.0 12.0"});
+  EXPECT_HOLDS(scene.refusal(), "exit 2: no cell builds 12.0: cu126 cannot compile 12.0");
+  scene.options.backend = {"cu126", "cu130"};
+  EXPECT_EQ(scene.archs(), "8.0");
+  scene.options.only = {"*-cu126"};
+  EXPECT_EQ(scene.archs(), "8.0");
+  scene = scene_of("2.11", "cu126");
+  scene.options.env = {"TORCH_CUDA_ARCH_LIST=8.0;12.0"};
+  EXPECT_HOLDS(scene.refusal(), "no cell builds 12.0");
+  EXPECT_HOLDS(scene_of("2.11", "cu130", {"8.6 gfx1100"}).refusal(), "gfx1100: there is no ROCm cell");
+  EXPECT_HOLDS(scene_of("2.4", "rocm6.1", {"gfx942 gfx950"}).refusal(), "no cell builds gfx950");
+  EXPECT_HOLDS(scene_of("2.11", "cpu", {"8.6"}).refusal(), "every cell is for the CPU");
+  EXPECT_HOLDS(preset_scene("flash-attn", "cu130", {"7.5 8.0"}).refusal(), "flash-attn has no code for 7.5");
+}
+
+TEST(PlanArchs, OneInTheConfigurationNeedsACellOfTheWholeMatrix) {
+  Scene scene{"[matrix]\ntorch = '2.11'\nbackend = 'cu126'\n[gpu]\ncuda = '8.0 12.0'"};
+  EXPECT_HOLDS(scene.refusal(), "no cell builds 12.0");
+  scene.toml = replace_all(scene.toml, "cu126", "cu126 cu130");
+  scene.options.backend = {"cu126"};
+  EXPECT_EQ(scene.archs(), "8.0");
+}
+
+TEST(PlanArchs, ACiRunnersGpusDecideNothing) {
+  Scene scene{.options = {.python = {"3.12"}, .torch = {"2.11"}}};
+  const std::string neutral = scene.ids() + scene.archs();
+  for (const toolchain::MachineGpus& gpus : {toolchain::MachineGpus{{{"", {.sm = 89}}}, {560, 28}},
+                                             toolchain::MachineGpus{{{"", {.gfx = "gfx942"}}}}}) {
+    scene.gpus = gpus;
+    scene.variables.set("CI", "false");
+    EXPECT_NE(scene.ids() + scene.archs(), neutral);
+    scene.variables.set("CI", "true");
+    EXPECT_EQ(scene.ids() + scene.archs(), neutral);
+  }
 }
 
 TEST(PlanArchs, DefaultToTheOfficialBuildsWithoutAGpu) {
   EXPECT_EQ(scene_of("2.7", "cu118").archs(), "3.7 5.0 6.0 7.0 7.5 8.0 8.6 9.0");
   EXPECT_EQ(scene_of("2.10", "cu128").archs(), "7.0 7.5 8.0 8.6 9.0 10.0 12.0");
   EXPECT_EQ(scene_of("2.11", "cu128").archs(), "7.5 8.0 8.6 9.0 10.0 12.0");
-  EXPECT_EQ(scene_of("2.11", "cpu", {"8.6"}).archs(), "");
+  EXPECT_EQ(scene_of("2.11", "cpu", {}).archs(), "");
   EXPECT_EQ(env_of(scene_of("2.11", "cpu"), "FORCE_CUDA"), "0");
 }
 
@@ -95,11 +131,10 @@ TEST(PlanArchs, FlagListsAreAddedTo) {
 }
 
 TEST(PlanPresets, FlashAttentionGetsItsOwnGrammarAndNoDownload) {
-  Scene scene = preset_scene("flash_attn", "cu130", {"7.5 8.6 8.9 12.1+PTX"});
+  Scene scene = preset_scene("flash_attn", "cu130", {"8.6 8.9 12.1+PTX"});
   EXPECT_EQ(scene.archs(), "8.0 12.0");
   EXPECT_EQ(env_of(scene, "FLASH_ATTN_CUDA_ARCHS"), "80;120");
   EXPECT_EQ(env_of(scene, "FLASH_ATTENTION_FORCE_BUILD"), "TRUE");
-  EXPECT_HOLDS(scene.notes(), "flash-attn has no code for 7.5");
   scene.options.env = {"FLASH_ATTN_CUDA_ARCHS=90"};
   EXPECT_EQ(scene.archs(), "9.0");
   EXPECT_EQ(env_of(preset_scene("flash-attn", "rocm7.2", {"MI300X"}), "GPU_ARCHS"), "gfx942");

@@ -154,12 +154,33 @@ TEST(PlanDefaults, TheActiveEnvironmentAndThisMachinesGpus) {
   EXPECT_TRUE(scene.cell().cell.interpreter.empty());
 }
 
-TEST(PlanDefaults, ACpuTorchIsWarnedOfUnlessGpusAreNamed) {
+TEST(PlanDefaults, ACpuWheelIsBuiltOnlyWhenAskedFor) {
   Scene scene{.active = python_with("2.11.0", "cpu"), .os = Os::windows};
+  EXPECT_TRUE(scene.cell().cell.backend.is_cuda());
+  EXPECT_HOLDS(scene.notes(), "is a CPU build, so a GPU torch is used");
+  scene.interpreters = {*scene.active};
+  EXPECT_HOLDS(scene.refusal(), "exit 2: the torch of `/env/bin/python` is a CPU build");
+  scene.options.torch = {"2.11.0"};
+  EXPECT_EQ(scene.ids(), "windows-cp312-torch2.11.0-cu130");
+  scene.options = {.backend = {"cpu"}};
   EXPECT_EQ(scene.ids(), "windows-cp312-torch2.11.0-cpu");
-  EXPECT_HOLDS(scene.notes(), "is a CPU build");
+  scene.interpreters = {};
+  EXPECT_EQ(scene.cell().cell.interpreter, "/env/bin/python");
+}
+
+TEST(PlanDefaults, AProjectWithoutGpuCodeTakesTheActiveCpuTorch) {
+  Scene scene{.project = {.has_gpu_code = [] { return false; }}, .active = python_with("2.11.0", "cpu")};
+  EXPECT_EQ(scene.ids() + scene.notes(), "linux-cp312-torch2.11.0-cpu");
   scene.toml = "[gpu]\ncuda = '8.6'";
   EXPECT_TRUE(scene.cell().cell.backend.is_cuda());
+}
+
+TEST(PlanMatrix, TheLimitCountsBothSystems) {
+  Scene scene{.options = {.os = {"linux", "windows"},
+                          .python = {"3.10 3.11 3.12 3.13 3.14"},
+                          .backend = {"cpu cu126 cu128 cu129 cu130"}}};
+  for (int i = 0; i < 250; ++i) scene.options.torch.push_back(fmt::format("2.{}.{}", 20 + i / 10, i % 10));
+  EXPECT_HOLDS(scene.refusal().substr(0, 80), "more than 10000 combinations");
 }
 
 TEST(PlanDefaults, TheNewestThatFits) {
