@@ -3,9 +3,18 @@
 #include "base/embedded.h"
 #include "io/digest.h"
 #include "io/staged.h"
+#include "io/text_file.h"
 #include "platform/system.h"
 
 namespace gpuwheel {
+namespace {
+
+// A crash or a full disk can leave a file empty.
+bool holds(const Path& file, std::string_view content) {
+  return is_file(file) && status_of(file).size == content.size() && read_file(file) == content;
+}
+
+}  // namespace
 
 Path scripts_folder() {
   static const Path folder = [] {
@@ -14,7 +23,7 @@ Path scripts_folder() {
       if (file.name.starts_with("python/")) all += file.content;
     const Path place = gpuwheel_home() / "scripts" / sha256_hex(all).substr(0, 8);
     for (const EmbeddedFile& file : embedded_files())
-      if (std::string_view name = file.name; consume(name, "python/") && !is_file(place / name))
+      if (std::string_view name = file.name; consume(name, "python/") && !holds(place / name, file.content))
         write_file(place / name, file.content);
     return place;
   }();
