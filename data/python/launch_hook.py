@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import hip_includes, parallel_compile, response_files
+from . import hip_includes, link_inputs, parallel_compile, response_files
 
 COMPILER = re.compile(r"(.*-)?(nvcc|hipcc|cl|cc|c\+\+|gcc|g\+\+|clang|clang\+\+|s?ccache)(-[\d.]+|-posix)?")
 TORCH_RULE = re.compile(rb"(?m)^(  command = )(?=\$nvcc |(?:\$cxx|cl) .*\$in (?:-o |/Fo)\$out \$post_cflags)")
@@ -65,6 +65,10 @@ def _launched(words: list[str], folder: Path) -> list[str]:
     launcher = [os.environ["GPUWHEEL_LAUNCHER"], "launch"]
     jobs = int(os.environ["GPUWHEEL_JOBS"])
     name = re.sub(r"\.(exe|bat)$", "", Path(words[0]).name.lower())
+    if name in ("ninja", "make", "cmake"):
+        link_inputs.report_cmake_tree(words, folder)
+    elif name in ("link", "lib", "ld", "ar") or (COMPILER.fullmatch(name) and not {"-c", "/c"} & set(words)):
+        link_inputs.report_command(words, folder)
     if name == "ninja" and "--version" not in words:
         return _ninja(words, folder, launcher, jobs)
     if name == "cmake":

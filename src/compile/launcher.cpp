@@ -5,6 +5,7 @@
 #include "compile/header_fixes.h"
 #include "compile/objects.h"
 #include "compile/task.h"
+#include "io/digest.h"
 #include "io/report.h"
 
 namespace gpuwheel::compile {
@@ -59,6 +60,23 @@ void record_event(const Event& event, const Path& session) {
   }
 }
 
+// Tells `gpuwheel build` which files outside the project the compile read; see build/outside.h. Most
+// compiles read the same ones, so the list is named after its content.
+void report_reads(const Strings& files, const Variables& variables) {
+  const Path folder = variables.get("GPUWHEEL_READS");
+  if (!is_folder(folder)) return;
+  const std::string project = (Path(variables.get("GPUWHEEL_SOURCE_ROOT")) / "").generic_string();
+  const Path here = std::filesystem::current_path();
+  Strings outside;
+  for (const std::string& file : files)
+    if (const Path path = here / file; !path.lexically_normal().generic_string().starts_with(project))
+      outside.push_back(path.string());
+  sort_unique(outside);
+  const std::string text = join(outside, "\n");
+  const Path list = folder / (files.empty() ? "unknown" : sha256_hex(text).substr(0, 16) + ".files");
+  if (!is_file(list)) write_file(list, text);
+}
+
 }  // namespace
 
 int launch(Strings argv) {
@@ -88,12 +106,14 @@ int launch(Strings argv) {
   if (!fixes.folder.empty()) changed.insert(changed.begin() + 1, "-I" + fixes.folder.string());
   if (changed != argv) invocation = read_invocation(changed, variables);
 
+  const bool reads_headers = !includes(invocation.argv, "-dlink");
   Task task(std::move(invocation), options, session, label);
   const int status = task.perform();
   Event event = task.event();
   // Without the cache nobody lists the files that were read, and any of the copies may have been.
   if (status == 0)
     event.header_fixes = task.files_read().empty() ? fixes.ids : fixes.used_by(task.files_read());
+  if (status == 0 && reads_headers) report_reads(task.files_read(), variables);
   record_event(event, session);
   return status;
 }
