@@ -53,8 +53,9 @@ void settle_earlier(Job& job, const Record& earlier, const Path& delivered) {
 
 bool keep_artifact(Job& job, const Record& record, const std::string& inputs) {
   Run& run = job.run();
-  if (!run.options.force && record.inputs == inputs) bring_back(job, record);
-  if (run.options.force || !record.is_current(inputs, run.options.out)) {
+  const bool same_inputs = !run.options.force && record.inputs == inputs && record.outside.hold(job);
+  if (same_inputs) bring_back(job, record);
+  if (!same_inputs || !record.is_in(run.options.out)) {
     set_aside(job, record);
     return false;
   }

@@ -58,7 +58,7 @@ CellResult run_cell(Run& run, const plan::PlannedCell& planned, const std::strin
 void check_input(const Run& run, const plan::PlannedCell& planned) {
   if (!planned.library) source::read_build_system(run.source.folder);
   for (const Path& patch : planned.settings.patches)
-    if (!is_file(patch))
+    if (!run.patches.contains(patch))
       throw Error::usage(fmt::format("cannot find the patch `{}`", patch), "",
                          "correct `patches` in [build]");
   if (!planned.library && contains(planned.settings.label, "{commit}") && run.snapshot.commit.empty())
@@ -88,13 +88,19 @@ Results build_all(const Options& options) {
         fmt::format("{} dropped; `gpuwheel plan` gives the reasons", counted(plan.dropped.size(), "cell")));
 
   const auto is_local = [](const plan::PlannedCell& planned) { return planned.cell.os == host_os(); };
-  const auto local_cells = std::ranges::count_if(plan.cells, is_local);
+  std::vector<plan::PlannedCell> local;
+  std::ranges::copy_if(plan.cells, std::back_inserter(local), is_local);
+  const std::size_t local_cells = local.size();
   const std::optional<InstallTarget> target =
       options.install ? std::optional(find_install_target(plan)) : std::nullopt;
   const bool is_library = local_cells > 0 && plan.cells.front().library;
-  Run run(options, is_library ? library_source(*plan.cells.front().library, source) : source);
-  for (const plan::PlannedCell& planned : plan.cells)
-    if (is_local(planned)) check_input(run, planned);
+  Run run(options, is_library ? library_source(*plan.cells.front().library, source) : source, local);
+  for (const plan::PlannedCell& planned : local) check_input(run, planned);
+  // At once, since installing torch may take minutes. A run that may find all up to date copies nothing yet.
+  if (options.force || std::ranges::any_of(local, [&](const plan::PlannedCell& planned) {
+        return Record::load(run.record_file(planned.cell)).source != run.snapshot.digest;
+      }))
+    run.freeze();
   const StayAwake awake;
   offer_missing_compilers(plan);
   int number = 0;

@@ -10,6 +10,7 @@
 #include "io/digest.h"
 #include "io/report.h"
 #include "io/staged.h"
+#include "io/text_file.h"
 
 namespace gpuwheel::build {
 namespace {
@@ -23,15 +24,43 @@ std::string project_key(const Run& run) {
   return sha256_hex(run.source.name).substr(0, 7);
 }
 
+// Before the build, which may take hours. The folder itself is made only for an artefact.
+void check_writable(const Path& out) {
+  const std::string subject = fmt::format("cannot write wheels to `{}`", out);
+  Path folder = out;
+  while (status_of(folder, false).kind == FileStatus::Kind::missing && folder.has_relative_path())
+    folder = folder.parent_path();
+  if (!is_folder(folder)) throw Error::usage(subject, fmt::format("`{}` is not a folder", folder));
+  try {
+    const StagedFile trial(folder / "trial");
+  } catch (const Error& error) {
+    throw Error::usage(subject, error.cause(), "name another folder with --out").with_id(error.id());
+  }
+}
+
 }  // namespace
 
-Run::Run(const Options& given, source::Source project)
+Run::Run(const Options& given, source::Source project, const std::vector<plan::PlannedCell>& cells)
     : options(given), source(std::move(project)), compiles(given.compile) {
   options.out = std::filesystem::absolute(given.out).lexically_normal();
   if (!options.out.has_filename()) options.out = options.out.parent_path();
-  if (is_file(options.out))
-    throw Error::usage(fmt::format("cannot write wheels to `{}`", options.out), "it is a file");
-  snapshot = source::take_snapshot(source, {options.out, gpuwheel_home()});
+  if (!options.compile.shard) check_writable(options.out);
+  surroundings.out = options.out;
+  for (const plan::PlannedCell& planned : cells) {
+    append(surroundings.commands, planned.settings.before);
+    for (const Path& patch : planned.settings.patches)
+      if (is_file(patch)) patches[patch] = read_text(patch);
+  }
+  sort_unique(surroundings.commands);
+  snapshot = source::take_snapshot(source, surroundings);
+}
+
+Path Run::record_file(const Cell& cell) const {
+  return gpuwheel_home() / "builds" / (job_key(*this, cell) + ".json");
+}
+
+void Run::freeze() {
+  if (!source.fetched && !snapshot.frozen) snapshot = source::take_frozen_snapshot(source, surroundings);
 }
 
 Job::Job(Run& run, const plan::PlannedCell& planned, const std::string& position, CellResult& result)
@@ -73,10 +102,6 @@ void Job::keep_work() {
 Path Job::kept(const Path& file) const {
   const std::optional<std::string> inner = name_inside(file, work_);
   return inner ? (own_folder() / *inner).make_preferred() : file;
-}
-
-Path Job::record_file() const {
-  return gpuwheel_home() / "builds" / (key_ + ".json");
 }
 
 File& Job::log_file() {

@@ -17,15 +17,23 @@ namespace gpuwheel::build {
 
 // What the cells of one run share.
 struct Run {
-  Run(const Options& given, source::Source project);
+  // `cells` are those for this system.
+  Run(const Options& given, source::Source project, const std::vector<plan::PlannedCell>& cells);
+
+  Path record_file(const Cell& cell) const;
+  // Copies the snapshot's files out of the user's reach, unless that is done or they are gpuwheel's own.
+  void freeze();
 
   Options options;  // `out` is absolute
   source::Source source;
+  source::Surroundings surroundings;
   source::Snapshot snapshot;
+  std::map<Path, std::string> patches;  // their texts, from the moment of the snapshot
   compile::Session compiles;
-  std::set<std::string> said;                         // notes are shown once, however many cells have them
-  std::map<std::string, Path> wheels_for_any_python;  // by their inputs without the Python
-  std::map<Path, std::string> written;                // each artefact, and the cell that made it
+  std::set<std::string> said;  // notes are shown once, however many cells have them
+  std::map<std::string, Cell>
+      wheels_for_any_python;            // the cell that made each, by its inputs without the Python
+  std::map<Path, std::string> written;  // each artefact, and the cell that made it
 };
 
 class Job {
@@ -46,7 +54,7 @@ class Job {
   const Path& work() const { return work_; }
   // Where a file of the work folder lies once the cell has failed.
   Path kept(const Path& file) const;
-  Path record_file() const;
+  Path record_file() const { return run_->record_file(cell()); }
 
   // Shows the finding, logs it, and adds it to the result.
   void add_finding(const Finding& finding);

@@ -26,7 +26,10 @@ Path make_archive(Job& job, const Variables& variables, Record& record) {
   const Path project = prepare_source(job);
   run_before_commands(job, [&](const Strings& argv) { return Command{argv, project, variables, true}; });
   const Path tree = job.work() / "i";
+  const std::int64_t began = wall_clock();
   run_cmake(job, project, tree, variables, record);
+  copy_whole_file(job.work() / "b" / "build.ninja", reads_folder(job) / "build.ninja");
+  record.outside = find_outside_files(job, variables, began, false);
   if (list_folder(tree).empty())
     throw Error("the project installed nothing", "", "add install() commands to its CMakeLists.txt");
 

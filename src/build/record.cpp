@@ -21,26 +21,27 @@ std::string build_scripts(const source::Snapshot& snapshot, const std::vector<St
       const Path file = snapshot.root / snapshot.project / word;
       if (is_file(file) && status_of(file).size < mib) text += read_file(file);
     }
-  for (const Path& name : snapshot.files) {
+  for (const source::Item& item : snapshot.items) {
+    const Path& name = item.name;
     const std::string leaf = name.filename().string();
     const std::string folder = name.parent_path().filename().string();
     const bool near_top =
         name.parent_path() == snapshot.project || contains(folder, "build") || contains(folder, "setup");
     const bool script = leaf == "CMakeLists.txt" || leaf.ends_with(".cmake") ||
                         (near_top && (leaf.ends_with(".py") || leaf == "pyproject.toml"));
-    if (script && is_file(snapshot.root / name)) text += read_file(snapshot.root / name);
+    if (script && item.kind == source::Item::Kind::file) text += read_file(item.origin);
   }
   return text;
 }
 
-Value settings_value(const plan::Settings& settings) {
+Value settings_value(const plan::Settings& settings, const Run& run) {
   Value value = Value::array();
   for (const auto* pairs : {&settings.env, &settings.config_settings}) {
     Value table = Value::table();
     for (const auto& [name, text] : *pairs) table.set(name, text);
     value.push(table);
   }
-  for (const Path& patch : settings.patches) value.push(sha256_file(patch));
+  for (const Path& patch : settings.patches) value.push(sha256_hex(run.patches.at(patch)));
   for (const Strings& command : settings.before) value.push(command);
   value.push(settings.label).push(settings.requirements).push(settings.test).push(settings.test_requirements);
   value.push(settings.trim_archs)
@@ -59,7 +60,7 @@ std::string digest_inputs(const Job& job, const Value& tools) {
       {"source", snapshot.digest},
       {"backend", job.cell().backend.to_string()},
       {"archs", to_strings(job.cell().archs)},
-      {"settings", settings_value(job.settings())},
+      {"settings", settings_value(job.settings(), job.run())},
       {"variables", influential_variables(build_variables(), build_scripts(snapshot, job.settings().before))},
       {"tools", tools},
   })));
@@ -78,7 +79,8 @@ Record Record::load(const Path& file) {
             .compile_time = Seconds(json["compile_seconds"].real()),
             .device_code = json["device_code"].strings(),
             .findings = findings_from(json["findings"]),
-            .source = json["source"].text()};
+            .source = json["source"].text(),
+            .outside = {json["outside_files"].strings(), json["outside_digest"].text()}};
   } catch (const Error&) {
     return {};
   }
@@ -95,7 +97,9 @@ void Record::save(const Path& file) const {
                                          {"compile_seconds", compile_time.count()},
                                          {"device_code", device_code},
                                          {"findings", to_value(findings)},
-                                         {"source", source}})));
+                                         {"source", source},
+                                         {"outside_files", outside.paths},
+                                         {"outside_digest", outside.digest}})));
 }
 
 void Record::describe(const Path& path) {
@@ -108,10 +112,6 @@ bool Record::is_in(const Path& folder) const {
   const FileStatus now = status_of(folder / artifact);
   return now.kind == FileStatus::Kind::file && now.size == status.size &&
          (now.modified == status.modified || sha256_file(folder / artifact) == sha256);
-}
-
-bool Record::is_current(const std::string& wanted_inputs, const Path& folder) const {
-  return inputs == wanted_inputs && is_in(folder);
 }
 
 }  // namespace gpuwheel::build

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "build/job.h"
+#include "build/outside.h"
 
 namespace gpuwheel::build {
 
@@ -22,6 +23,7 @@ struct Record {
   Strings device_code;
   Findings findings;   // of the build and the gate
   std::string source;  // the digest of the project's files
+  OutsideFiles outside;
 
   // A missing or damaged record is an empty one, and costs a build.
   static Record load(const Path& file);
@@ -29,8 +31,6 @@ struct Record {
   void describe(const Path& path);
   // Whether `folder` holds the artefact, unchanged.
   bool is_in(const Path& folder) const;
-  // Whether `folder` holds the artefact of these inputs, unchanged.
-  bool is_current(const std::string& wanted_inputs, const Path& folder) const;
 };
 
 }  // namespace gpuwheel::build

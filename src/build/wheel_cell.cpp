@@ -54,19 +54,31 @@ Path make_wheel(Job& job, const Tools& tools, Record& record) {
   const Path project = prepare_source(job);
   environment::Session session = build_session(job, tools);
   const auto started = std::chrono::steady_clock::now();
+  const std::int64_t began = wall_clock();
   Path wheel;
   with_launcher(job, session.variables(), job.work() / "s",
                 [&] { wheel = run_backend(job, session, project, record.files, record.compile_time); });
   record.files = job.result().compiled + job.result().reused;
   record.compile_time = std::chrono::steady_clock::now() - started;
+  record.outside =
+      find_outside_files(job, session.variables(), began, wheel::WheelName::of(wheel).platform != "any");
   if (job.settings().repair) wheel = repair_wheel(job, session, wheel, tools.toolchain.runtime_folders);
   // A run path into the copy would let the wheel load here, and nowhere else.
   remove_tree(job.work() / "s");
   return label_wheel(job, wheel, session, tools.toolchain);
 }
 
-bool serves_too(const Path& wheel, const PythonVersion& python) {
-  return !wheel.empty() && wheel::fits_python(wheel::WheelName::of(wheel), python);
+// The wheel of an earlier cell, if it serves this Python too; else empty.
+Path borrow_wheel(const Job& job, const std::string& shared_inputs, Record& record) {
+  const Run& run = job.run();
+  const auto maker = run.wheels_for_any_python.find(shared_inputs);
+  if (maker == run.wheels_for_any_python.end()) return {};
+  const Record made = Record::load(run.record_file(maker->second));
+  if (!made.inputs.starts_with(shared_inputs) || !made.is_in(run.options.out) ||
+      !wheel::fits_python(wheel::WheelName::of(made.artifact), job.cell().python))
+    return {};
+  record.outside = made.outside;
+  return run.options.out / made.artifact;
 }
 
 }  // namespace
@@ -87,14 +99,14 @@ void build_wheel_cell(Job& job) {
   Record record = Record::load(job.record_file());
   if (!keep_artifact(job, record, inputs)) {
     if (built_before && !pass_preflight(job)) return;
-    const Path& shared = run.wheels_for_any_python[shared_inputs];
-    const Path wheel = serves_too(shared, job.cell().python) ? shared : make_wheel(job, tools, record);
+    Path wheel = borrow_wheel(job, shared_inputs, record);
+    if (wheel.empty()) wheel = make_wheel(job, tools, record);
     if (pass_gate(job, wheel, tools.python, tools.toolchain))
       deliver_artifact(job, wheel, record, inputs);
     else
       refuse_artifact(job, wheel);
   }
-  run.wheels_for_any_python[shared_inputs] = job.result().artifact;
+  if (!job.result().artifact.empty()) run.wheels_for_any_python[shared_inputs] = job.cell();
 }
 
 }  // namespace gpuwheel::build

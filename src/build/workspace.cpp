@@ -1,5 +1,6 @@
 #include "build/workspace.h"
 
+#include "build/outside.h"
 #include "build/variables.h"
 #include "source/git.h"
 
@@ -7,13 +8,24 @@ namespace gpuwheel::build {
 
 Path prepare_source(Job& job) {
   job.progress().begin("copying the source");
-  if (const std::string& fault = job.run().snapshot.git_fault; !fault.empty())
+  Run& run = job.run();
+  // Earlier cells, and this cell's inputs, rest on the digest.
+  const source::Snapshot seen = run.snapshot;
+  run.freeze();
+  if (run.snapshot.digest != seen.digest) {
+    run.snapshot = seen;
+    throw Error("the project changed after this run began", "", "run it again");
+  }
+  for (const Path& name : run.snapshot.too_large)
     job.add_finding(
-        {"git-unreadable", Severity::warning, "the build gets no version data from git: " + fault, ""});
-  const Path project = source::copy_snapshot(job.run().snapshot, job.work() / "s");
+        {"large-file-left-out", Severity::note,
+         fmt::format(
+             "`{}` is not copied: it is large, untracked, in no package, and no build script names it", name),
+         "if the build needs it, name it in MANIFEST.in"});
+  const Path project = source::copy_snapshot(run.snapshot, job.work() / "s");
   for (const Path& patch : job.settings().patches) {
     job.log(fmt::format("applying {}", patch));
-    source::apply_patch(patch, project);
+    source::apply_patch(patch, run.patches.at(patch), project);
   }
   return project;
 }
@@ -26,6 +38,8 @@ void set_compile_variables(Job& job, Variables& variables) {
   create_folder(job.work() / "t");
   for (const char* name : temporary_folder_variables)
     if (!job.settings().env.contains(name)) variables.set(name, (job.work() / "t").string());
+  create_folder(reads_folder(job));
+  variables.set("GPUWHEEL_READS", reads_folder(job).string());
   job.log(join(changed_variables(Variables::inherited(), variables), "\n"));
 }
 

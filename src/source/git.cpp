@@ -6,7 +6,6 @@
 #include "io/lock.h"
 #include "io/report.h"
 #include "io/staged.h"
-#include "io/text_file.h"
 #include "platform/process.h"
 #include "source/sdist.h"
 
@@ -39,8 +38,8 @@ void remove_git_locks(const Path& folder) {
 void update_mirror(const Path& mirror, const std::string& url) {
   if (is_folder(mirror)) {
     remove_git_locks(mirror);
-    git(mirror,
-        {"fetch", "--quiet", "--force", "--", url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"});
+    git(mirror, {"fetch", "--quiet", "--force", "--prune", "--", url, "refs/heads/*:refs/heads/*",
+                 "refs/tags/*:refs/tags/*"});
     return;
   }
   const TemporaryFolder staged(mirror.parent_path());
@@ -50,25 +49,31 @@ void update_mirror(const Path& mirror, const std::string& url) {
   replace_file(clone, mirror);
 }
 
-// The commit that `ref` names now, or named when the network was last there.
+// The commit that `ref` names now. Only a commit or a tag is found without the network: a branch may have
+// moved.
 std::string fetch_commit(const Path& mirror, const GitLocation& location) {
   const std::string address = without_secrets(location.url);
-  std::string ref = location.ref.empty() ? "HEAD" : location.ref;
-  const auto resolve = [&] {
-    return ask_git(mirror, {"rev-parse", "--verify", "--end-of-options", ref + "^{commit}"});
+  const std::string ref = location.ref.empty() ? "HEAD" : location.ref;
+  const auto resolve = [&](const std::string& name) {
+    return is_folder(mirror)
+               ? ask_git(mirror, {"rev-parse", "--verify", "--end-of-options", name + "^{commit}"})
+               : std::nullopt;
   };
-  const std::optional<std::string> known = is_folder(mirror) ? resolve() : std::nullopt;
-  if (known == ref) return ref;
+  const std::optional<std::string> known = resolve(ref);
+  if (known && known->starts_with(ref) && !resolve("refs/heads/" + ref)) return *known;
   report::step("Fetching " + address);
   try {
     update_mirror(mirror, location.url);
   } catch (const Error& error) {
     const std::string cause = replace_all(error.cause(), location.url, address);
     if (!known) throw Error("cannot fetch " + address, cause, error.hint());
-    report::warning(
-        fmt::format("cannot fetch {}; using commit {:.10} from an earlier run\n{}", address, *known, cause));
+    if (!resolve("refs/tags/" + ref))
+      throw Error("cannot fetch " + address, cause,
+                  fmt::format("to build the commit of an earlier run, name it: @{}", *known));
+    report::note(fmt::format("cannot fetch {}; the tag `{}` is known as {:.10}", address, ref, *known));
   }
-  if (const std::optional<std::string> commit = resolve()) return *commit;
+  // The mirror's HEAD names the branch that was the default when the mirror was made.
+  if (const std::optional<std::string> commit = ref == "HEAD" ? std::nullopt : resolve(ref)) return *commit;
   // Such as refs/pull/12/head, which no branch holds.
   if (!ask_git(mirror, {"fetch", "--quiet", "--", location.url, ref}))
     throw Error::usage(fmt::format("{} has no branch, tag or commit `{}`", address, ref));
@@ -159,10 +164,9 @@ void share_repository(const Path& original, const Path& copy) {
     if (const auto value = ask_git(original, {"config", key})) git(copy, {"config", key, *value});
 }
 
-void apply_patch(const Path& patch, const Path& folder) {
+void apply_patch(const Path& patch, std::string text, const Path& folder) {
   const TemporaryFolder scratch;
   const Path clean = scratch.path() / "patch";
-  std::string text = read_text(patch);
   if (!text.ends_with('\n')) text += '\n';
   write_file(clean, text);
   std::string cause;

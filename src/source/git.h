@@ -27,6 +27,7 @@ std::optional<std::string> ask_git(const Path& folder, const Strings& arguments)
 // Makes the empty folder `copy` a repository with the commits, tags and index of `original`.
 // It borrows the objects, so it costs the same for any length of history.
 void share_repository(const Path& original, const Path& copy);
-void apply_patch(const Path& patch, const Path& folder);
+// `text` is what the file `patch` held.
+void apply_patch(const Path& patch, std::string text, const Path& folder);
 
 }  // namespace gpuwheel::source

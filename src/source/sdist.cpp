@@ -29,14 +29,15 @@ Path project_within(const Path& folder) {
 
 // uv knows the user's index, its credentials and the rules for versions. It has no download command, but
 // can write a lock file; told that the package needs nothing, it does so without running setup.py.
+// From its cache, uv would answer a range with an old release.
 std::string locate_sdist(const std::string& requirement) {
   const std::string name = normal_project_name(requirement_name(requirement));
   const TemporaryFolder folder(sdists_folder());
   write_file(folder.path() / "uv.toml", fmt::format("dependency-metadata = [{{ name = \"{}\" }}]\n", name));
   write_file(folder.path() / "wanted.txt", requirement);
-  Command command =
-      uv_command({"pip", "compile", "wanted.txt", "--quiet", "--no-deps", "--no-binary", name, "--universal",
-                  "--python-version", "3.14", "--no-python-downloads", "--output-file", "pylock.toml"});
+  Command command = uv_command({"pip", "compile", "wanted.txt", "--quiet", "--no-deps", "--no-binary", name,
+                                "--universal", "--python-version", "3.14", "--no-python-downloads",
+                                "--no-cache", "--output-file", "pylock.toml"});
   command.folder = folder.path();
   if (const Captured result = capture(command); result.status != 0)
     throw uv_failure(fmt::format("cannot find a source archive for `{}`", requirement), result.err,
@@ -101,18 +102,12 @@ Path download_sdist(const std::string& url) {
 Path fetch_requirement(const std::string& requirement) {
   const Path memo = sdists_folder() / "requirements" / sha256_hex(requirement).substr(0, 12);
   Path known = is_file(memo) ? sdists_folder() / read_file(memo) : Path();
-  if (is_folder(known) && contains(requirement, "==") && !contains(requirement, "*")) return known;
-  try {
-    const std::string location = locate_sdist(requirement);
-    Path folder =
-        is_web_url(location) ? download_sdist(with_index_password(location)) : unpack_sdist(location);
-    write_file(memo, folder.lexically_relative(sdists_folder()).string());
-    return folder;
-  } catch (const Error& error) {
-    if (!is_folder(known)) throw;
-    report::warning(fmt::format("{}; using {} from an earlier run", error.what(), known.filename()));
-    return known;
-  }
+  const std::string specifier = requirement.substr(0, requirement.find(';'));
+  if (is_folder(known) && contains(specifier, "==") && !contains(specifier, "*")) return known;
+  const std::string location = locate_sdist(requirement);
+  Path folder = is_web_url(location) ? download_sdist(with_index_password(location)) : unpack_sdist(location);
+  write_file(memo, folder.lexically_relative(sdists_folder()).string());
+  return folder;
 }
 
 }  // namespace gpuwheel::source

@@ -1,25 +1,26 @@
-// The files of a project that a build sees: all but stale build output.
+// A project as it was at one moment. Each cell of a run gets a copy of that, whatever the user edits or
+// checks out meanwhile.
 #pragma once
 
+#include <memory>
 #include <string>
-#include <vector>
 
-#include "source/source.h"
+#include "io/staged.h"
+#include "source/listing.h"
 
 namespace gpuwheel::source {
 
-struct Snapshot {
-  Path root;                       // the project's folder, or the top of the repository that tracks it
-  Path project;                    // from the root
-  std::vector<Path> files;         // from the root; also links and empty folders
-  std::vector<Path> repositories;  // from the root, outermost first
-  std::string commit;              // empty outside git
-  std::string git_fault;           // why a repository could not be read
-  std::string digest;              // of all names and contents, and of git's version data
+struct Snapshot : Listing {
+  std::string digest;  // of all names, contents and execute bits, and of git's version data
+  // Holds the files once they are frozen. Until then the items lead into the project itself.
+  std::shared_ptr<TemporaryFolder> frozen;
 };
 
-// `outputs` are folders that gpuwheel writes to, which are left out should they lie inside the project.
-Snapshot take_snapshot(const Source& source, const std::vector<Path>& outputs);
+// Copies nothing, so it is the cheap way to learn the digest.
+Snapshot take_snapshot(const Source& source, const Surroundings& surroundings);
+
+// Copies the files into gpuwheel's home, and starts again if the project changes meanwhile.
+Snapshot take_frozen_snapshot(const Source& source, const Surroundings& surroundings);
 
 // Fills the missing or empty folder `destination`, and returns the project's folder in it.
 Path copy_snapshot(const Snapshot& snapshot, const Path& destination);

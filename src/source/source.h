@@ -14,7 +14,7 @@ struct Source {
 };
 
 // `text` is a folder, an sdist, an sdist's URL, a git URL or a requirement; empty means the working folder.
-// What was fetched once is found again without the network.
+// A version, a tag or a commit that was fetched once is found again without the network.
 Source fetch_source(const std::string& text);
 
 }  // namespace gpuwheel::source

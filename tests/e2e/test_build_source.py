@@ -41,12 +41,12 @@ def test_stale_output_is_left_out_and_tracked_files_are_not(builder, tmp_path):
     commit_all(project)
     stale = [
         "build/lib/plain/old.py",
-        "plain/_C.so",
-        "plain/libold.so",
+        "plain/_C.cpython-310-x86_64-linux-gnu.so",
         "venv/pyvenv.cfg",
         "x.egg-info/PKG-INFO",
     ]
     write(project, dict.fromkeys([*stale, "generated.h", "new.cu"], ""))
+    write(project, {"plain/_old.so": b"\0PyInit__old\0"})
     before = tree_state(project)
     seen = eval(member(wheel_of(builder, project), "seen.py"))
     assert set(seen) == {*kept, "generated.h", "new.cu", "gpuwheel.toml", "plain/__init__.py", "setup.py"}
@@ -78,9 +78,36 @@ def test_new_code_beside_a_project_counts_before_git_tracks_it(builder, tmp_path
     assert {name for name in seen if not name.startswith("python/")} == {*code, "csrc/old.cu", ".gitignore"}
 
 
-def test_a_repository_that_git_cannot_read_is_reported(builder, tmp_path):
-    project = plain_project(tmp_path / "p", files={".git": "gitdir: ../moved-away"})
-    assert "no version data from git" in builder("build", project, *CELL).err
+@pytest.mark.parametrize("top", ["repo", "repo/python"])
+def test_a_repository_that_git_cannot_read_is_refused(builder, tmp_path, top):
+    project = plain_project(tmp_path / "repo/python")
+    write(tmp_path / top, {".git": "gitdir: ../moved-away"})
+    assert builder("build", project, *CELL, "--json", status=2).json["error"]["id"] == "git-unreadable"
+
+
+def test_the_projects_own_local_version_stays_beside_the_label(builder, tmp_path):
+    setup = "from setuptools import setup\nsetup(name='plain', version='1.2+1.gabc1234', packages=['plain'])"
+    wheel = wheel_of(builder, plain_project(tmp_path / "p", files={"setup.py": setup}))
+    assert wheel.name.startswith("plain-1.2+1.gabc1234.cu130torch2.11-")
+
+
+def test_without_the_network_a_tag_or_a_commit_is_found_and_a_branch_is_not(gpuwheel, tmp_path):
+    repository = plain_project(tmp_path / "repo")
+    commit = commit_all(repository, tag="1.1")
+    git(repository, "branch", "gone")
+    git(repository, "branch", "work")
+
+    def plan(ref, status=0):
+        return gpuwheel("plan", f"git+file://{repository}{ref}", *CELL, status=status).err
+
+    plan("@gone")
+    git(repository, "branch", "-D", "gone")
+    assert "no branch, tag or commit `gone`" in plan("@gone", status=2)
+    repository.rename(tmp_path / "away")
+    for ref in ("", "@work"):
+        assert f"name it: @{commit}" in plan(ref, status=1)
+    for ref in ("1.1", commit, commit[:9]):
+        plan(f"@{ref}")
 
 
 def test_a_patch_that_does_not_fit_fails_the_cell(builder, tmp_path):
@@ -113,6 +140,10 @@ def test_a_requirement_is_fetched_once(builder, tmp_path):
         mirror = {"UV_DEFAULT_INDEX": url}
         assert "cannot find a source archive" in builder("build", f"{name}==2.0", env=mirror, status=1).err
         wheel = wheel_of(builder, f"{name}==1.0", env=mirror)
+        builder("plan", f"{name}>=1", *CELL, env=mirror)
+    # A newer release may be out, whatever uv or gpuwheel remember.
+    offline = {**mirror, "UV_OFFLINE": "1"}
+    assert "cannot find a source archive" in builder("plan", f"{name}>=1", *CELL, env=offline, status=1).err
     wheel.unlink()
     assert zipfile.is_zipfile(wheel_of(builder, f"{name}==1.0", env=mirror))
 
