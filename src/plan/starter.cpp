@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/staged.h"
+#include "plan/archs.h"
 #include "plan/presets.h"
 
 namespace gpuwheel::plan {
@@ -41,12 +42,13 @@ std::string gpu_section(const Cell& cell, const Project& project, const Preset* 
   const bool cuda = cell.backend.is_cuda();
   if (cuda && preset != nullptr && preset->cuda.fixed)
     return fmt::format("# {} fixes its own architectures, so there is no [gpu].\n", preset->name);
-  const bool own = cuda && preset == nullptr && !project.written_archs.empty();
+  Archs written = project.written_archs;
+  std::erase_if(written, [&](const Arch& arch) { return !toolkit_compiles(cell.backend, arch); });
+  const bool own = cuda && preset == nullptr && !written.empty();
   return fmt::format("[gpu]\n# {}\n{} = {}\n",
                      own ? "Those that setup.py names in its own flags."
                          : "From the official torch build. A shorter list builds faster.",
-                     kind_name(cell.backend),
-                     toml_list(to_strings(own ? project.written_archs : cell.archs)));
+                     kind_name(cell.backend), toml_list(to_strings(own ? written : cell.archs)));
 }
 
 std::string wheel_section(const Preset* preset) {

@@ -235,3 +235,9 @@ def test_a_cpu_torch_serves_only_a_project_without_gpu_code(
     write(tmp_path, gpu_code)
     assert backend().startswith("cu")
     assert "is a CPU build" in gpuwheel("plan", "--python", environment_with_torch, status=2).err
+
+
+def test_init_names_only_architectures_that_its_backend_compiles(gpuwheel, tmp_path):
+    (tmp_path / "setup.py").write_text('F = ["arch=compute_35,code=sm_35", "arch=compute_80,code=sm_80"]')
+    gpuwheel("init")
+    assert gpuwheel("plan", "--json").json["cells"][0]["archs"] == ["8.0"]
