@@ -23,11 +23,19 @@ LIST_FILES = """
 LARGE = 257 << 20
 
 
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    for version in ("2.7.1+cpu", "2.8.0+cpu"):
+        stand_in_torch(folder / "mirror", version, None)
+    return folder
+
+
 @pytest.fixture
-def builder(gpuwheel, tmp_path):
-    """With a torch that takes no time to install or load."""
-    stand_in_torch(tmp_path / "mirror/torch", "2.7.1+cpu", None)
-    gpuwheel.variables["GPUWHEEL_TORCH_INDEX"] = tmp_path / "mirror/torch"
+def builder(gpuwheel, shared):
+    """With one home for all tests here, and a torch that takes no time to install or load."""
+    gpuwheel.home = shared / "home"
+    gpuwheel.variables["GPUWHEEL_TORCH_INDEX"] = shared / "mirror"
     return gpuwheel
 
 
@@ -64,7 +72,6 @@ def test_a_checkout_during_a_run_reaches_no_cell(builder, tmp_path):
         write(project, {"plain/__init__.py": "VALUE = 2\n", "new.patch": patch.replace("main", "wip")})
     )
     git(project, "checkout", "-")
-    stand_in_torch(tmp_path / "mirror/torch", "2.8.0+cpu", None)
     second = builder("build", project, *CELL, "--torch", "2.8.0", "--json").json["cells"][1]["artifact"]
     assert git(project, "branch", "--show-current") == "wip"
     found = [member(second, name) for name in ("__init__.py", "new.py", "commit.py")]
