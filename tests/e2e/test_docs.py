@@ -95,8 +95,8 @@ def test_the_commands_run(sandbox, bucket, page):
             (sandbox.home / "toolkits/cu128").mkdir(parents=True)
         typed = [word.replace("s3://my-bucket", bucket.address) for word in words]
         lack = next((text for form, text in NEEDS_MORE.items() if re.search(form, " ".join(words))), "")
-        if words[0] in ("build", "doctor") and not lack and "--backend" not in words:
-            typed += ["--backend", "cpu"]  # the sandbox has no other torch
+        if words[0] in ("build", "doctor", "run") and not lack and "--backend" not in words:
+            typed[1:1] = ["--backend", "cpu"]  # the sandbox has no other torch
         result = sandbox(*typed, status=None)
         said = result.out + result.err
         assert (result.status, lack in said) == (1 if lack else 0, True), f"{words}\n{said}"
