@@ -17,8 +17,9 @@ SETUP = """
 """
 LIST_FILES = """
     import os
-    names = [os.path.join(top, name)[3:] for top, _, files in os.walk("..", followlinks=True) for name in files]
-    open("plain/seen.py", "w").write(repr({n: os.stat(f"../{n}").st_mtime for n in names if ".git/" not in n}))
+    paths = [os.path.join(top, name) for top, _, files in os.walk("..", followlinks=True) for name in files]
+    times = {path[3:]: os.stat(path).st_mtime for path in paths if ".git/" not in path}
+    open("plain/seen.py", "w").write(repr(times))
 """
 LARGE = 257 << 20
 
@@ -154,7 +155,7 @@ def test_an_output_folder_that_cannot_be_made_stops_the_run_at_once(gpuwheel, tm
 OUTSIDE_SETUP = """
     from setuptools import Extension, setup
     paths = dict(include_dirs=[r"{0}"], library_dirs=[r"{0}"], libraries=["outer"])
-    setup(name="plain", version="1.0", packages=["plain"], ext_modules=[Extension("plain.k", ["k.c"], **paths)])
+    setup(name="plain", packages=["plain"], ext_modules=[Extension("plain.k", ["k.c"], **paths)])
 """
 OUTSIDE_CMAKE = """
     cmake_minimum_required(VERSION 3.20)
