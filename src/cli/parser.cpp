@@ -12,7 +12,8 @@ namespace {
 void declare_option(CLI::App& app, const Option& spec) {
   const bool positional = !spec.name.starts_with('-');
   if (!positional && spec.value.empty()) {
-    app.add_flag(spec.name)->description(spec.help);
+    // Otherwise `--accept-license=false` would count as given.
+    app.add_flag(spec.name)->description(spec.help)->disable_flag_override();
     return;
   }
   CLI::Option* option = app.add_option(spec.name, CLI::callback_t{}, spec.help);

@@ -1,6 +1,8 @@
 import re
 import shlex
 
+import pytest
+
 
 def test_version(either_gpuwheel):
     assert either_gpuwheel("--version").out.startswith("gpuwheel 0.")
@@ -45,3 +47,10 @@ def test_help_and_version_work_as_commands_too(gpuwheel):
     assert gpuwheel("version").out == gpuwheel("--version").out
     assert gpuwheel("help", "run").out == gpuwheel("run", "--help").out
     assert "-- COMMAND...\n" in gpuwheel("help", "run").out
+
+
+@pytest.mark.parametrize("value", ["false", "no", "0"])
+def test_a_flag_that_is_given_a_no_does_not_count_as_a_yes(gpuwheel, value):
+    assert (
+        "accept-license" in gpuwheel("toolkit", "install", "msvc", f"--accept-license={value}", status=2).err
+    )
