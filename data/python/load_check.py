@@ -95,6 +95,9 @@ def _has_driver(name: str) -> bool:
 
 def main(arguments: list[str]) -> None:
     request = json.loads(Path(arguments[0]).read_text(encoding="utf-8"))
+    if sys.platform == "win32":
+        for folder in filter(os.path.isdir, os.environ.get("GPUWHEEL_DLL_FOLDERS", "").split(";")):
+            os.add_dll_directory(folder)
     importlib.import_module("torch")
     if len(arguments) == 2:
         _attempt_and_exit(request, arguments[1])

@@ -42,7 +42,9 @@ def install() -> set[str]:
         build_extensions = module.build_ext.build_extensions
 
         def build_operator_libraries_too(self: Any) -> Any:
-            self.compiler.link_shared_object = _link_with_second_try(self.compiler, linked)
+            # A project's own run() may call this before there is a compiler.
+            if hasattr(self.compiler, "link_shared_object"):
+                self.compiler.link_shared_object = _link_with_second_try(self.compiler, linked)
             return build_extensions(self)
 
         module.build_ext.build_extensions = build_operator_libraries_too

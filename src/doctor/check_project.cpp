@@ -73,7 +73,10 @@ Findings check_path_lengths(const Path& folder, const Strings& files) {
   const std::size_t base =
       in_place ? std::filesystem::absolute(folder).native().size() + 1 : gpuwheel_home().native().size() + 14;
   const auto is_source = [](const std::string& file) {
-    return includes({".c", ".cc", ".cpp", ".cu", ".hip"}, Path(file).extension().string());
+    // A vendored library, such as flash-attention's CUTLASS, brings examples and tests that no wheel
+    // compiles.
+    return includes({".c", ".cc", ".cpp", ".cu", ".hip"}, Path(file).extension().string()) &&
+           !matches_any(file, "*/examples/* */test/* */tests/*");
   };
   Findings findings;
   for (const bool sources : {true, false}) {

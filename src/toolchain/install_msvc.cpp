@@ -11,6 +11,7 @@
 #include "msvc/fetch.h"
 #include "platform/http.h"
 #include "toolchain/facts.h"
+#include "toolchain/nvcc_host.h"
 #include "toolchain/search.h"
 #include "toolchain/toolkit_slot.h"
 
@@ -133,16 +134,20 @@ Path install_msvc(const MsvcInstall& request) {
   require_license(request, channel.license);
   const FileLock lock = slot.lock();
   if (is_whole()) return slot.folder();
+  bool arrived_whole = false;
   try {
     slot.replace([&](const Path& root) {
       msvc::fetch_toolset(source, channel, request.series, msvc_facts(), slot.downloads(), root);
       if (const std::string fault = msvc_shortcoming(root, request.series); !fault.empty())
         throw Error(fmt::format("what arrived for {} is not a whole toolset", msvc_name(request.series)),
                     fault, "check the mirror if you have set one, or use the Visual Studio Installer");
+      arrived_whole = true;
+      add_scripts_for_nvcc(root);
     });
   } catch (const Error& error) {
-    // Only an interrupted download is worth resuming.
-    if (error.id() != network_failure) remove_quietly(slot.downloads());
+    // After a fault of the network or of this machine, the next try goes on with what has arrived.
+    if (error.id() != network_failure && error.id() != "disk-full" && !arrived_whole)
+      remove_quietly(slot.downloads());
     throw;
   }
   return slot.folder();
@@ -158,7 +163,7 @@ void offer_msvc(const std::vector<Request>& requests) {
                     "and an SDK into its home, with no administrator",
                     series.to_string()));
     try {
-      install_msvc({series, msvc_mirror_from(needs.front().request.variables)});
+      install_msvc({series, msvc_mirror_from(Variables::inherited())});
     } catch (const Error& error) {
       // The cells that have their tools can still be built.
       if (error.id() != license_refused) report::error(error);

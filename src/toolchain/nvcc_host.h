@@ -7,6 +7,9 @@
 
 namespace gpuwheel::toolchain {
 
+// Writes scripts that do nothing into a toolset of gpuwheel's own, below `root`.
+void add_scripts_for_nvcc(const Path& root);
+
 // The folder of a cl.exe that nvcc accepts: the toolset's own, or else a mirror of it in gpuwheel's home,
 // which leaves the user's folder as it is.
 Path cl_folder_for_nvcc(const HostCompiler& toolset);

@@ -123,7 +123,9 @@ def test_wine_a_portable_msvc_builds_an_operator_library_that_names_an_old_stand
     # An operator library, which has no PyInit_tiny for the linker to export.
     write(machine.project, {"module.cpp": "__declspec(dllexport) int registered;"})
     # The gate must find the toolset's Visual C++ runtime on a machine that has no other.
-    test = """["python", "-c", "import shutil; assert 'my msvc' in shutil.which('cl')"]"""
+    openmp = portable / "VC/Redist/MSVC/14.43.34808/x64/Microsoft.VC143.OpenMP"
+    write(openmp, {"vcomp999.dll": (windows_parts.stand_ins() / "bcryptprimitives.dll").read_bytes()})
+    test = """["python", "-c", "import ctypes; ctypes.CDLL('vcomp999.dll')"]"""
     write(machine.project, {"gpuwheel.toml": f"[build]\ntest = {test}\n"})
     (cell,) = machine.gpuwheel("build", "--python", python, "--arch", "8.6", "--json").json["cells"]
     assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
