@@ -4,7 +4,6 @@ It is the CPU build, which has the headers of the CUDA half too. `c10_cuda` and 
 function and variable that those headers declare, and each function aborts. Clang names the exports.
 """
 
-import os
 import re
 import shutil
 from pathlib import Path
@@ -61,22 +60,35 @@ def _declarations(scope, folders):
         if cursor.location.file is None or not cursor.location.file.name.startswith(folders):
             continue
         if cursor.kind.name in ("NAMESPACE", "CLASS_DECL", "STRUCT_DECL", "LINKAGE_SPEC"):
+            yield cursor
             yield from _declarations(cursor, folders)
         elif cursor.linkage.name == "EXTERNAL":
             yield cursor
+
+
+def _special_members(cursor):
+    """A class exports these even where its header does not declare them. Spare names do no harm."""
+    scopes = []
+    while cursor.kind.name != "TRANSLATION_UNIT":
+        scopes.append(cursor.spelling)
+        cursor = cursor.semantic_parent
+    # A name that comes again is written as its position.
+    distinct = list(dict.fromkeys(scopes))
+    name = "".join(str(distinct.index(s)) if s in scopes[:i] else f"{s}@" for i, s in enumerate(scopes))
+    if not all(scope.isidentifier() for scope in scopes):
+        return []
+    return [f"??0{name}@QEAA@XZ", f"??1{name}@QEAA@XZ", f"??1{name}@UEAA@XZ"]
 
 
 def _exports(unit, folders):
     """Each exported name, and whether it is a variable."""
     names = {}
     for cursor in _declarations(unit, folders):
-        kind, name = cursor.kind.name, cursor.mangled_name if cursor.kind.is_declaration() else ""
+        kind = cursor.kind.name
         if kind in ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION", "VAR_DECL"):
-            names[name] = kind == "VAR_DECL"
-        elif kind == "DESTRUCTOR":
-            # Clang gives the name of the complete destructor, and callers link to the plain one.
-            access = "UEAA" if cursor.is_virtual_method() else "QEAA"
-            names[f"??1{name.removeprefix('??_D').removesuffix('QEAAXXZ')}{access}@XZ"] = False
+            names[cursor.mangled_name] = kind == "VAR_DECL"
+        elif kind in ("CLASS_DECL", "STRUCT_DECL"):
+            names |= dict.fromkeys(_special_members(cursor), False)
     return names
 
 
@@ -101,4 +113,4 @@ def add_cuda_libraries(torch, cuda_root, include_folders, run_tool):
     shutil.rmtree(work)
     # The real build brings CUDA's runtime along.
     for runtime in Path(cuda_root).glob("bin/*/cudart64_*.dll"):
-        os.link(runtime, torch / "lib" / runtime.name)
+        shutil.copy(runtime, torch / "lib")

@@ -15,6 +15,7 @@ class WheelCase:
     script: str  # runs with the wheel installed, and must print `printed`
     printed: str
     options: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()  # that the script needs beside torch and NumPy
     arch: str = "8.6"
     own_environment: bool = False  # gpuwheel makes the environment
     shorten: Callable[[Path, Path], None] | None = None  # copies the sdist to a folder, with fewer sources
@@ -82,6 +83,7 @@ WHEELS = {
         "import torch, torch_linear_assignment._backend as module; print(module.has_cuda())",
         "True",
         options=("--env", "TLA_BUILD_LEGACY_CUDA=1"),
+        requirements=("scipy",),
     ),
     # It uses CUB. No CUDA 12 compiler for Windows is on PyPI, so torch 2.7 poses as a CUDA 13 build.
     "diso": WheelCase(

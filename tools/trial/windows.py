@@ -71,7 +71,8 @@ def _wheel(name: str, case: WheelCase, machine: MsvcMachine) -> Figures:
     wheel = _linux_path(cell["artifact"])
     _expect("the machine code", cell["device_code"][0], "sm_" + case.arch.replace(".", ""))
     _expect("the wheel's name", wheel.name, case.wheel or wheel.name)
-    _expect("what the script prints", machine.call_in_wheel(wheel, python, case.script), case.printed)
+    printed = machine.call_in_wheel(wheel, python, case.script, *case.requirements)
+    _expect("what the script prints", printed, case.printed)
     return {
         "wheel": wheel.name,
         **{key: cell[key] for key in ("device_code", "compiled", "reused")},
@@ -96,7 +97,10 @@ def _cache_hits(machine: MsvcMachine) -> Figures:
         figures = _wheel("torchsort", WHEELS["torchsort"], machine)
     _expect("the number of files compiled again", figures["compiled"], 0)
     files = machine.gpuwheel("cache", "why", "--json").json["files"]
-    return {file["source"]: round(file["seconds"], 2) for file in files if "isotonic" in file["source"]}
+    seconds = {file["source"]: round(file["seconds"], 2) for file in files if "isotonic" in file["source"]}
+    _expect("the number of hits", len(seconds), 2)
+    assert max(seconds.values()) < 1, f"a hit takes a second or more, if the machine was idle: {seconds}"
+    return seconds
 
 
 def _gpuwheel_itself(machine: MsvcMachine) -> Figures:
