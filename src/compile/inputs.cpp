@@ -27,7 +27,7 @@ bool changed_since(const std::string& path, const FileStamp& stamp, std::int64_t
   if (stamp.changed < began) return false;
   std::error_code gone;
   const Path real = std::filesystem::canonical(path, gone);
-  return gone || stamp.modified >= began || std::filesystem::hard_link_count(real, gone) < 2 ||
+  return gone || stamp.modified >= began || !has_other_links(path) ||
          status_of(real.parent_path()).modified >= began;
 }
 
@@ -45,7 +45,12 @@ std::string plain_spelling(const std::string& folder, Os os) {
 class Tracer {
  public:
   Tracer(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers)
-      : invocation_(&invocation), folders_(&key.folders), began_(reading.began), headers_(&headers) {
+      : invocation_(&invocation),
+        folders_(&key.folders),
+        began_(reading.began),
+        paths_(reading.paths),
+        headers_(&headers) {
+    paths_->check_folders();
     for (const std::string& file : reading.files) {
       const std::optional<FileStamp> stamp = files_.stamp(file);
       if (!stamp) throw Uncacheable(fmt::format("the compiler read {}, which is not there", file));
@@ -105,14 +110,25 @@ class Tracer {
     return Input{.folder = place.folder, .name = place.prefix + name}.path(*folders_);
   }
 
+  void check_was_absent(const std::string& path) {
+    if (absent_.insert(path).second) paths_->check_was_absent(path, began_);
+  }
+
   // Records the first folder on the way that is missing, which stands for all names below it.
-  bool has_folders(const Place& place, const std::string& name) {
+  bool has_folders(const Place& place, const std::string& name, bool tested) {
     for (std::size_t end = 0; (end = name.find('/', end + 1)) != std::string::npos;) {
       const auto [known, is_new] = is_folder_.try_emplace({place.folder, place.prefix + name.substr(0, end)});
-      if (is_new) known->second = files_.has_folder(path_of(place, name.substr(0, end)));
-      if (is_new && !known->second)
-        inputs_.push_back({Input::Kind::no_folder, place.folder, known->first.prefix});
-      if (!known->second) return false;
+      if (is_new) {
+        const std::string path = path_of(place, name.substr(0, end));
+        known->second = files_.has_folder(path);
+        if (known->second)
+          PathWatch::check_inner_folder(path, began_);
+        else
+          inputs_.push_back({Input::Kind::no_folder, place.folder, known->first.prefix});
+      }
+      if (known->second) continue;
+      if (tested) check_was_absent(path_of(place, name.substr(0, end)));
+      return false;
     }
     return true;
   }
@@ -123,7 +139,7 @@ class Tracer {
     // A string in a macro may name one of these, which are always new.
     if (name.starts_with("/proc/") || name.starts_with("/sys/")) return false;
     if (Path(name).has_root_directory()) place = {};
-    if (!has_folders(place, name)) return false;
+    if (!has_folders(place, name, tested)) return false;
     const auto [known, is_new] = looked_.try_emplace({place.folder, place.prefix + name});
     if (looked_.size() > most_places) throw Uncacheable("its headers can be reached in too many ways");
     Input input{Input::Kind::no_file, place.folder, known->first.prefix};
@@ -132,12 +148,14 @@ class Tracer {
       const std::optional<FileStamp> stamp = files_.stamp(input.path(*folders_));
       if (stamp && changed_since(input.path(*folders_), *stamp, began_))
         throw Uncacheable(fmt::format("{} changed during the compile", input.path(*folders_)));
+      if (stamp) PathWatch::check_link(input.path(*folders_), began_);
       const auto file = stamp ? listed_.find(*stamp) : listed_.end();
       seen = {stamp.has_value(), !stamp || file != listed_.end()};
       if (file != listed_.end()) reach(input, file->first, file->second);
       if (!seen.recorded && looks_.contains(look_of(*stamp))) lookalikes_.push_back(input);
       if (seen.recorded) inputs_.push_back(input);
     }
+    if (tested && !seen.exists) check_was_absent(input.path(*folders_));
     if (tested && !std::exchange(seen.recorded, true))
       inputs_.push_back({Input::Kind::present, input.folder, input.name});
     return seen.exists;
@@ -246,6 +264,7 @@ class Tracer {
   const Invocation* invocation_;
   const Strings* folders_;
   std::int64_t began_;
+  const PathWatch* paths_;
   Digests* headers_;
   FileLookup files_;
   std::map<FileStamp, Listed> listed_;
@@ -258,6 +277,7 @@ class Tracer {
   std::map<Place, bool> is_folder_;
   std::map<Place, Seen> looked_;
   std::set<std::pair<std::string, bool>> searched_;
+  std::set<std::string> absent_;
   std::set<std::string> not_beside_;
   Strings tested_anywhere_;
   Strings loose_;  // names that a macro may hand to any #include

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/key.h"
+#include "compile/path_watch.h"
 #include "compile/probe.h"
 
 namespace gpuwheel::compile {
@@ -23,6 +24,7 @@ struct Reading {
   Strings files;  // as the compiler listed them
   Probe probe;
   std::int64_t began = 0;
+  const PathWatch* paths = nullptr;
 };
 
 // Retraces the search for each file. Throws Uncacheable when one cannot be explained, or has changed

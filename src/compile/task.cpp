@@ -6,6 +6,7 @@
 #include "compile/python_reuse.h"
 #include "io/digest.h"
 #include "io/text_file.h"
+#include "platform/host_name.h"
 
 namespace gpuwheel::compile {
 namespace {
@@ -35,7 +36,8 @@ std::string changed_fields(const Key& key, const History& history) {
 Task::Task(Invocation invocation, const Options& options, const Path& session, std::string label)
     : invocation_(std::move(invocation)),
       options_(options),
-      queue_((session.empty() ? gpuwheel_home() : session) / "queue"),
+      // One for all runs, which share the memory. A home on a network drive serves several machines.
+      queue_(gpuwheel_home() / "queues" / sha256_hex(host_name()).substr(0, 8)),
       cache_(cache_folder(), !session.empty() && is_folder(session / "mail") ? session / "mail" : Path()),
       history_(History::load(cache_folder(), label)),
       event_{.source = std::move(label), .began = wall_clock()},
@@ -138,6 +140,7 @@ std::optional<Product> Task::try_across_pythons() {
   });
   if (near_misses_.empty()) return std::nullopt;
   QueuePlace place(queue(), options_, {.expected = 256 * mib, .known = true});
+  const PathWatch paths(invocation_.folders);
   const std::int64_t began = wall_clock();
   const Evidence evidence = gather_evidence(invocation_, place, scratch());
   event_.reason = "it is for another Python, and " +
@@ -150,9 +153,9 @@ std::optional<Product> Task::try_across_pythons() {
     Product product{entry, *object};
     product.entry.python_library = evidence.library;
     if (invocation_.embeds_paths) product.entry.folders = key_->folders;
-    product.entry.inputs =
-        record_inputs(invocation_, *key_, {evidence.files, probe_compiler(invocation_, scratch()), began},
-                      *headers_, tools_);
+    product.entry.inputs = record_inputs(
+        invocation_, *key_, {evidence.files, probe_compiler(invocation_, scratch()), began, &paths},
+        *headers_, tools_);
     if (!options_.audit) write_to_cache([&] { cache_.store(key_->digest(), product.entry, product.object); });
     event_.result = Event::Result::reused_across_pythons;
     return product;
@@ -175,8 +178,9 @@ void Task::deliver(const Product& product) {
 Ticket Task::ticket() const {
   const std::uint64_t guess =
       invocation_.is_for_gpu() || invocation_.family == Family::other ? 4 * gib : 2 * gib;
-  const std::string family =
-      Path(event_.source).parent_path().string() + Path(invocation_.source).extension().string();
+  const std::string family = invocation_.variables.get("GPUWHEEL_SOURCE_ROOT") +
+                             Path(event_.source).parent_path().string() +
+                             Path(invocation_.source).extension().string();
   return {.family = std::hash<std::string>()(invocation_.source.empty() ? invocation_.argv.front() : family),
           .expected = history_.peak > 0 ? history_.peak + history_.peak / 32 : guess,
           .duration = history_.time.count(),
@@ -186,7 +190,8 @@ Ticket Task::ticket() const {
 
 // With the cache, the compiler must list all that it reads, whatever the build tool asked for.
 Command Task::command(unsigned threads) const {
-  Command command{key_ ? invocation_.plain : invocation_.argv, {}, invocation_.variables};
+  // As a step of a build, so that the compiler's own children end if the launcher is killed.
+  Command command{key_ ? invocation_.plain : invocation_.argv, {}, invocation_.variables, true};
   Strings added;
   const Path& folder = scratch_->path();
   if (threads > 1) added = {"--threads", std::to_string(threads)};
@@ -233,8 +238,9 @@ Strings Task::take_dependencies(Attempt& attempt, Entry& entry) const {
 void Task::store(Product product, const Strings& files, std::int64_t began) {
   if (files.empty()) throw Uncacheable("the compiler did not list what it read");
   product.entry.folders = key_->folders;
-  product.entry.inputs = record_inputs(
-      invocation_, *key_, {files, probe_compiler(invocation_, scratch()), began}, *headers_, tools_);
+  product.entry.inputs =
+      record_inputs(invocation_, *key_, {files, probe_compiler(invocation_, scratch()), began, &*paths_},
+                    *headers_, tools_);
   // A response file or a compiler may have changed meanwhile.
   if (make_key(read_invocation(invocation_.argv, invocation_.variables), tools_).digest() != key_->digest())
     throw Uncacheable("its arguments changed during the compile");
@@ -255,7 +261,10 @@ void Task::write_to_cache(const std::function<void()>& write) {
 
 int Task::compile(const std::optional<Product>& audited) {
   QueuePlace place(queue(), options_, ticket());
-  Attempt done = supervise(place, scratch(), [this](unsigned threads) { return command(threads); });
+  Attempt done = supervise(place, scratch(), [this](unsigned threads) {
+    if (key_) paths_.emplace(invocation_.folders);
+    return command(threads);
+  });
   event_.began = done.began;
   event_.time = done.time;
   event_.peak = done.peak;

@@ -52,6 +52,7 @@ class Task {
   Strings files_read_;
   Digests tools_;
   std::optional<Digests> headers_;
+  std::optional<PathWatch> paths_;
   std::optional<Key> key_;          // nothing when the cache is not used
   std::vector<Entry> near_misses_;  // that might serve another Python
   std::optional<TemporaryFolder> scratch_;

@@ -11,6 +11,11 @@
 
 namespace gpuwheel {
 
+// The stamp of the folder that `path` leads to; nothing when it leads to none.
+std::optional<FileStamp> folder_stamp(const std::string& path);
+// Whether the file has another hard link. MinGW's std::filesystem counts one link for every file.
+bool has_other_links(const std::string& path);
+
 class FileLookup {
  public:
   FileLookup();

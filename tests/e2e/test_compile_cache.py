@@ -203,6 +203,29 @@ def test_a_header_may_gain_a_link_during_the_compile_but_not_change(gpuwheel, tm
     assert launch(gpuwheel, "./my-gcc", "-Ii", "-c", "k.c")["result"] == result
 
 
+@pytest.mark.parametrize(
+    ("meanwhile", "result"),
+    [
+        ("touch other.o", "compiled"),
+        ("ln -sfn B inc", "uncacheable"),
+        ("mv A old; mv B A", "uncacheable"),
+        ("mv A/sub old; mv B/sub A/sub", "uncacheable"),
+        ("ln -sfn ../../B/sub/v.h A/sub/link.h", "uncacheable"),
+        ("rm maybe.h", "uncacheable"),
+        ("rm A/sub/maybe.h", "uncacheable"),
+    ],
+)
+def test_a_path_that_changes_during_the_compile_is_not_cached(gpuwheel, tmp_path, meanwhile, result):
+    compiler = f'#!/bin/sh\ngcc "$@" || exit\ncase "$*" in *" -c "*) {meanwhile};; esac'
+    tests = '#if __has_include("maybe.h") && __has_include(<sub/maybe.h>) && !__has_include("no.h")\n#endif'
+    headers = {f"{name}/sub/v.h": f"extern int {name};" for name in "AB"}
+    write(tmp_path, {"my-gcc": compiler, "k.c": f"#include <sub/link.h>\n{tests}", **headers})
+    write(tmp_path, {"maybe.h": "", "A/sub/maybe.h": "", "B/sub/maybe.h": ""})
+    for link, target in (("inc", "A"), ("A/sub/link.h", "v.h"), ("B/sub/link.h", "v.h")):
+        (tmp_path / link).symlink_to(target)
+    assert launch(gpuwheel, "./my-gcc", "-Iinc", "-c", "k.c")["result"] == result
+
+
 def test_a_folder_that_is_named_twice_and_a_time_in_a_flag_count(gpuwheel, tmp_path):
     write(tmp_path, {"a/v.h": "int a;", "b/v.h": "int b;", "c/other.h": "", "k.c": "#include <v.h>"})
     for last in "ac":

@@ -63,6 +63,14 @@ def test_wine_torchs_faulty_headers_are_corrected_and_the_object_survives_a_move
     assert "copy of" not in launch(machine, "cl", f"-I{windows_path(two)}", "-c", "k.cpp")
 
 
+def test_wine_nvcc_takes_a_portable_msvc_when_a_project_replaces_its_flags(machine):
+    write(
+        machine.project, {"k.cu": KERNEL, "go.bat": "@set NVCC_APPEND_FLAGS=-O1\r\n@nvcc -E k.cu -o k.ii\r\n"}
+    )
+    machine.gpuwheel("run", "--backend", "cu130", "--arch", "8.6", "--", r".\go.bat")
+    assert "twice" in (machine.project / "k.ii").read_text()
+
+
 def test_wine_a_hit_sees_a_new_header_and_a_write_through_another_link(machine):
     write(
         machine.project,
@@ -99,3 +107,21 @@ def test_wine_the_pdb_server_of_a_run_ends_with_the_run(machine):
     machine.gpuwheel("run", "--backend", "cpu", "--", r".\starter.exe", cwd=folder, timeout=120)
     machine.gpuwheel("run", "--backend", "cpu", "--", "cmd", "/c", "rmdir", "/s", "/q", "work")
     assert not folder.exists()
+
+
+def test_wine_a_header_may_gain_a_link_during_the_compile_as_uv_gives_it(machine):
+    compiler = r"""
+        #include <stdio.h>
+        #include <windows.h>
+        int main(void) {
+          puts("Note: including file: include\\a.h");
+          fclose(fopen("k.obj", "w"));
+          return !CreateHardLinkA("other/a.h", "include/a.h", NULL);
+        }
+    """
+    files = {"fake/cl.c": compiler, "k.cpp": "#include <a.h>", "include/a.h": "", "other/b.h": ""}
+    folder = write(machine.project, files)
+    subprocess.run(["x86_64-w64-mingw32-gcc-posix", "cl.c", "-o", "cl.exe"], cwd=folder / "fake", check=True)
+    machine.gpuwheel("launch", folder / "fake/cl.exe", "/Iinclude", "-c", "k.cpp")
+    (event,) = machine.gpuwheel("cache", "why", "--json").json["files"]
+    assert event["result"] == "compiled"
