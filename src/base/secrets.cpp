@@ -1,7 +1,5 @@
 #include "base/secrets.h"
 
-#include "base/text.h"
-
 namespace gpuwheel {
 
 std::string mask_urls(std::string_view text) {
@@ -21,12 +19,6 @@ std::string mask_urls(std::string_view text) {
     }
   }
   return masked.append(text);
-}
-
-std::string mask_variable(std::string_view name, std::string_view value) {
-  const bool is_secret =
-      matches_any(fmt::format("_{}_", upper(name)), "*TOKEN_* *SECRET* *PASSWORD* *CREDENTIAL* *_KEY_*");
-  return is_secret ? "***" : mask_urls(value);
 }
 
 }  // namespace gpuwheel

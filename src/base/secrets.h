@@ -8,7 +8,5 @@ namespace gpuwheel {
 
 // Masks the `user:password` and the query of every URL in `text`.
 std::string mask_urls(std::string_view text);
-// `***` where the variable's name suggests a secret, else the value with its URLs masked.
-std::string mask_variable(std::string_view name, std::string_view value);
 
 }  // namespace gpuwheel

@@ -114,12 +114,17 @@ bool load_binaries(Job& job, environment::Session& session, const Strings& membe
   return all_loaded;
 }
 
-// A machine without Visual Studio may lack the Visual C++ runtime, which lies beside cl.exe too. torch falls
-// back on PATH for that runtime, and Python does not search PATH for the wheel's other libraries.
+// A machine without Visual Studio may lack the Visual C++ runtime, which the toolset holds too. torch looks
+// for it on PATH, and Python only in the folders that it is given.
 void offer_visual_cpp_runtime(const toolchain::Toolchain& toolchain, Variables& variables) {
   const Path toolset = toolchain.variables.get("VCToolsInstallDir");
   if (toolset.empty() || host_os() != Os::windows) return;
-  variables.set("PATH", fmt::format("{};{}", variables.get("PATH"), toolset / "bin" / "Hostx64" / "x64"));
+  Strings folders{(toolset / "bin" / "Hostx64" / "x64").string()};
+  for (const Path& redistributable : list_folder((toolset / "../../../Redist/MSVC").lexically_normal()))
+    for (const Path& part : list_folder(redistributable / "x64"))
+      if (is_folder(part)) folders.push_back(part.string());
+  variables.set("GPUWHEEL_DLL_FOLDERS", join(folders, ";"));
+  variables.set("PATH", fmt::format("{};{}", variables.get("PATH"), join(folders, ";")));
 }
 
 void run_test(Job& job, environment::Session session) {
@@ -130,9 +135,12 @@ void run_test(Job& job, environment::Session session) {
   // Again, so that no other release of the package comes before it.
   session.add_folder(folder / "site");
   // No Python reads the .pth files of a folder on PYTHONPATH by itself.
-  write_file(folder / "hook" / "sitecustomize.py",
-             "import os, site\nfor folder in os.environ['GPUWHEEL_OVERLAYS'].split(os.pathsep):\n    "
-             "site.addsitedir(folder)\n");
+  write_file(
+      folder / "hook" / "sitecustomize.py",
+      "import os, site\nfor folder in os.environ['GPUWHEEL_OVERLAYS'].split(os.pathsep):\n    "
+      "site.addsitedir(folder)\n"
+      "for folder in filter(os.path.isdir, os.environ.get('GPUWHEEL_DLL_FOLDERS', '').split(';')):\n    "
+      "os.add_dll_directory(folder)\n");
   session.variables().prepend_folder("PYTHONPATH", folder / "hook");
   session.variables().append_word("PYTEST_ADDOPTS", "-p no:cacheprovider");
   run_test_command(job, [&](const Strings& argv) { return session.command(argv, folder / "empty"); });
@@ -180,7 +188,7 @@ bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,
       uv_command({"pip", "install", "--offline", "--no-cache", "--no-deps", "--python",
                   python.executable.string(), "--target", (folder / "site").string(), wheel.string()}),
       "the wheel does not install");
-  environment::Session session(python, build_variables(), job.runner());
+  environment::Session session(python, test_variables(job), job.runner());
   session.add_folder(folder / "site");
   offer_visual_cpp_runtime(toolchain, session.variables());
   const bool loaded = load_binaries(job, session, report.binaries, toolchain.driver_stub);

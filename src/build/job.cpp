@@ -137,7 +137,10 @@ int Job::execute(const std::string& activity, const Command& command) {
   File& file = log_file();
   log(fmt::format("\n==> {}\n$ {}", activity, mask_urls(display_command(command.argv))));
   command_start_ = file.size();
-  return gpuwheel::run(command, Output::merged, [&](Stream /*stream*/, std::string_view bytes) {
+  // uv too, or a killed run's uv could still be writing when the next run has taken the lock.
+  Command step = command;
+  step.low_priority = true;
+  return gpuwheel::run(step, Output::merged, [&](Stream /*stream*/, std::string_view bytes) {
     file.write(bytes);
     progress_.read(bytes);
     run_->compiles.check_time();

@@ -66,7 +66,7 @@ void build_library_cell(Job& job) {
                        "set `source` in [library]");
   if (!pass_preflight(job)) return;
   const toolchain::Toolchain toolchain = toolchain::prepare_toolchain(
-      doctor::make_target(job.planned(), std::nullopt, build_variables()).request);
+      doctor::make_target(job.planned(), std::nullopt, build_variables(job)).request);
   for (const Finding& note : toolchain.notes) job.add_finding(note);
   job.log(toolchain.summary);
   const std::string inputs = digest_inputs(job, library_inputs(job, toolchain));

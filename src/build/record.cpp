@@ -11,29 +11,6 @@ namespace {
 
 constexpr int record_format = 1;
 
-// The files at the top of the project and in its folders of build helpers, and the `before` commands with
-// the files that they name.
-std::string build_scripts(const source::Snapshot& snapshot, const std::vector<Strings>& before) {
-  std::string text;
-  for (const Strings& command : before)
-    for (const std::string& word : command) {
-      text += word + "\n";
-      const Path file = snapshot.root / snapshot.project / word;
-      if (is_file(file) && status_of(file).size < mib) text += read_file(file);
-    }
-  for (const source::Item& item : snapshot.items) {
-    const Path& name = item.name;
-    const std::string leaf = name.filename().string();
-    const std::string folder = name.parent_path().filename().string();
-    const bool near_top =
-        name.parent_path() == snapshot.project || contains(folder, "build") || contains(folder, "setup");
-    const bool script = leaf == "CMakeLists.txt" || leaf.ends_with(".cmake") ||
-                        (near_top && (leaf.ends_with(".py") || leaf == "pyproject.toml"));
-    if (script && item.kind == source::Item::Kind::file) text += read_file(item.origin);
-  }
-  return text;
-}
-
 Value settings_value(const plan::Settings& settings, const Run& run) {
   Value value = Value::array();
   for (const auto* pairs : {&settings.env, &settings.config_settings}) {
@@ -61,7 +38,7 @@ std::string digest_inputs(const Job& job, const Value& tools) {
       {"backend", job.cell().backend.to_string()},
       {"archs", to_strings(job.cell().archs)},
       {"settings", settings_value(job.settings(), job.run())},
-      {"variables", influential_variables(build_variables(), build_scripts(snapshot, job.settings().before))},
+      {"variables", influential_variables(job)},
       {"tools", tools},
   })));
 }

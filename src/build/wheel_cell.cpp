@@ -31,7 +31,7 @@ Tools prepare_tools(Job& job) {
   Tools tools;
   tools.python = environment::prepare_python(job.cell(), torch_source(job.settings()), job.runner());
   tools.toolchain = toolchain::prepare_toolchain(
-      doctor::make_target(job.planned(), tools.python, build_variables()).request);
+      doctor::make_target(job.planned(), tools.python, build_variables(job)).request);
   for (const Finding& note : tools.toolchain.notes) job.add_finding(note);
   job.log(fmt::format("Python {} at {}, torch {}, {}", tools.python.full_version, tools.python.executable,
                       tools.python.torch->full_version, tools.toolchain.summary));

@@ -3,6 +3,7 @@
 #include "cli/cell_options.h"
 #include "cli/commands.h"
 #include "cli/compile_options.h"
+#include "io/home.h"
 #include "io/report.h"
 #include "plan/describe.h"
 #include "platform/files.h"
@@ -58,7 +59,9 @@ std::string closing_table(const build::Results& results) {
 }
 
 Outcome run_build(const Arguments& arguments) {
-  const build::Results results = build::build_all(read_build_options(arguments));
+  const build::Options options = read_build_options(arguments);
+  const HomeInUse in_use;
+  const build::Results results = build::build_all(options);
   return {results.succeeded() ? 0 : 1, closing_table(results), build_json(results)};
 }
 

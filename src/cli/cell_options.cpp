@@ -16,7 +16,7 @@ std::vector<Option> cell_options(const std::vector<Option>& more) {
 }
 
 std::vector<Option> setting_options() {
-  return {{"--env", "NAME=VALUE", "Set a variable for the project's build", true},
+  return {{"--env", "NAME=VALUE", "Set a variable for the project's build; NAME alone passes yours on", true},
           {"--label", "TEMPLATE", "The wheel's local version; by default {backend}torch{torch_minor}"},
           {"--trim-archs", "", "Of the architectures that setup.py fixes, compile only those asked for"}};
 }

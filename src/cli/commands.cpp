@@ -12,6 +12,7 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(launch_command());
   commands.push_back(toolkit_command());
   commands.push_back(cache_command());
+  commands.push_back(clean_command());
   commands.push_back(inspect_command());
   commands.push_back(verify_command());
   commands.push_back(retag_command());

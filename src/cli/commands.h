@@ -16,6 +16,7 @@ CommandSpec run_in_toolchain_command();
 CommandSpec launch_command();
 CommandSpec toolkit_command();
 CommandSpec cache_command();
+CommandSpec clean_command();
 CommandSpec inspect_command();
 CommandSpec verify_command();
 CommandSpec retag_command();

@@ -6,8 +6,13 @@
 #include "cli/compile_options.h"
 #include "compile/session.h"
 #include "doctor/target.h"
+#include "io/home.h"
 #include "io/report.h"
+#include "io/secret_variables.h"
+#include "io/text_file.h"
+#include "platform/files.h"
 #include "platform/process.h"
+#include "source/build_scripts.h"
 #include "toolchain/install_msvc.h"
 
 namespace gpuwheel::cli {
@@ -28,14 +33,31 @@ doctor::Target only_target(const plan::Options& options) {
   return targets.list.front();
 }
 
+// The command may run a project's code, so it sees what a build of the working folder would.
+Variables command_variables(const Strings& argv, const plan::Settings& settings) {
+  const Path folder = std::filesystem::current_path();
+  std::vector<Path> files = list_folder(folder);
+  for (const Path& inner : list_folder(folder)) append(files, list_folder(inner));
+  std::string scripts = source::read_command_scripts(folder, {argv});
+  for (const Path& file : files)
+    if (source::is_build_script(file, folder) && is_file(file)) scripts += read_file(file);
+  PassedVariables passed = pass_variables(Variables::inherited(), scripts);
+  for (const std::string& name : passed.withheld)
+    if (!settings.env.contains(name)) report::finding(withheld_note(name));
+  plan::apply_env(settings, passed.variables);
+  return passed.variables;
+}
+
 Outcome run_in_toolchain(const Arguments& arguments) {
   const Strings argv = arguments.list("--");
   if (argv.empty())
     throw Error::usage("a command is needed", "",
                        "put it after `--`, as in `gpuwheel run -- nvcc --version`");
+  const HomeInUse in_use;
   compile::Session session(read_compile_options(arguments));
 
-  const doctor::Target target = only_target(read_cell_options(arguments));
+  doctor::Target target = only_target(read_cell_options(arguments));
+  target.request.variables = command_variables(argv, target.settings);
   toolchain::offer_msvc({target.request});
   toolchain::Toolchain tools = toolchain::prepare_toolchain(target.request);
   for (const Finding& note : tools.notes) report::finding(note);
@@ -51,7 +73,8 @@ Outcome run_in_toolchain(const Arguments& arguments) {
 
 CommandSpec run_in_toolchain_command() {
   std::vector<Option> options = compile_options();
-  options.push_back({"--env", "NAME=VALUE", "Set a variable for the command", true});
+  options.push_back(
+      {"--env", "NAME=VALUE", "Set a variable for the command; NAME alone passes yours on", true});
   return {.name = "run",
           .summary = "Run a command in the activated toolchain",
           .example = "gpuwheel run --backend cu128 -- python setup.py develop",

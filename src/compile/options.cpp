@@ -33,7 +33,8 @@ Options Options::from(const Variables& variables) {
 }
 
 void Options::export_to(Variables& variables) const {
-  variables.set("GPUWHEEL_MEMORY", std::to_string(memory));
+  // Without a limit of its own, a run takes the budget that the queue has when the run joins it.
+  if (memory > 0) variables.set("GPUWHEEL_MEMORY", std::to_string(memory));
   variables.set("GPUWHEEL_JOBS", std::to_string(jobs));
   if (shard) variables.set("GPUWHEEL_SHARD", fmt::format("{}/{}", shard->number, shard->count));
   if (!cache) variables.set("GPUWHEEL_NO_CACHE", "1");

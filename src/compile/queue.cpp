@@ -99,7 +99,8 @@ void QueuePlace::update(const std::function<void(Scheduler&, Ticket&)>& change) 
     queue.budget = options_.memory > 0 ? options_.memory : default_budget();
     queue.slots = options_.jobs > 0 ? options_.jobs : processor_count();
   }
-  // Launchers by hand may each have their own limits, and the strictest holds until the queue is empty.
+  // Each run, and each launcher outside a run, may have its own limits, and the strictest holds until the
+  // queue is empty.
   if (options_.memory > 0) queue.budget = std::min(queue.budget, options_.memory);
   if (options_.jobs > 0) queue.slots = std::min(queue.slots, options_.jobs);
   if (queue.find(ticket_.id) == nullptr) queue.tickets.push_back(ticket_);

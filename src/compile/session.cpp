@@ -20,6 +20,14 @@ std::optional<store::Destination> shared_destination() {
   return destination;
 }
 
+// Whoever writes to the shared cache decides what goes into other people's wheels. A shard exists only to
+// write.
+bool may_write_shared_cache(const Options& options) {
+  const Variables variables = Variables::inherited();
+  return !is_switched_on(variables, "GPUWHEEL_SHARED_CACHE_READ_ONLY") &&
+         (options.shard || is_switched_on(variables, "GPUWHEEL_SHARED_CACHE_WRITE"));
+}
+
 }  // namespace
 
 Session::Session(const Options& options) : options_(options) {
@@ -29,7 +37,6 @@ Session::Session(const Options& options) : options_(options) {
   cache_folder();
   cache_limit();
   shared_destination();
-  if (options_.memory == 0) options_.memory = default_budget();
 }
 
 Session::~Session() = default;
@@ -38,9 +45,8 @@ void Session::activate(Variables& variables, const Path& source_root) {
   if (!folder_) {
     folder_.emplace(gpuwheel_home() / "runs");
     if (const auto destination = shared_destination(); destination && options_.cache)
-      shared_ = std::make_unique<SharedCache>(
-          *destination, is_switched_on(Variables::inherited(), "GPUWHEEL_SHARED_CACHE_READ_ONLY"),
-          folder_->path() / "mail");
+      shared_ = std::make_unique<SharedCache>(*destination, !may_write_shared_cache(options_),
+                                              folder_->path() / "mail");
   }
   variables.unset("GPUWHEEL_SHARD");
   Options settled = options_;

@@ -4,6 +4,7 @@
 #include "io/digest.h"
 #include "io/lock.h"
 #include "io/scripts.h"
+#include "io/secret_variables.h"
 #include "io/staged.h"
 #include "io/uv.h"
 
@@ -74,7 +75,14 @@ void Session::install(const Strings& requirements, const Path& overlay, const st
                        "--target", packages.string()};
   for (const Strings& more : {without_torch(), Strings{"--constraints", limits, "--"}, requirements})
     append(arguments, more);
-  run_("installing " + join(requirements, ", "), uv_command(arguments), "cannot install the " + purpose);
+  // The project chose these packages, and uv runs the setup.py of each that has no wheel.
+  Command command = uv_command(arguments);
+  Variables passed = pass_variables(*command.variables, "").variables;
+  for (const auto& [name, value] : command.variables->entries())
+    if (matches_any(name, "UV_* NETRC SSH_AUTH_SOCK") && !name.starts_with("UV_PUBLISH_"))
+      passed.set(name, value);
+  command.variables = passed;
+  run_("installing " + join(requirements, ", "), command, "cannot install the " + purpose);
   replace_file(packages, overlay);
 }
 

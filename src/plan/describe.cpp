@@ -1,7 +1,7 @@
 #include "plan/describe.h"
 
-#include "base/secrets.h"
 #include "io/report.h"
+#include "io/secret_variables.h"
 #include "plan/axes.h"
 #include "plan/label.h"
 

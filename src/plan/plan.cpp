@@ -93,9 +93,14 @@ Request read_request(const Options& options) {
   }
   for (const std::string& entry : options.env) {
     const std::size_t sign = entry.find('=');
+    // A name alone passes a credential on without showing it in the list of processes.
+    if (const auto inherited = Variables::inherited().find(entry); inherited && sign == std::string::npos) {
+      request.env[entry] = *inherited;
+      continue;
+    }
     if (sign == 0 || sign == std::string::npos)
       throw Error::usage(fmt::format("--env: `{}` is not NAME=VALUE", printable(entry)), "",
-                         "write it like --env MY_SWITCH=1");
+                         "write it like --env MY_SWITCH=1, or name a variable that is set");
     request.env[entry.substr(0, sign)] = entry.substr(sign + 1);
   }
   if (options.label) for_option("label", [&] { check_label(*options.label); });

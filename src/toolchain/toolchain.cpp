@@ -25,7 +25,7 @@ void install_for(const Request& request, const Choice& choice) {
     install_toolkit({.backend = request.backend,
                      .with_libraries = !request.torch_version.empty(),
                      .archs = request.archs,
-                     .mirror = mirror_from(request.variables, request.backend),
+                     .mirror = mirror_from(Variables::inherited(), request.backend),
                      .python_prefix = request.python_prefix,
                      .import_path = request.import_path,
                      .cuda_libraries = request.cuda_libraries});

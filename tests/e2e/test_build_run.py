@@ -96,12 +96,6 @@ def test_a_terminal_gets_one_live_line_and_a_closing_table(builder, tmp_path):
     assert table.splitlines()[1].split()[:2] == ["linux-cp311-torch2.11.0-cu130", "built"]
 
 
-def test_publishing_secrets_reach_neither_the_build_nor_its_log(builder, tmp_path):
-    project = plain_project(tmp_path / "p", 'before = [["sh", "-c", "echo token=$GITHUB_TOKEN."]]')
-    result = builder("build", project, *CELL, "--json", env={"GITHUB_TOKEN": "made-up-value"})
-    assert "token=.\n" in Path(result.json["cells"][0]["log"]).read_text()
-
-
 def test_a_variable_that_a_before_script_reads_is_an_input(builder, tmp_path):
     script = {"scripts/gen.sh": 'echo "$FLAVOUR" > plain/flavour.py'}
     project = plain_project(tmp_path / "p", 'before = [["sh", "scripts/gen.sh"]]', script)

@@ -9,7 +9,7 @@ from textwrap import dedent
 import pytest
 from support.index import serve
 from support.program import wait_until
-from support.projects import CELL, KERNEL, finding_ids, plain_project, torch_project, write
+from support.projects import CELL, KERNEL, finding_ids, is_alive, plain_project, torch_project, write
 
 from tools.dev import install
 from tools.dev.build import WINDOWS_PACKAGES, use_build_tools
@@ -77,6 +77,29 @@ def test_the_younger_of_two_that_outgrow_the_budget_is_stopped_and_run_again(
     assert [(job.communicate()[1], job.returncode) for job in jobs] == [(b"", 0)] * 2
     events = either_gpuwheel("cache", "why", "--json").json["files"]
     assert {"young" in event["source"].split(): event["restarts"] for event in events} == {False: 0, True: 1}
+
+
+def test_two_runs_share_one_budget(gpuwheel, tmp_path):
+    subprocess.run(["gcc", HUNGRY, "-o", "hungry"], cwd=tmp_path, check=True)
+    script = '"$GPUWHEEL_LAUNCHER" launch ./hungry . $0 60 600 2'
+    # The first round teaches gpuwheel what each compile needs.
+    for budget in ("1G", "100M"):
+        limits = ("--memory", budget, "--jobs", "8")
+        runs = [gpuwheel.start(*RUN, *limits, "--", "sh", "-c", script, name) for name in "ab"]
+        said = [run.communicate()[1] for run in runs]
+        assert [run.returncode for run in runs] == [0, 0], said
+    assert [(tmp_path / f"{name}.log").read_text().split()[-1] for name in "ab"] == ["1", "1"]
+
+
+def test_a_killed_launcher_takes_the_compilers_children_along(gpuwheel, tmp_path):
+    write(
+        tmp_path,
+        {"my-gcc": "#!/bin/sh\nsleep 600 & echo $! > child.new; mv child.new child; wait", "k.c": ""},
+    )
+    with gpuwheel.start("launch", "./my-gcc", "-c", "k.c") as launcher:
+        wait_until((tmp_path / "child").exists, launcher)
+        launcher.kill()
+    wait_until(lambda: not is_alive(int((tmp_path / "child").read_text())))
 
 
 def test_a_projects_own_limit_on_ninja_gives_way(gpuwheel, tmp_path):
@@ -177,9 +200,11 @@ def test_cmake_compiles_through_the_launcher(gpuwheel, tmp_path):
     assert "0 compiled, 1 reused" in gpuwheel(*RUN, "--", "sh", "-c", script, "two").err
 
 
-def test_a_bucket_is_shared_unless_it_is_read_only_or_unreachable(gpuwheel, bucket, tmp_path):
+def test_a_shared_cache_is_read_by_all_and_written_by_the_runs_that_say_so(gpuwheel, bucket, tmp_path):
     write(tmp_path, {"k.c": "int n;"})
     compile_it = (sys.executable, "-c", "import subprocess; subprocess.check_call(['gcc', '-c', 'k.c'])")
+
+    may_write = {"GPUWHEEL_SHARED_CACHE_WRITE": "1"}
 
     def on(machine, **more):
         env = {
@@ -189,9 +214,10 @@ def test_a_bucket_is_shared_unless_it_is_read_only_or_unreachable(gpuwheel, buck
         }
         return gpuwheel(*RUN, "--", *compile_it, env={**env, **more}).err
 
-    assert "1 compiled" in on("untrusted", GPUWHEEL_SHARED_CACHE_READ_ONLY="1")
+    assert "1 compiled" in on("untrusted")
+    assert "1 compiled" in on("barred", GPUWHEEL_SHARED_CACHE_READ_ONLY="1", **may_write)
     assert not bucket.keys()
-    assert "1 compiled" in on("first")
+    assert "1 compiled" in on("first", **may_write)
     assert "1 reused" in on("second")
     refused = on("third", AWS_SECRET_ACCESS_KEY="wrong")
     assert "cannot read the shared cache" in refused and "1 compiled" in refused
@@ -200,7 +226,7 @@ def test_a_bucket_is_shared_unless_it_is_read_only_or_unreachable(gpuwheel, buck
     lost = on("fourth", **{name: gone for name in bucket.variables if "ENDPOINT" in name})
     assert "cannot read the shared cache" in lost and "1 compiled" in lost
     folder = {"GPUWHEEL_SHARED_CACHE": tmp_path / "share"}
-    assert "1 compiled" in on("fifth", **folder)
+    assert "1 compiled" in on("fifth", **folder, **may_write)
     assert "1 reused" in on("sixth", **folder)
 
 

@@ -13,12 +13,5 @@ TEST(Secrets, AreMaskedInEveryUrlOfAText) {
   EXPECT_EQ(mask_urls("://"), "://");
 }
 
-TEST(Secrets, AreKnownByTheNameOfTheirVariable) {
-  for (const char* name : {"HF_TOKEN", "mytoken", "KEY", "AWS_ACCESS_KEY_ID", "PGPASSWORD", "CREDENTIALS"})
-    EXPECT_EQ(mask_variable(name, "1"), "***") << name;
-  for (const char* name : {"TOKENIZERS_PARALLELISM", "MONKEY", "KEYS_PER_BLOCK"})
-    EXPECT_EQ(mask_variable(name, "1"), "1") << name;
-}
-
 }  // namespace
 }  // namespace gpuwheel

@@ -1,0 +1,54 @@
+"""Which environment variables reach a project's code, and which values are printed."""
+
+import json
+from pathlib import Path
+
+from support.projects import CELL, plain_project, write
+
+SECRETS = {
+    "GITHUB_TOKEN": "secret-a",
+    "HF_TOKEN": "secret-b",
+    "DB_PASS": "secret-c",
+    "UNHEARD_OF": "secret-d",
+    "HUB": "secret0123456789abcdefghij",
+    "GPUWHEEL_CUDA_MIRROR": "http://me:secret-e@127.0.0.1:9/",
+}
+SWITCHES = {"MY_FLAVOUR": "fast", "CXXFLAGS": "-O1"}
+SETUP = """
+    import json, os
+    from setuptools import setup
+    wanted = [os.environ.get(name) for name in ("MY_FLAVOUR", "HF_TOKEN", "DB_PASS", "HUB")]
+    json.dump(dict(os.environ), open({seen!r}, "w"))
+    setup(name="plain", version="1.0", packages=["plain"])
+"""
+
+
+def test_a_build_gets_its_switches_and_only_the_credentials_of_env(builder, tmp_path):
+    seen = tmp_path / "seen.json"
+    project = plain_project(tmp_path / "p", files={"setup.py": SETUP.format(seen=str(seen))})
+    options = ("--env", "DB_PASS", "--env", "OTHER=secret-f", "--json")
+    result = builder("build", project, *CELL, *options, env={**SECRETS, **SWITCHES})
+    variables = json.loads(seen.read_text())
+    assert {name for name, value in variables.items() if value.startswith(("secret", "http://me"))} == {
+        "DB_PASS",
+        "OTHER",
+    }
+    assert variables.items() >= SWITCHES.items()
+    assert "`--env HF_TOKEN`" in result.err and "`--env DB_PASS`" not in result.err
+    printed = result.out + result.err + Path(result.json["cells"][0]["log"]).read_text()
+    assert "secret-" not in printed and "OTHER=***" in printed
+
+
+def test_run_keeps_credentials_from_its_command(gpuwheel, tmp_path):
+    write(tmp_path, {"show.sh": 'echo "$MY_FLAVOUR $CXXFLAGS $HF_TOKEN."; env'})
+    command = ("--backend", "cpu", "--", "sh", "show.sh")
+    out = gpuwheel("run", *command, env={**SECRETS, **SWITCHES}).out
+    assert out.startswith("fast -O1 .") and not any(value in out for value in SECRETS.values())
+    assert "secret-b." in gpuwheel("run", "--env", "HF_TOKEN", *command, env=SECRETS).out
+
+
+def test_a_plan_shows_no_value_of_unknown_meaning(gpuwheel):
+    given = [f"--env={name}=hunter2" for name in ("GH_PAT", "DB_PASS", "MY_APIKEY", "ANYTHING")]
+    result = gpuwheel("plan", "--python", "3.12", "--torch", "2.11", *given, "--env=CXXFLAGS=-g0", "--json")
+    assert "hunter2" not in result.out
+    assert result.json["cells"][0]["env"]["CXXFLAGS"] == "-g0"
