@@ -32,7 +32,7 @@ void append_event(const Path& log, const Event& event) {
   if (status_of(log).size > 16 * mib) remove_quietly(log);
   Value line = to_value(event);
   line.set("format", record_format).set("warning_id", event.warning_id).set("warning", event.warning);
-  if (!event.header_fixes.empty()) line.set("header_fixes", event.header_fixes);
+  if (!event.fixes.empty()) line.set("fixes", event.fixes);
   File(log, File::Mode::append).write(to_compact_json(line) + "\n");
 }
 
@@ -46,7 +46,7 @@ Events read_events(const Path& log) {
       events.push_back({json["source"].text(), static_cast<Event::Result>(index), json["reason"].text(),
                         json["warning_id"].text(), json["warning"].text(), json["began"].integer(),
                         Seconds(json["seconds"].real()), static_cast<std::uint64_t>(json["peak"].integer()),
-                        static_cast<int>(json["restarts"].integer()), json["header_fixes"].strings()});
+                        static_cast<int>(json["restarts"].integer()), json["fixes"].strings()});
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a killed launcher may leave half a line
     }
   }

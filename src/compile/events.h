@@ -18,7 +18,7 @@ struct Event {
   Seconds time{};
   std::uint64_t peak = 0;
   int restarts = 0;
-  Strings header_fixes{};  // ids in data/header_fixes.toml
+  Strings fixes{};  // ids in data/msvc_fixes.toml
 
   bool was_reused() const { return result == Result::reused || result == Result::reused_across_pythons; }
   bool was_compiled() const { return result == Result::compiled || result == Result::uncacheable; }

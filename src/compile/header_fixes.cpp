@@ -3,19 +3,14 @@
 #include <algorithm>
 #include <map>
 
+#include "compile/fixes.h"
 #include "io/digest.h"
-#include "io/knowledge.h"
 #include "io/lock.h"
 #include "io/staged.h"
 #include "io/text_file.h"
 
 namespace gpuwheel::compile {
 namespace {
-
-const Value& header_fix_table() {
-  static const Value table = load_data("header_fixes");
-  return table;
-}
 
 // Nothing when the compile cannot reach the header, or when the header lacks the fault.
 std::optional<std::string> corrected_header(const Value& fix, const Invocation& invocation) {
@@ -45,7 +40,7 @@ void write_header_copy(const Path& copy, const std::string& text, const Path& lo
 Strings HeaderFixes::used_by(const Strings& files) const {
   Strings used = ids;
   std::erase_if(used, [&](const std::string& id) {
-    const Path header = header_fix_table()[id]["header"].text();
+    const Path header = fix_of(id)["header"].text();
     const std::string name = lower(header.filename().string());
     return std::ranges::none_of(files, [&](const std::string& file) {
       return lower(file).ends_with(name) && name_inside(file, folder).has_value();
@@ -55,13 +50,11 @@ Strings HeaderFixes::used_by(const Strings& files) const {
 }
 
 HeaderFixes prepare_header_fixes(const Invocation& invocation) {
-  if (!invocation.is_for_windows() || invocation.source.empty()) return {};
-  if (invocation.family != Family::nvcc && invocation.family != Family::msvc) return {};
   HeaderFixes fixes;
   std::map<std::string, std::string> copies;
   std::string digest;
-  for (const auto& [id, fix] : header_fix_table().members()) {
-    if (!includes(fix["compilers"].strings(), invocation.family == Family::nvcc ? "nvcc" : "cl")) continue;
+  for (const std::string& id : fixes_for(invocation, "header")) {
+    const Value& fix = fix_of(id);
     const std::optional<std::string> text = corrected_header(fix, invocation);
     if (!text) continue;
     fixes.ids.push_back(id);
@@ -74,13 +67,6 @@ HeaderFixes prepare_header_fixes(const Invocation& invocation) {
   for (const auto& [header, text] : copies)
     write_header_copy((fixes.folder / header).make_preferred(), text, fixes.folder.string() + ".lock");
   return fixes;
-}
-
-Finding describe_header_fix(const std::string& id) {
-  const Value& fix = header_fix_table()[id];
-  return {"header-corrected", Severity::note,
-          fmt::format("the compiler read a corrected copy of {}: {}", fix["header"].text(),
-                      fix["reason"].text())};
 }
 
 }  // namespace gpuwheel::compile

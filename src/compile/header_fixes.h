@@ -1,8 +1,7 @@
-// Corrected copies of the headers that data/header_fixes.toml lists. The launcher puts their folder first on
+// Corrected copies of the headers that data/msvc_fixes.toml lists. The launcher puts their folder first on
 // the include path, so neither torch's files nor the project's macros change.
 #pragma once
 
-#include "base/finding.h"
 #include "compile/invocation.h"
 
 namespace gpuwheel::compile {
@@ -17,8 +16,5 @@ struct HeaderFixes {
 
 // Writes the copies into gpuwheel's home, unless they are there already.
 HeaderFixes prepare_header_fixes(const Invocation& invocation);
-
-// The note that tells the user of a fix.
-Finding describe_header_fix(const std::string& id);
 
 }  // namespace gpuwheel::compile

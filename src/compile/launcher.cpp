@@ -1,6 +1,8 @@
 #include "compile/launcher.h"
 
 #include "base/error.h"
+#include "compile/fixes.h"
+#include "compile/flag_fixes.h"
 #include "compile/header_alias.h"
 #include "compile/header_fixes.h"
 #include "compile/objects.h"
@@ -53,8 +55,7 @@ void record_event(const Event& event, const Path& session) {
   try {
     if (!session.empty()) append_event(session / "events", event);
     if (session.empty() && !event.warning.empty()) report::warning(event.warning);
-    for (const std::string& id : session.empty() ? event.header_fixes : Strings())
-      report::finding(describe_header_fix(id));
+    for (const std::string& id : session.empty() ? event.fixes : Strings()) report::finding(describe_fix(id));
     if (event.result != Event::Result::other_shard) append_event(cache_folder() / "events", event);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a cache that cannot be written is only read
   }
@@ -77,6 +78,34 @@ void report_reads(const Strings& files, const Variables& variables) {
   if (!is_file(list)) write_file(list, text);
 }
 
+int compile_with_fixes(Strings argv, const Invocation& given, const Options& options, const Path& session,
+                       const std::string& label) {
+  const Variables variables = Variables::inherited();
+  if (given.embeds_paths && given.obstacle.empty() && given.family != Family::msvc)
+    argv = with_header_alias(argv, variables);
+  const HeaderFixes headers = prepare_header_fixes(given);
+  if (!headers.folder.empty()) argv.insert(argv.begin() + 1, "-I" + headers.folder.string());
+  FlagFixes flags(given);
+  for (;;) {
+    Task task(read_invocation(flags.applied_to(argv), variables), options, session, label);
+    bool try_again = false;
+    const int status =
+        task.perform([&](std::string_view output) { return try_again = flags.add_for(output); });
+    if (try_again) continue;
+
+    flags.remember(status == 0);
+    Event event = task.event();
+    event.fixes = flags.ids();
+    if (status == 0) {
+      // Without the cache nobody lists the files that were read, and any of the copies may have been.
+      append(event.fixes, task.files_read().empty() ? headers.ids : headers.used_by(task.files_read()));
+      if (!includes(argv, "-dlink")) report_reads(task.files_read(), variables);
+    }
+    record_event(event, session);
+    return status;
+  }
+}
+
 }  // namespace
 
 int launch(Strings argv) {
@@ -86,7 +115,7 @@ int launch(Strings argv) {
   Path session = variables.get("GPUWHEEL_SESSION");
   if (!is_folder(session)) session.clear();
   resolve_program({argv});
-  Invocation invocation = read_invocation(argv, variables);
+  const Invocation invocation = read_invocation(argv, variables);
   const std::string relative =
       name_inside(invocation.source, variables.get("GPUWHEEL_SOURCE_ROOT")).value_or("");
   const std::string label = label_of(invocation, relative);
@@ -99,23 +128,7 @@ int launch(Strings argv) {
   // A wrapper that launches again would wait for the slot that it holds.
   if (is_errand(invocation) || is_switched_on(variables, "GPUWHEEL_LAUNCHED"))
     return run({argv}, Output::inherit);
-  Strings changed = argv;
-  if (invocation.embeds_paths && invocation.obstacle.empty() && invocation.family != Family::msvc)
-    changed = with_header_alias(argv, variables);
-  const HeaderFixes fixes = prepare_header_fixes(invocation);
-  if (!fixes.folder.empty()) changed.insert(changed.begin() + 1, "-I" + fixes.folder.string());
-  if (changed != argv) invocation = read_invocation(changed, variables);
-
-  const bool reads_headers = !includes(invocation.argv, "-dlink");
-  Task task(std::move(invocation), options, session, label);
-  const int status = task.perform();
-  Event event = task.event();
-  // Without the cache nobody lists the files that were read, and any of the copies may have been.
-  if (status == 0)
-    event.header_fixes = task.files_read().empty() ? fixes.ids : fixes.used_by(task.files_read());
-  if (status == 0 && reads_headers) report_reads(task.files_read(), variables);
-  record_event(event, session);
-  return status;
+  return compile_with_fixes(argv, invocation, options, session, label);
 }
 
 }  // namespace gpuwheel::compile

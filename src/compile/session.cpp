@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "compile/header_fixes.h"
+#include "compile/fixes.h"
 #include "compile/python_reuse.h"
 #include "compile/shared_cache.h"
 #include "io/report.h"
@@ -85,12 +85,12 @@ Findings Session::close_batch(const std::string& name) {
   batches_.push_back({name, pending()});
   discard_pending();
   Findings warnings = shared_ ? shared_->flush() : Findings();
-  std::set<std::string> header_fixes;
+  std::set<std::string> fixes;
   for (const Event& event : batches_.back().events) {
     if (!event.warning.empty()) warnings.push_back({event.warning_id, Severity::warning, event.warning, ""});
-    header_fixes.insert(event.header_fixes.begin(), event.header_fixes.end());
+    fixes.insert(event.fixes.begin(), event.fixes.end());
   }
-  for (const std::string& id : header_fixes) warnings.push_back(describe_header_fix(id));
+  for (const std::string& id : fixes) warnings.push_back(describe_fix(id));
   if (std::ranges::any_of(batches_.back().events,
                           [](const Event& event) { return event.reason.ends_with(unoptimised_host_code); }))
     warnings.push_back(

@@ -77,7 +77,7 @@ void Task::attempt(const std::function<void()>& step) {
   }
 }
 
-int Task::perform() {
+int Task::perform(const TryAgain& will_try_again) {
   std::optional<Product> found;
   if (options_.cache) attempt([&] { found = look_up(); });
   int status = 0;
@@ -89,7 +89,7 @@ int Task::perform() {
     if (found) event_.reason = "it was audited";
     if (!options_.cache) event_.reason = "the cache was switched off";
     if (event_.was_reused()) event_.result = Event::Result::compiled;
-    status = compile(found);
+    status = compile(found, will_try_again);
   }
   if (headers_) headers_->save();
   tools_.save();
@@ -259,7 +259,7 @@ void Task::write_to_cache(const std::function<void()>& write) {
   }
 }
 
-int Task::compile(const std::optional<Product>& audited) {
+int Task::compile(const std::optional<Product>& audited, const TryAgain& will_try_again) {
   QueuePlace place(queue(), options_, ticket());
   Attempt done = supervise(place, scratch(), [this](unsigned threads) {
     if (key_) paths_.emplace(invocation_.folders);
@@ -272,6 +272,8 @@ int Task::compile(const std::optional<Product>& audited) {
   if (done.peak > place.budget())
     warn("over-memory-budget", fmt::format("{} needed {} even alone, and the budget is {}", event_.source,
                                            format_size(done.peak), format_size(place.budget())));
+
+  if (done.output.status != 0 && will_try_again(done.output.out + done.output.err)) return done.output.status;
 
   Product product;
   const Strings& files = files_read_ = key_ ? take_dependencies(done, product.entry) : Strings();

@@ -17,11 +17,14 @@ struct Product {
 
 class Task {
  public:
+  using TryAgain = std::function<bool(std::string_view output)>;
+
   // `session` is the folder of the run that this compile belongs to, or empty.
   Task(Invocation invocation, const Options& options, const Path& session, std::string label);
 
   // Writes the object, the depfile and the compiler's messages, and returns the compiler's status.
-  int perform();
+  // A failure whose output `will_try_again` accepts prints nothing.
+  int perform(const TryAgain& will_try_again);
   const Event& event() const { return event_; }
   // The source and its headers; none when the cache was not used.
   const Strings& files_read() const { return files_read_; }
@@ -33,7 +36,7 @@ class Task {
   std::optional<Product> try_entries(const Strings& ids);
   std::optional<Product> try_across_pythons();
   void deliver(const Product& product);
-  int compile(const std::optional<Product>& audited);
+  int compile(const std::optional<Product>& audited, const TryAgain& will_try_again);
   Command command(unsigned threads) const;
   Ticket ticket() const;
   Strings take_dependencies(Attempt& attempt, Entry& entry) const;

@@ -125,3 +125,25 @@ def test_wine_a_header_may_gain_a_link_during_the_compile_as_uv_gives_it(machine
     machine.gpuwheel("launch", folder / "fake/cl.exe", "/Iinclude", "-c", "k.cpp")
     (event,) = machine.gpuwheel("cache", "why", "--json").json["files"]
     assert event["result"] == "compiled"
+
+
+def test_wine_a_file_that_stops_at_an_ambiguous_std_gets_the_conforming_mode_once(machine):
+    # As the real nvcc.exe and cl answer to `using namespace at`.
+    compiler = r"""
+        #include <stdio.h>
+        #include <string.h>
+        int main(int argc, char** argv) {
+          const int conforming = strcmp(argv[argc - 1], "/permissive-") == 0;
+          fputs(conforming ? "+" : "-", fopen("tries.txt", "a"));
+          if (!conforming) puts("xutility(1557): error C2872: 'std': ambiguous symbol");
+          return conforming ? 0 : 2;
+        }
+    """
+    folder = write(machine.project, {"fake/nvcc.c": compiler, "k.cu": "using namespace at;"})
+    subprocess.run(
+        ["x86_64-w64-mingw32-gcc-posix", "nvcc.c", "-o", "nvcc.exe"], cwd=folder / "fake", check=True
+    )
+    for tries in ("-+", "-++"):
+        result = machine.gpuwheel("launch", folder / "fake/nvcc.exe", "-c", "k.cu")
+        assert (folder / "tries.txt").read_text() == tries
+        assert "C2872" not in result.out and "[flag-added]" in result.err
