@@ -67,7 +67,7 @@ def trim_archs(archs: list[str]) -> None:
 
 
 def drop_old_standard() -> set[str]:
-    """torch then names the standard that it needs. Returns the set that the dropped flags will be put into."""
+    """torch then names the standard that it needs. Returns a set that fills with the dropped flags."""
     dropped: set[str] = set()
     _edit_flags(lambda flags: _without_standard(flags, dropped))
     return dropped

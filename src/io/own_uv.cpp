@@ -21,7 +21,7 @@ const Value& uv_facts() {
   return facts;
 }
 
-// In the order in which uv_command() makes uv read them.
+// In the order in which uv_command() makes uv read them. Empty when the user has set none.
 std::string configured_index() {
   for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"}) {
     const std::string index(trim(variable(name)));
@@ -29,14 +29,29 @@ std::string configured_index() {
     const std::size_t equals = index.find('=');
     if (!index.empty()) return equals < index.find(':') ? index.substr(equals + 1) : index;
   }
-  return uv_facts()["index"].text();
+  return {};
 }
 
-void download_uv_wheel(const Path& destination) {
-  const Value& wheel = uv_facts()["wheels"][to_string(host_os())];
-  const std::string index = configured_index();
+void announce_uv_download(const std::string& source) {
   report::step(fmt::format("Downloading uv {}, which makes Python environments, from {}",
-                           uv_facts()["version"].text(), without_secrets(index)));
+                           uv_facts()["version"].text(), without_secrets(source)));
+}
+
+void download_uv_release(const Path& destination) {
+  const std::string& releases = uv_facts()["releases"].text();
+  announce_uv_download(releases);
+  const std::string url = fmt::format("{}/{}/{}", releases, uv_facts()["version"].text(),
+                                      uv_facts()["archives"][to_string(host_os())].text());
+  const Page checksum = fetch_page(url + ".sha256");
+  const Strings words = split(checksum.body, " \r\n");
+  if (!checksum.response.ok() || words.empty() || words.front().size() != 64)
+    throw Error(fmt::format("{}.sha256 holds no SHA-256", without_secrets(url)));
+  download({.url = url, .destination = destination, .sha256 = lower(words.front())});
+}
+
+void download_uv_wheel(const std::string& index, const Path& destination) {
+  const Value& wheel = uv_facts()["wheels"][to_string(host_os())];
+  announce_uv_download(index);
   const std::vector<IndexFile> files = read_index(index, "uv").value_or(std::vector<IndexFile>());
   const auto file = std::ranges::find(files, wheel["file"].text(), &IndexFile::name);
   if (file == files.end()) throw Error(fmt::format("the index has no `{}`", wheel["file"].text()));
@@ -55,7 +70,8 @@ std::string uv_download_obstacle() {
     return "GPUWHEEL_INSTALL_TOOLKITS=0 forbids a download";
   if (includes({"1", "y", "yes", "t", "true", "on"}, lower(trim(variable("UV_OFFLINE")))))
     return "UV_OFFLINE forbids a download";
-  if (!is_web_url(configured_index())) return "the package index is no web address to download it from";
+  if (const std::string index = configured_index(); !index.empty() && !is_web_url(index))
+    return "the package index is no web address to download it from";
   return {};
 }
 
@@ -65,22 +81,26 @@ Path download_uv() {
   const FileLock lock(tools / ".uv.lock", "the download of uv");
   if (is_executable(uv)) return uv;
   // A fixed name, so that the next try resumes the download.
-  const Path wheel = tools / ".uv.whl";
+  const std::string index = configured_index();
+  const Path archive = tools / (index.empty() ? ".uv.release" : ".uv.whl");
   try {
-    download_uv_wheel(wheel);
+    if (index.empty())
+      download_uv_release(archive);
+    else
+      download_uv_wheel(index, archive);
   } catch (const Error& error) {
     throw Error("cannot download uv", error.message(), "try again, or " + std::string(how_to_get_uv))
         .with_id(error.id());
   }
   const TemporaryFolder staged(tools);
   const auto only_uv = [&](const std::string& member) {
-    return member.ends_with(".data/scripts/" + program_name("uv")) ? program_name("uv") : "";
+    return Path(member).filename() == program_name("uv") ? program_name("uv") : "";
   };
-  extract_archive(wheel, staged.path(), {.links = false, .rename = only_uv});
+  extract_archive(archive, staged.path(), {.links = false, .rename = only_uv});
   make_executable(staged.path() / uv.filename());
   create_folder(uv.parent_path());
   replace_file(staged.path() / uv.filename(), uv);
-  remove_quietly(wheel);
+  remove_quietly(archive);
   return uv;
 }
 

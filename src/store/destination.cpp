@@ -44,9 +44,8 @@ Destination parse_release(std::string_view text, std::string_view rest) {
 }
 
 bool names_pypi(const std::string& lowered) {
-  const Strings parts = split(contains(lowered, "://") ? Url::parse(lowered).host : lowered, "/:");
   return includes({"pypi", "testpypi", "test-pypi"}, lowered) || lowered.starts_with("pypi:") ||
-         (!parts.empty() && matches_any(parts[0], "pypi"));
+         (is_web_url(lowered) && includes(split(Url::parse(lowered).host, "."), "pypi"));
 }
 
 // `me@host:/srv` or `host:wheels`, as for scp, but not `C:\wheels`.

@@ -1,12 +1,16 @@
 """A machine without uv gets the pinned one, here from an index on loopback that holds its real wheels."""
 
+import hashlib
 import shutil
 import sys
+import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from support import windows_parts
-from support.web import Answer, answering
+from support.projects import write
+from support.web import Answer, answering, serve
 
 from tools.dev import install
 from tools.dev.build import UV
@@ -100,3 +104,26 @@ def test_only_the_pinned_wheel_will_do(either_gpuwheel, index, tmp_path):
     index.wheels.clear()
     assert "the index has no `uv-" in either_gpuwheel(*NEEDS_UV, status=1).err
     assert [path.name for path in (either_gpuwheel.home / "tools").iterdir()] == [".uv.lock"]
+
+
+def test_without_an_index_uv_comes_from_its_own_release(either_gpuwheel, index, tmp_path):
+    gpuwheel, windows = either_gpuwheel, either_gpuwheel.system == "windows"
+    name = "uv-x86_64-pc-windows-msvc" if windows else "uv-x86_64-unknown-linux-gnu"
+    program = "uv.exe" if windows else f"{name}/uv"
+    (wheel,) = (file for each, file in index.wheels.items() if ("win_amd64" in each) == windows)
+    with zipfile.ZipFile(wheel) as members:
+        (real,) = (each for each in members.namelist() if each.endswith(("scripts/uv", "scripts/uv.exe")))
+        write(tmp_path / "unpacked", {program: members.read(real)})
+    base = tmp_path / "site" / VERSION / name
+    archive = Path(shutil.make_archive(base, "zip" if windows else "gztar", tmp_path / "unpacked"))
+    checksum = archive.with_name(f"{archive.name}.sha256")
+    # uv itself then asks the index of this file, which gpuwheel does not read.
+    settings = write(tmp_path, {"uv.toml": f'index-url = "{index.url}"'}) / "uv.toml"
+    env = {"PIP_INDEX_URL": None, "UV_NO_CONFIG": None, "UV_CONFIG_FILE": settings}
+    with serve(tmp_path / "site") as url:
+        write(gpuwheel.home, {"data/toolchain.toml": f'[uv]\nreleases = "{url}"'})
+        checksum.write_text(f"{'0' * 64} *{archive.name}\n")
+        assert "SHA-256" in gpuwheel(*NEEDS_UV, env=env, status=1).err
+        checksum.write_text(f"{hashlib.sha256(archive.read_bytes()).hexdigest()} *{archive.name}\n")
+        result = gpuwheel(*NEEDS_UV, env=env, status=None)
+    assert index.requests[0].headers["user-agent"].startswith(f"uv/{VERSION}"), result.err

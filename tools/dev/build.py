@@ -55,7 +55,7 @@ def install_libraries() -> None:
 
 
 def library_source_options(spell: Callable[[Path], str] = str) -> list[str]:
-    """CMake's options for compiling each library from Debian's source. `spell` writes a path for that CMake."""
+    """CMake's options for compiling each library from Debian's source. `spell` writes a path for CMake."""
     return [
         f"-DFETCHCONTENT_SOURCE_DIR_{name.upper()}={spell(_source_tree(name, source))}"
         for name, (_, source) in LIBRARIES.items()

@@ -41,7 +41,7 @@ def cuda_toolkit(cuda: str) -> Path:
 
 
 class MsvcMachine:
-    """The home of its gpuwheel.exe stays between runs, so that a second run compiles only what has changed."""
+    """gpuwheel's home stays between runs, so that a second run compiles only what has changed."""
 
     def __init__(self) -> None:
         self.msvc = _toolset_folder()

@@ -93,7 +93,7 @@ WHEELS = {
         "import torch, diso._C; print(diso._C.CUMCFloat.__name__)",
         "CUMCFloat",
     ),
-    # Its .cu file has `using namespace torch`. Each pixel's correlation with itself is the sum of its squares.
+    # Its .cu file has `using namespace torch`. A pixel's correlation with itself is its sum of squares.
     "spatial-correlation-sampler": WheelCase(
         "spatial-correlation-sampler==0.5.0",
         "2.7.1",
