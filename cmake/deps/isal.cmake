@@ -8,6 +8,9 @@ if(NOT TARGET dep::isal)
   find_program(CMAKE_ASM_NASM_COMPILER nasm)
   if(CMAKE_ASM_NASM_COMPILER AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(AMD64|x86_64)$")
     enable_language(ASM_NASM)
+    # Beside MSVC, CMake asks each language for its flag that chooses the C runtime. nasm needs none.
+    set(CMAKE_ASM_NASM_COMPILE_OPTIONS_MSVC_RUNTIME_LIBRARY_MultiThreaded "")
+    set(CMAKE_ASM_NASM_COMPILE_OPTIONS_MSVC_RUNTIME_LIBRARY_MultiThreadedDebug "")
     # The other .asm files are only included by these.
     list(APPEND isal_files crc/crc_multibinary.asm crc/crc16_*.asm crc/crc32_*.asm igzip/*_0[146].asm
       igzip/*multibinary.asm igzip/adler32_*.asm igzip/igzip_body.asm igzip/igzip_*finish.asm
@@ -21,6 +24,5 @@ if(NOT TARGET dep::isal)
   # nasm has no notion of system headers, and wants the slash.
   target_compile_options(dep_isal PRIVATE
     "$<$<COMPILE_LANGUAGE:ASM_NASM>:-w-all;-I${isal_SOURCE}/include/;-I${isal_SOURCE}/igzip/;-I${isal_SOURCE}/crc/>")
-  set_property(TARGET dep_isal PROPERTY MSVC_RUNTIME_LIBRARY "$<$<COMPILE_LANGUAGE:C>:${CMAKE_MSVC_RUNTIME_LIBRARY}>")
 endif()
 target_link_libraries(gpuwheel_core PRIVATE dep::isal)

@@ -47,7 +47,11 @@ Strings changed_variables(const Variables& before, const Variables& after) {
 
 Strings influential_variables(const Job& job) {
   const std::string build_scripts = scripts_of(job);
-  const Variables variables = pass_variables(Variables::inherited(), build_scripts).variables;
+  return influential_variables(pass_variables(Variables::inherited(), build_scripts).variables,
+                               build_scripts);
+}
+
+Strings influential_variables(const Variables& variables, std::string_view build_scripts) {
   constexpr std::string_view read_by_tools =
       "CC CXX CL _CL_ LINK _LINK_ *FLAGS CPATH *_INCLUDE_PATH LIBRARY_PATH CMAKE_* SKBUILD_* NVCC_* CUDNN_* "
       "TORCH_* PYTORCH_* SETUPTOOLS_* SOURCE_DATE_EPOCH DIST_EXTRA_CONFIG USE_* WITH_*";

@@ -16,5 +16,6 @@ Strings changed_variables(const Variables& before, const Variables& after);
 // `NAME=value` for each inherited variable that can change the wheel: those that compilers and build tools
 // read, and those that the build scripts mention.
 Strings influential_variables(const Job& job);
+Strings influential_variables(const Variables& variables, std::string_view build_scripts);
 
 }  // namespace gpuwheel::build
