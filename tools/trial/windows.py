@@ -107,6 +107,8 @@ def _gpuwheel_itself(machine: MsvcMachine) -> Figures:
     """The `msvc` preset, which an install from source uses on Windows. Unoptimised, to save time."""
     folder = machine.folder / "msvc-build"
     options = [f"-DCMAKE_{language}_FLAGS_RELEASE=/Od /DNDEBUG" for language in ("C", "CXX")]
+    # CMake would remember the launcher's path, which is another in each run of the trial.
+    options += [f"-DCMAKE_{language}_COMPILER_LAUNCHER=" for language in ("C", "CXX")]
     options += [f"-DCMAKE_MAKE_PROGRAM=Z:{machine.ninja}", *library_source_options(lambda path: f"Z:{path}")]
     machine.cmake(ROOT, "--preset", "msvc", "-B", folder, *options)
     machine.cmake(ROOT, "--build", folder, "--", "-k", "0")

@@ -30,8 +30,9 @@ TEST(FileCounter, CountsABuildWithoutNinja) {
 TEST(BuildVariables, TheLogShowsNoSecret) {
   Variables after;
   after.set("HF_TOKEN", "abc");
-  after.set("MIRROR", "https://name:p@ss@host/a@b");
-  EXPECT_EQ(changed_variables(Variables(), after), (Strings{"HF_TOKEN=***", "MIRROR=https://***@host/a@b"}));
+  after.set("UV_INDEX", "https://name:p@ss@host/a@b");
+  EXPECT_EQ(changed_variables(Variables(), after),
+            (Strings{"HF_TOKEN=***", "UV_INDEX=https://***@host/a@b"}));
 }
 
 TEST(BuildVariables, OnlyThoseThatCanChangeTheWheelCount) {
