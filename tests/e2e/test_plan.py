@@ -115,9 +115,9 @@ def test_secrets_stay_out_of_the_plan(gpuwheel):
     result = gpuwheel("plan", "--python", "3.12", "--torch", "2.11", "--env", "HF_TOKEN=hunter2", "--verbose")
     assert "HF_TOKEN=***" in result.out
     assert "FORCE_CUDA=1" in result.out
-    mirror = "MIRROR=--index http://me:hunter2@127.0.0.1/simple"
+    mirror = "PIP_INDEX_URL=--index http://me:hunter2@127.0.0.1/simple"
     result = gpuwheel("plan", "--python", "3.12", "--torch", "2.11", "--env", mirror, "--json")
-    assert result.json["cells"][0]["env"]["MIRROR"] == "--index http://***@127.0.0.1/simple"
+    assert result.json["cells"][0]["env"]["PIP_INDEX_URL"] == "--index http://***@127.0.0.1/simple"
 
 
 def test_a_preset_without_targets_fixes_no_architectures(gpuwheel, tmp_path):
