@@ -51,6 +51,7 @@
 #define id_t short
 #define uid_t short
 #ifdef _MSC_VER
+#define HAVE__GET_TIMEZONE 1
 #define mode_t unsigned short
 #define pid_t int
 #define ssize_t long long
