@@ -34,18 +34,22 @@ doctor::Target only_target(const plan::Options& options) {
 }
 
 // The command may run a project's code, so it sees what a build of the working folder would.
-Variables command_variables(const Strings& argv, const plan::Settings& settings) {
+void withhold_variables(const Strings& argv, doctor::Target& target) {
   const Path folder = std::filesystem::current_path();
   std::vector<Path> files = list_folder(folder);
   for (const Path& inner : list_folder(folder)) append(files, list_folder(inner));
   std::string scripts = source::read_command_scripts(folder, {argv});
   for (const Path& file : files)
     if (source::is_build_script(file, folder) && is_file(file)) scripts += read_file(file);
-  PassedVariables passed = pass_variables(Variables::inherited(), scripts);
-  for (const std::string& name : passed.withheld)
-    if (!settings.env.contains(name)) report::finding(withheld_note(name));
-  plan::apply_env(settings, passed.variables);
-  return passed.variables;
+  const Variables inherited = Variables::inherited();
+  const PassedVariables passed = pass_variables(inherited, scripts);
+  for (const auto& [name, value] : inherited.entries()) {
+    const bool was_set_for_cell =
+        target.settings.env.contains(name) || target.request.variables.get(name) != value;
+    if (passed.variables.find(name) || was_set_for_cell) continue;
+    target.request.variables.unset(name);
+    if (includes(passed.withheld, name)) report::finding(withheld_note(name));
+  }
 }
 
 Outcome run_in_toolchain(const Arguments& arguments) {
@@ -57,7 +61,7 @@ Outcome run_in_toolchain(const Arguments& arguments) {
   compile::Session session(read_compile_options(arguments));
 
   doctor::Target target = only_target(read_cell_options(arguments));
-  target.request.variables = command_variables(argv, target.settings);
+  withhold_variables(argv, target);
   toolchain::offer_msvc({target.request});
   toolchain::Toolchain tools = toolchain::prepare_toolchain(target.request);
   for (const Finding& note : tools.notes) report::finding(note);
