@@ -1,13 +1,9 @@
-#include <clocale>
-#include <mutex>
-
 #include "platform/locale.h"
 
 namespace gpuwheel {
 
-void use_utf8_locale() {
-  static std::once_flag once;
-  std::call_once(once, [] { std::setlocale(LC_CTYPE, ".UTF-8"); });  // NOLINT(concurrency-mt-unsafe)
-}
+// The "C" locale leaves names as they are, and the manifest makes UTF-8 the code page. Under any named
+// locale, libarchive would write a tar's names in the OEM code page.
+void use_utf8_locale() {}
 
 }  // namespace gpuwheel

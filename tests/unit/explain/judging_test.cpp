@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "explain/logs.h"
+#include "platform/cxx_runtime.h"
 
 namespace gpuwheel::explain {
 namespace {
@@ -67,7 +68,8 @@ TEST(Advice, TakesItsVersionsFromTheLog) {
       {"021.log", "CUDA 12.2, and torch was built with 11.3"},
       {"023.log", "sm_61"},
       {"042.log", "CUDA up to 11.7"},
-      {"060.log", "c10::Error::Error"},
+      // Microsoft's runtime cannot demangle GCC's names, and gpuwheel then reads only their beginning.
+      {"060.log", demangle_with_runtime("_Z1fv").empty() ? "c10::Error" : "c10::Error::Error"},
       {"067.log", "g++-12"},
       {"073.log", "needs CUDA 12.8 or later, and this is CUDA 12.6"},
       {"087.log", "MSVC 14.43 needs CUDA 12.4, and this is CUDA 11.6"},
