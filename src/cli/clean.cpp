@@ -1,3 +1,4 @@
+#include "base/units.h"
 #include "cli/commands.h"
 #include "compile/cache.h"
 #include "io/home.h"

@@ -40,8 +40,7 @@ void FlagFixes::remember(bool succeeded) const {
       write_file(memo_, seal(join(ids_, "\n")));
     else
       remove_quietly(memo_);
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): a cache that cannot be written costs the first try
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next build then tries twice again
   }
 }
 

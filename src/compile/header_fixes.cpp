@@ -59,7 +59,7 @@ HeaderFixes prepare_header_fixes(const Invocation& invocation) {
     if (!text) continue;
     fixes.ids.push_back(id);
     copies[fix["header"].text()] = *text;
-    digest = sha256_hex(digest + fix["header"].text() + *text);
+    digest = sha256_hex(fmt::format("{}{}{}", digest, fix["header"].text(), *text));
   }
   if (copies.empty()) return {};
   // Named by the content, so that every environment with this torch has the same path in its objects.
