@@ -104,7 +104,7 @@ def test_repair_leaves_out_what_torch_loads_from_amds_pip_sdk(gpuwheel, tmp_path
     """
     files = {"setup.py": setup, "k.c": "int multiply(void); int f(void) { return multiply(); }"}
     project = plain_project(tmp_path / "p", "repair = true", files)
-    (cell,) = gpuwheel("build", project, "--python", environment, "--json").json["cells"]
+    (cell,) = gpuwheel("build", project, "--python", environment, "--backend", "cpu", "--json").json["cells"]
     assert "manylinux" in cell["artifact"]
     assert "hipblas" not in member(cell["artifact"], "RECORD")
 
