@@ -9,8 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 from support import windows_parts
+from support.index import serve
 from support.projects import write
-from support.web import Answer, answering, serve
+from support.web import Answer, answering
 
 from tools.dev import install
 from tools.dev.build import UV

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 from support import windows_parts
@@ -109,12 +108,7 @@ def test_wine_an_environment_made_by_uv_builds_with_line_information(machine):
 def test_wine_a_portable_msvc_builds_an_operator_library_that_names_an_old_standard(machine, tmp_path):
     portable = machine.add_portable_msvc(tmp_path / "my msvc", "14.43.34808")
     machine.set(GPUWHEEL_MSVC=portable)
-    python = tmp_path / "newer"
-    subprocess.run(["cp", "-al", windows_parts.python_with_torch(), python], check=True)
-    version = python / "Lib/site-packages/torch/version.py"
-    text = version.read_text().replace("2.11.0", "2.13.0")
-    version.unlink()
-    version.write_text(text)
+    python = windows_parts.python_posing_as_torch("2.13.0")
     # As in torch 2.7, where setuptools exports the module's entry point.
     old_export = "del BuildExtension.get_export_symbols"
     project(machine.project, "tiny", f'flags = ["-std=c++14"]; {old_export}')

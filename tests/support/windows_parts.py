@@ -99,3 +99,17 @@ def python_with_torch():
 
     recipe = (PYTHON, requirements, unused, windows_cuda_torch.WITHOUT_GPU)
     return install.once("windows-torch", recipe, f"torch {TORCH} for Windows", make)
+
+
+def python_posing_as_torch(version):
+    """The same under another version's number. Its folder stays, so that torch's bytecode is made once."""
+    original = python_with_torch()
+
+    def make(folder):
+        run("cp", "-al", original, folder)
+        file = folder / "Lib/site-packages/torch/version.py"
+        text = file.read_text().replace(TORCH, version)
+        file.unlink()  # it is a hard link
+        file.write_text(text)
+
+    return install.once("windows-torch-posing", (original, version), f"a torch that poses as {version}", make)

@@ -6,6 +6,7 @@ build/trial/windows/NAME.json. The wheels link to a stand-in for torch's CUDA li
 
 import json
 import os
+import statistics
 import time
 from collections.abc import Callable
 from functools import partial
@@ -91,15 +92,28 @@ def _library(machine: MsvcMachine) -> Figures:
 
 
 def _cache_hits(machine: MsvcMachine) -> Figures:
-    """The launcher's own time for a .cpp and a .cu file with torch/extension.h, one compile at a time."""
-    figures = _wheel("torchsort", WHEELS["torchsort"], machine)
-    if figures["compiled"]:
-        figures = _wheel("torchsort", WHEELS["torchsort"], machine)
-    _expect("the number of files compiled again", figures["compiled"], 0)
-    files = machine.gpuwheel("cache", "why", "--json").json["files"]
-    seconds = {file["source"]: round(file["seconds"], 2) for file in files if "isotonic" in file["source"]}
-    _expect("the number of hits", len(seconds), 2)
-    assert max(seconds.values()) < 1, f"a hit takes a second or more, if the machine was idle: {seconds}"
+    """The launcher's own time for three hits in a row on a file with torch/extension.h."""
+    python = machine.python_with_torch("2.11.0", "13.0").parent
+    torch = python / "Lib/site-packages/torch/include"
+    includes = [f"-IZ:{folder}" for folder in (torch, torch / "torch/csrc/api/include", python / "include")]
+    folder = machine.folder / "cache-hits"
+    folder.mkdir(exist_ok=True)
+    commands = {
+        "host.cpp": ("cl", "/nologo", "/O2", "/GL", "/MD", "/EHsc", "/std:c++17"),
+        "kernel.cu": ("nvcc", "-std=c++17", "-arch=sm_86", "-Xcompiler", "/MD,/EHsc"),
+    }
+    run = ("run", "--backend", "cu130", "--arch", "8.6", "--", machine.gpuwheel.installed, "launch")
+    seconds = {}
+    for source, command in commands.items():
+        (folder / source).write_text("#include <torch/extension.h>\n")
+        events = []
+        for _ in range(4):
+            argv = (*run, *command, *includes, "-c", source)
+            machine.gpuwheel(*argv, cwd=folder, env={"CUDA_PATH": cuda_toolkit("13.0")})
+            events += machine.gpuwheel("cache", "why", source, "--json").json["files"]
+        _expect("what became of " + source, {event["result"] for event in events[1:]}, {"reused"})
+        seconds[source] = [round(event["seconds"], 2) for event in events[1:]]
+    assert all(statistics.median(times) < 1 for times in seconds.values()), f"hits are slow: {seconds}"
     return seconds
 
 
