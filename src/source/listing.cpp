@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "io/text_file.h"
 #include "platform/system.h"
+#include "platform/variables.h"
 #include "source/git.h"
 
 namespace gpuwheel::source {
@@ -253,8 +254,19 @@ class Walker {
   std::vector<Spot> links_;
 };
 
+bool asks_git(const Path& project) {
+  std::string text;
+  for (const char* name : {"setup.py", "setup.cfg", "pyproject.toml", "CMakeLists.txt"})
+    if (is_file(project / name)) text += lower(read_file(project / name));
+  return std::ranges::any_of(Strings{"scm", "vcs", "versioneer", "versioning", "\"git\"", "'git'", "git rev-",
+                                     "git describe", "git log", "package(git"},
+                             [&](const std::string& sign) { return contains(text, sign); });
+}
+
 // Without git, a build would take another version, and could not tell tracked files from leftovers.
 void refuse_unreadable_repository(Path folder) {
+  // Many Windows machines have a clone but no git. It counts as a plain folder, unless the project needs git.
+  if (!find_program("git", Variables::inherited()) && !asks_git(folder)) return;
   while (!is_file(folder / ".git") && !is_file(folder / ".git" / "HEAD")) {
     if (!folder.has_relative_path()) return;
     folder = folder.parent_path();

@@ -85,6 +85,15 @@ def test_a_repository_that_git_cannot_read_is_refused(builder, tmp_path, top):
     assert builder("build", project, *CELL, "--json", status=2).json["error"]["id"] == "git-unreadable"
 
 
+@pytest.mark.parametrize(("requires", "refused"), [("setuptools", False), ("setuptools_scm", True)])
+def test_a_machine_without_git_refuses_only_a_project_that_needs_git(gpuwheel, tmp_path, requires, refused):
+    settings = {"pyproject.toml": f'[build-system]\nrequires = ["{requires}"]'}
+    commit_all(plain_project(tmp_path / "p", files=settings))
+    bare = {"PATH": tmp_path / "nothing", "GPUWHEEL_UV": "none", "GPUWHEEL_INSTALL_TOOLKITS": "0"}
+    result = gpuwheel("build", "p", *CELL, "--json", env=bare, status=2 if refused else 1)
+    assert ("git-unreadable" in result.err, len(result.json["cells"])) == (refused, 0 if refused else 1)
+
+
 def test_the_projects_own_local_version_stays_beside_the_label(builder, tmp_path):
     setup = "from setuptools import setup\nsetup(name='plain', version='1.2+1.gabc1234', packages=['plain'])"
     wheel = wheel_of(builder, plain_project(tmp_path / "p", files={"setup.py": setup}))
