@@ -6,6 +6,7 @@
 #include "toolchain/install.h"
 #include "toolchain/install_msvc.h"
 #include "toolchain/toolkit_slot.h"
+#include "toolchain/vcvars.h"
 
 namespace gpuwheel::cli {
 namespace {
@@ -37,8 +38,7 @@ Outcome list_toolkits(const Arguments& /*arguments*/) {
   Value toolsets = Value::array();
   for (const toolchain::HostCompiler& compiler : machine.compilers) {
     if (!compiler.is_msvc()) continue;
-    // cl.exe lies in bin/Hostx64/x64.
-    const Path folder = compiler.cxx.parent_path().parent_path().parent_path().parent_path();
+    const Path folder = toolchain::toolset_folder(compiler);
     rows.push_back({compiler.name(), compiler.origin, folder.string()});
     toolsets.push(Value::table({{"name", toolchain::msvc_name(compiler.version.series())},
                                 {"version", compiler.version.to_string()},

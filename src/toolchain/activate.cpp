@@ -22,9 +22,6 @@ void activate_unix_compiler(const Choice& choice, Variables& variables) {
   const HostCompiler& compiler = *choice.compiler;
   variables.set("CC", compiler.cc.string());
   variables.set("CXX", compiler.cxx.string());
-  // The toolkit's own limits have been checked. torch's table refuses GCC 14 for CUDA 12.8, which accepts it,
-  // and holds a Clang that is named by its path to GCC's limits.
-  variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
 }
 
 // cl.exe reads CL before its arguments, also when nvcc runs it.
@@ -64,8 +61,6 @@ void activate_msvc(const Choice& choice, Variables& variables) {
   // A server that other programs share would outlive the build, and keep its working folder from being
   // removed.
   variables.set(pdb_server_variable, fmt::format("gpuwheel-{:08x}", std::random_device()()));
-  // torch asks `cl` for its version with no argument, which fails once CL is set, and logs a traceback.
-  variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
   // Otherwise setuptools activates the newest Visual Studio over this one.
   for (const char* name : {"DISTUTILS_USE_SDK", "MSSdk"}) variables.set(name, "1");
   // ninja knows a header in the compiler's output by English words, and reads its own files as UTF-8.
@@ -184,6 +179,9 @@ Toolchain activate(Os os, const Choice& choice, const Variables& variables) {
     activate_msvc(choice, toolchain.variables);
   else
     activate_unix_compiler(choice, toolchain.variables);
+  // The toolkit's own limits have been checked. torch's check refuses GCC 14 for CUDA 12.8, holds a Clang
+  // that is named by its path to GCC's limits, and logs a traceback for `cl` once CL is set.
+  toolchain.variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
   if (choice.cuda) activate_cuda(os, choice, toolchain);
   if (choice.rocm) activate_rocm(os, *choice.rocm, toolchain);
   if (os == Os::windows) note_replaced_compilers(variables, toolchain);

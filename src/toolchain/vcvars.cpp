@@ -124,6 +124,10 @@ Path vcvarsall_of(const Path& studio) {
   return studio / "VC" / "Auxiliary" / "Build" / "vcvarsall.bat";
 }
 
+Path toolset_folder(const HostCompiler& toolset) {
+  return toolset.cxx.parent_path().parent_path().parent_path().parent_path();
+}
+
 void leave_developer_shell(Variables& variables) {
   if (variables.get("VSINSTALLDIR").empty() && variables.get("VCToolsInstallDir").empty()) return;
   Strings roots;
@@ -183,7 +187,7 @@ void enter_developer_shell(const HostCompiler& toolset, const WindowsSdk& sdk, V
 void enter_portable_shell(const HostCompiler& toolset, const WindowsSdk& sdk, Variables& variables) {
   leave_developer_shell(variables);
   const Path programs = toolset.cxx.parent_path();
-  const Path tools = programs.parent_path().parent_path().parent_path();
+  const Path tools = toolset_folder(toolset);
   const std::string version = sdk.version.to_string();
   const Path include = sdk.root / "Include" / version;
   const Path lib = sdk.root / "Lib" / version;

@@ -6,6 +6,8 @@
 namespace gpuwheel::toolchain {
 
 Path vcvarsall_of(const Path& studio);
+// VC/Tools/MSVC/VERSION, in which cl.exe lies under bin/Hostx64/x64.
+Path toolset_folder(const HostCompiler& toolset);
 
 // Undoes any earlier activation, then adds that of `toolset`. The script takes seconds, so its result is
 // kept.

@@ -23,7 +23,7 @@ HEADERS = """
 WITHOUT_GPU = "\n_C._cuda_getDeviceCount = lambda: 0\nbackends.cuda.is_built = lambda: True\n"
 
 
-def _rewrite(file, change):
+def rewrite(file, change):
     text = change(file.read_text(encoding="utf-8"))
     file.unlink()  # it is a hard link into uv's cache
     file.write_text(text, encoding="utf-8")
@@ -32,11 +32,11 @@ def _rewrite(file, change):
 def pose_as_cuda_build(torch, cuda):
     """Changes what the CPU build in the folder `torch` says of itself. `cuda` is a version such as 13.0."""
     label = "+cu" + cuda.replace(".", "")
-    _rewrite(
+    rewrite(
         torch / "version.py",
         lambda text: re.sub(r"(?m)^cuda\b.*", f"cuda = '{cuda}'", text.replace("+cpu", label)),
     )
-    _rewrite(torch / "__init__.py", lambda text: text + WITHOUT_GPU)
+    rewrite(torch / "__init__.py", lambda text: text + WITHOUT_GPU)
     generated = "#pragma once\n#define C10_CUDA_BUILD_SHARED_LIBS\n"
     (torch / "include/c10/cuda/impl/cuda_cmake_macros.h").write_text(generated)
 

@@ -108,8 +108,6 @@ def python_posing_as_torch(version):
     def make(folder):
         run("cp", "-al", original, folder)
         file = folder / "Lib/site-packages/torch/version.py"
-        text = file.read_text().replace(TORCH, version)
-        file.unlink()  # it is a hard link
-        file.write_text(text)
+        windows_cuda_torch.rewrite(file, lambda text: text.replace(TORCH, version))
 
     return install.once("windows-torch-posing", (original, version), f"a torch that poses as {version}", make)
