@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import hip_includes, link_inputs, parallel_compile, response_files
+from . import hip_includes, link_inputs, parallel_compile, required_compiles, response_files
 
 COMPILER = re.compile(r"(.*-)?(nvcc|hipcc|cl|cc|c\+\+|gcc|g\+\+|clang|clang\+\+|s?ccache)(-[\d.]+|-posix)?")
 TORCH_RULE = re.compile(rb"(?m)^(  command = )(?=\$nvcc |(?:\$cxx|cl) .*\$in (?:-o |/Fo)\$out \$post_cflags)")
@@ -100,6 +100,16 @@ def _changed(args: Any, options: dict[str, Any]) -> Any:
     return args
 
 
+def _mark_required(args: Any, options: dict[str, Any]) -> None:
+    """Gives the launchers below this command the variable that makes their failure end the cell."""
+    words = [os.fsdecode(word) for word in args] if isinstance(args, (list, tuple)) else str(args).split()
+    name = Path(words[0]).stem.lower() if words else ""
+    is_build_tool = name == "ninja" or (name == "cmake" and "--build" in words)
+    if (is_build_tool or words[1:2] == ["launch"]) and required_compiles.is_required(is_build_tool):
+        given = options.get("env")
+        options["env"] = {**(os.environ if given is None else given), required_compiles.VARIABLE: "1"}
+
+
 def install() -> None:
     original: Any = subprocess.Popen.__init__
     if hasattr(original, "launches"):
@@ -107,6 +117,8 @@ def install() -> None:
 
     def start(self: Any, args: Any, *more: Any, **options: Any) -> None:
         changed = _changed(args, options)
+        if not more:
+            _mark_required(changed, options)
         if batch := parallel_compile.open_batch():
             jobs = int(os.environ.get("GPUWHEEL_JOBS", "1"))
             is_plain = not more and not any(options.get(name) for name in ("stdin", "stdout", "stderr"))

@@ -62,7 +62,7 @@ Value build_wheel(Job& job, const environment::Session& session, const Path& pro
     if (drop_standard || !torch_refused || !contains(script, "BuildExtension") || !contains(script, "++1"))
       throw;
   }
-  job.run().compiles.discard_pending();
+  job.compiles().discard();
   job.progress().count_files(0, {});
   return call_hook(job, session, project, "build_wheel", "compiling again", true);
 }

@@ -61,6 +61,7 @@ void run_cmake(Job& job, const Path& project, const Path& tree, Variables variab
     job.require("configuring", {configure, job.work(), variables, true},
                 "CMake could not configure the project");
     job.progress().count_files(record.files, record.compile_time);
+    compile::require_compiles(variables);
     job.require("compiling", {{"cmake", "--build", folder}, job.work(), variables, true},
                 "the project's build failed");
   });

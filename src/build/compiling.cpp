@@ -5,15 +5,15 @@
 namespace gpuwheel::build {
 namespace {
 
-bool any_compile(const Job& job, compile::Event::Result result) {
-  return std::ranges::count(job.run().compiles.pending(), result, &compile::Event::result) > 0;
+bool any_compile(Job& job, compile::Event::Result result) {
+  return std::ranges::count(job.compiles().events(), result, &compile::Event::result) > 0;
 }
 
 }  // namespace
 
 void with_launcher(Job& job, Variables& variables, const Path& source_folder,
                    const std::function<void()>& compile) {
-  job.run().compiles.activate(variables, source_folder);
+  job.compiles().activate(variables, source_folder);
   if (!job.run().options.compile.shard) {
     compile();
     return;
@@ -32,8 +32,8 @@ void with_launcher(Job& job, Variables& variables, const Path& source_folder,
 }
 
 void count_compiles(Job& job) {
-  for (const Finding& warning : job.run().compiles.close_batch(job.result().id)) job.add_finding(warning);
-  const compile::Events& events = job.run().compiles.batches().back().events;
+  for (const Finding& warning : job.compiles().close()) job.add_finding(warning);
+  const compile::Events events = job.compiles().events();
   // Without events the count from the build's output stands.
   if (events.empty()) return;
   job.result().compiled = static_cast<int>(std::ranges::count_if(events, &compile::Event::was_compiled));

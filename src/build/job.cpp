@@ -71,7 +71,8 @@ Job::Job(Run& run, const plan::PlannedCell& planned, const std::string& position
       lock_(gpuwheel_home() / "locks" / key_, result.id),
       project_lock_(FileLock::if_free(gpuwheel_home() / "locks" / project_key(run))),
       work_(project_lock_ ? gpuwheel_home() / "w" / project_key(run) : own_folder()),
-      progress_(fmt::format("{} {}", position, result.id)) {
+      progress_(fmt::format("{} {}", position, result.id)),
+      compiles_(run.compiles, result.id, run.source.name) {
   const std::string project =
       fmt::format("{}-{:.6}", run.source.name, sha256_hex(run.source.folder.string()));
   result.log = gpuwheel_home() / "logs" / project / (result.id + ".log");

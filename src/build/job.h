@@ -48,6 +48,7 @@ class Job {
   const Cell& cell() const { return planned_->cell; }
   const plan::Settings& settings() const { return planned_->settings; }
   CellResult& result() const { return *result_; }
+  compile::CellCompiles& compiles() { return compiles_; }
   Progress& progress() { return progress_; }
   // Scratch space, empty at first. It is the same for each cell of a project, unless another run is using it,
   // because objects with debug information can be reused only where their paths are equal.
@@ -80,6 +81,7 @@ class Job {
   std::optional<FileLock> project_lock_;
   Path work_;
   Progress progress_;
+  compile::CellCompiles compiles_;
   std::string early_log_;  // a cell that turns out to be up to date keeps the log of its build
   std::optional<File> log_;
   std::uint64_t command_start_ = 0;

@@ -33,6 +33,8 @@ void append_event(const Path& log, const Event& event) {
   Value line = to_value(event);
   line.set("format", record_format).set("warning_id", event.warning_id).set("warning", event.warning);
   if (!event.fixes.empty()) line.set("fixes", event.fixes);
+  if (!event.output.empty()) line.set("output", event.output);
+  line.set("required", event.required).set("bound_to_folder", event.bound_to_folder);
   File(log, File::Mode::append).write(to_compact_json(line) + "\n");
 }
 
@@ -46,7 +48,9 @@ Events read_events(const Path& log) {
       events.push_back({json["source"].text(), static_cast<Event::Result>(index), json["reason"].text(),
                         json["warning_id"].text(), json["warning"].text(), json["began"].integer(),
                         Seconds(json["seconds"].real()), static_cast<std::uint64_t>(json["peak"].integer()),
-                        static_cast<int>(json["restarts"].integer()), json["fixes"].strings()});
+                        static_cast<int>(json["restarts"].integer()), json["fixes"].strings(),
+                        json["output"].text(), json["required"].boolean(),
+                        json["bound_to_folder"].boolean()});
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a killed launcher may leave half a line
     }
   }

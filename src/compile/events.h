@@ -18,7 +18,10 @@ struct Event {
   Seconds time{};
   std::uint64_t peak = 0;
   int restarts = 0;
-  Strings fixes{};  // ids in data/msvc_fixes.toml
+  Strings fixes{};               // ids in data/msvc_fixes.toml
+  std::string output{};          // of a failed compile: the command and the compiler's messages, cut to size
+  bool required = false;         // the build cannot do without this compile; see require_compiles()
+  bool bound_to_folder = false;  // the object can be reused only from the same source and work folder
 
   bool was_reused() const { return result == Result::reused || result == Result::reused_across_pythons; }
   bool was_compiled() const { return result == Result::compiled || result == Result::uncacheable; }

@@ -51,9 +51,16 @@ bool belongs_to_other_shard(const Invocation& invocation, const Options& options
   return invocation.compiles && !relative.empty() && !options.shard->owns(relative);
 }
 
-void record_event(const Event& event, const Path& session) {
+// CMake tries things out below CMakeFiles, also for an external project in the middle of a build.
+bool is_required(const Variables& variables) {
+  return is_switched_on(variables, "GPUWHEEL_COMPILES_REQUIRED") &&
+         std::ranges::count(std::filesystem::current_path(), Path("CMakeFiles")) == 0;
+}
+
+void record_event(Event event, const Path& session) {
   try {
-    if (!session.empty()) append_event(session / "events", event);
+    if (!session.empty()) append_event(Path(variable("GPUWHEEL_CELL")) / "events", event);
+    event.output.clear();
     if (session.empty() && !event.warning.empty()) report::warning(event.warning);
     for (const std::string& id : session.empty() ? event.fixes : Strings()) report::finding(describe_fix(id));
     if (event.result != Event::Result::other_shard) append_event(cache_folder() / "events", event);
@@ -96,6 +103,7 @@ int compile_with_fixes(Strings argv, const Invocation& given, const Options& opt
     flags.remember(status == 0);
     Event event = task.event();
     event.fixes = flags.ids();
+    event.required = is_required(variables);
     if (status == 0) {
       // Without the cache nobody lists the files that were read, and any of the copies may have been.
       append(event.fixes, task.files_read().empty() ? headers.ids : headers.used_by(task.files_read()));

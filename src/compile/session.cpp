@@ -7,6 +7,7 @@
 #include "compile/shared_cache.h"
 #include "io/report.h"
 #include "io/scripts.h"
+#include "io/text_file.h"
 
 namespace gpuwheel::compile {
 namespace {
@@ -41,18 +42,31 @@ Session::Session(const Options& options) : options_(options) {
 
 Session::~Session() = default;
 
-void Session::activate(Variables& variables, const Path& source_root) {
-  if (!folder_) {
-    folder_.emplace(gpuwheel_home() / "runs");
-    if (const auto destination = shared_destination(); destination && options_.cache)
-      shared_ = std::make_unique<SharedCache>(*destination, !may_write_shared_cache(options_),
-                                              folder_->path() / "mail");
+unsigned Session::jobs() const {
+  return options_.jobs > 0 ? options_.jobs : processor_count();
+}
+
+CellCompiles::CellCompiles(Session& session, std::string name, std::string project)
+    : session_(&session), name_(std::move(name)), project_(std::move(project)) {}
+
+void CellCompiles::activate(Variables& variables, const Path& source_root) {
+  const std::scoped_lock lock(session_->mutex_);
+  const Options& options = session_->options_;
+  if (!session_->folder_) {
+    session_->folder_.emplace(gpuwheel_home() / "runs");
+    if (const auto destination = shared_destination(); destination && options.cache)
+      session_->shared_ = std::make_unique<SharedCache>(*destination, !may_write_shared_cache(options),
+                                                        session_->folder_->path() / "mail");
   }
+  if (!folder_) folder_.emplace(session_->folder_->path());
   variables.unset("GPUWHEEL_SHARD");
-  Options settled = options_;
-  if (settled.jobs == 0) settled.jobs = processor_count();
+  variables.unset("GPUWHEEL_COMPILES_REQUIRED");
+  Options settled = options;
+  settled.jobs = session_->jobs();
   settled.export_to(variables);
-  variables.set("GPUWHEEL_SESSION", folder_->path().string());
+  variables.set("GPUWHEEL_SESSION", session_->folder_->path().string());
+  variables.set("GPUWHEEL_CELL", folder_->path().string());
+  variables.set("GPUWHEEL_PROJECT", project_);
   variables.set("GPUWHEEL_SOURCE_ROOT", std::filesystem::absolute(source_root).string());
   variables.set("GPUWHEEL_HOME", gpuwheel_home().string());
   variables.set("GPUWHEEL_CACHE_DIR", cache_folder().string());
@@ -65,7 +79,7 @@ void Session::activate(Variables& variables, const Path& source_root) {
                   own_executable().generic_string() + ";launch");
   variables.set("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(settled.jobs));
   // For a project that starts its compilers in a way that the launcher does not reach.
-  if (options_.jobs > 0) variables.set("MAX_JOBS", std::to_string(options_.jobs));
+  if (options.jobs > 0) variables.set("MAX_JOBS", std::to_string(options.jobs));
 }
 
 void Session::check_time() const {
@@ -73,25 +87,47 @@ void Session::check_time() const {
     throw TimeUp();
 }
 
-Events Session::pending() const {
+void require_compiles(Variables& variables) {
+  variables.set("GPUWHEEL_COMPILES_REQUIRED", "1");
+}
+
+Events CellCompiles::events() const {
   return folder_ ? read_events(folder_->path() / "events") : Events();
 }
 
-void Session::discard_pending() const {
+Strings CellCompiles::running() const {
+  Strings sources;
+  for (const Path& folder : folder_ ? list_folder(folder_->path() / "running") : std::vector<Path>()) {
+    try {
+      if (is_folder(folder)) sources.push_back(read_file(folder / "source"));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the compile has just ended
+    }
+  }
+  return sources;
+}
+
+std::optional<Event> CellCompiles::failure() const {
+  for (const Event& event : events())
+    if (event.required && event.result == Event::Result::failed) return event;
+  return std::nullopt;
+}
+
+void CellCompiles::discard() {
   if (folder_) remove_quietly(folder_->path() / "events");
 }
 
-Findings Session::close_batch(const std::string& name) {
-  batches_.push_back({name, pending()});
-  discard_pending();
-  Findings warnings = shared_ ? shared_->flush() : Findings();
+Findings CellCompiles::close() {
+  const Events all = events();
+  Findings warnings = folder_ && session_->shared_ ? session_->shared_->flush() : Findings();
+  const std::scoped_lock lock(session_->mutex_);
+  session_->batches_.push_back({name_, all});
   std::set<std::string> fixes;
-  for (const Event& event : batches_.back().events) {
+  for (const Event& event : all) {
     if (!event.warning.empty()) warnings.push_back({event.warning_id, Severity::warning, event.warning, ""});
     fixes.insert(event.fixes.begin(), event.fixes.end());
   }
   for (const std::string& id : fixes) warnings.push_back(describe_fix(id));
-  if (std::ranges::any_of(batches_.back().events,
+  if (std::ranges::any_of(all,
                           [](const Event& event) { return event.reason.ends_with(unoptimised_host_code); }))
     warnings.push_back(
         {"host-code-unoptimised", Severity::note,
@@ -101,6 +137,7 @@ Findings Session::close_batch(const std::string& name) {
 }
 
 std::string Session::finish(const Path& trace) const {
+  const std::scoped_lock lock(mutex_);
   const std::string summary = summarise(batches_);
   if (summary.empty()) return {};
   write_file(trace, to_compact_json(trace_of(batches_)));
@@ -109,7 +146,9 @@ std::string Session::finish(const Path& trace) const {
 
 int Session::run(Command command) {
   if (!command.variables) command.variables = Variables::inherited();
-  activate(*command.variables, command.folder.empty() ? std::filesystem::current_path() : command.folder);
+  CellCompiles cell(*this, command.argv.front(), "");
+  cell.activate(*command.variables,
+                command.folder.empty() ? std::filesystem::current_path() : command.folder);
   int status = 1;
   try {
     status = gpuwheel::run(command, Output::inherit,
@@ -117,8 +156,8 @@ int Session::run(Command command) {
   } catch (const TimeUp& stop) {
     report::error(stop.as_error());
   }
-  for (const Finding& warning : close_batch(command.argv.front())) report::finding(warning);
-  if (status == 0 && batches_.back().events.empty() &&
+  for (const Finding& warning : cell.close()) report::finding(warning);
+  if (status == 0 && cell.events().empty() &&
       includes({"make", "nmake"}, Path(command.argv.front()).stem().string()))
     report::note(
         "no compile went through the budget or the cache; give make CC=\"gpuwheel launch cc\" and the like");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "base/error.h"
 #include "compile/options.h"
@@ -22,6 +23,7 @@ struct TimeUp : std::exception {
   }
 };
 
+// One for each run. Safe to use from several threads.
 class Session {
  public:
   explicit Session(const Options& options);
@@ -29,30 +31,55 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // Puts the launcher before the compilers of whatever runs with `variables`.
-  void activate(Variables& variables, const Path& source_root);
   // Throws TimeUp.
   void check_time() const;
-
-  // The compiles since the last batch was closed.
-  Events pending() const;
-  // Before a second try, so that the summary tells of that one.
-  void discard_pending() const;
-  // Files them under `name`, waits for the shared cache, and returns the warnings.
-  Findings close_batch(const std::string& name);
-  const std::vector<Batch>& batches() const { return batches_; }
+  // The most compiles at once.
+  unsigned jobs() const;
   // Writes the trace, and returns the summary. Does neither when nothing went through the launcher.
   std::string finish(const Path& trace) const;
-
-  // For `gpuwheel run`: all of the above around one command. Returns its status.
+  // For `gpuwheel run`: one command as a cell of its own, and the summary. Returns the command's status.
   int run(Command command);
 
  private:
+  friend class CellCompiles;
+
   Options options_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  mutable std::mutex mutex_;
   std::optional<TemporaryFolder> folder_;
   std::unique_ptr<SharedCache> shared_;
   std::vector<Batch> batches_;
 };
+
+// The compiles of one cell, for the use of that cell's thread. Starts nothing until activate().
+class CellCompiles {
+ public:
+  // `project` keeps apart what is remembered of two projects' files of one name.
+  CellCompiles(Session& session, std::string name, std::string project);
+
+  // Puts the launcher before the compilers of whatever runs with `variables`.
+  void activate(Variables& variables, const Path& source_root);
+  // The compiles that have ended so far, also after close().
+  Events events() const;
+  // The sources that are being compiled now.
+  Strings running() const;
+  // The first required compile that failed after the launcher's own retries; see require_compiles().
+  std::optional<Event> failure() const;
+  // Forgets the events before a second try, so that the summary tells of that try.
+  void discard();
+  // Files the events for the summary, waits for the shared cache, and returns the warnings.
+  Findings close();
+
+ private:
+  Session* session_;
+  std::string name_;
+  std::string project_;
+  std::optional<TemporaryFolder> folder_;
+};
+
+// Says that the build fails if any compile under a command with these `variables` does, as under
+// `cmake --build`. Other compiles may be questions to the compiler, whose failure is an answer. Inside a
+// Python build, data/python/required_compiles.py decides.
+void require_compiles(Variables& variables);
 
 }  // namespace gpuwheel::compile

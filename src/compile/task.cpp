@@ -39,7 +39,7 @@ Task::Task(Invocation invocation, const Options& options, const Path& session, s
       // One for all runs, which share the memory. A home on a network drive serves several machines.
       queue_(gpuwheel_home() / "queues" / sha256_hex(host_name()).substr(0, 8)),
       cache_(cache_folder(), !session.empty() && is_folder(session / "mail") ? session / "mail" : Path()),
-      history_(History::load(cache_folder(), label)),
+      history_(History::load(cache_folder(), invocation_.variables.get("GPUWHEEL_PROJECT") + label)),
       event_{.source = std::move(label), .began = wall_clock()},
       tools_(cache_.path_of("00-tools.digests")) {
   invocation_.variables.set("GPUWHEEL_LAUNCHED", "1");
@@ -93,6 +93,7 @@ int Task::perform(const TryAgain& will_try_again) {
   }
   if (headers_) headers_->save();
   tools_.save();
+  event_.bound_to_folder = key_ && invocation_.embeds_paths;
   return status;
 }
 
@@ -261,7 +262,10 @@ void Task::write_to_cache(const std::function<void()>& write) {
 
 int Task::compile(const std::optional<Product>& audited, const TryAgain& will_try_again) {
   QueuePlace place(queue(), options_, ticket());
-  Attempt done = supervise(place, scratch(), [this](unsigned threads) {
+  std::optional<TemporaryFolder> running;
+  Attempt done = supervise(place, scratch(), [&](unsigned threads) {
+    if (const Path cell = invocation_.variables.get("GPUWHEEL_CELL"); !running && is_folder(cell))
+      write_file(running.emplace(cell / "running").path() / "source", event_.source);
     if (key_) paths_.emplace(invocation_.folders);
     return command(threads);
   });
@@ -281,12 +285,16 @@ int Task::compile(const std::optional<Product>& audited, const TryAgain& will_tr
   write_stream(Stream::err, done.output.err);
   if (done.output.status != 0) {
     event_.result = Event::Result::failed;
+    event_.output =
+        (display_command(invocation_.argv) + "\n" + done.output.out + done.output.err).substr(0, 64 * 1024);
     return done.output.status;
   }
   attempt([&] {
     history_ = {done.threads == 1 ? arguments_digest(invocation_) : "", done.peak / done.threads, done.time,
                 key_ ? key_->fields : history_.key_fields};
-    write_to_cache([&] { history_.save(cache_folder(), event_.source); });
+    write_to_cache([&] {
+      history_.save(cache_folder(), invocation_.variables.get("GPUWHEEL_PROJECT") + event_.source);
+    });
     if (!key_) return;
     product.object = read_file(invocation_.object, 4 * gib);
     if (audited) {

@@ -334,3 +334,38 @@ def test_a_project_that_looks_at_each_object_gets_its_compiles_in_order(builder,
     """
     project = plain_project(tmp_path / "p", files={"setup.py": setup, "a.c": "int a;", "b.c": "int b;"})
     assert builder("build", project, *CELL, "--jobs", "2", "--json").json["cells"][0]["compiled"] == 2
+
+
+def test_only_a_compile_whose_failure_fails_the_build_is_required(builder, tmp_path):
+    compiler = f"""
+        #!/bin/sh
+        for word; do case $word in [a-z]*.c) echo $word=$GPUWHEEL_COMPILES_REQUIRED >> {tmp_path}/seen;; esac; done
+        exec gcc "$@"
+    """
+    setup = f"""
+        import os
+        from setuptools import Extension, setup
+        from setuptools.command.build_ext import build_ext
+
+        class Own(build_ext):
+            def build_extensions(self):
+                self.compiler.compile(["probe.c"])
+                super().build_extensions()
+
+            def build_extension(self, ext):
+                if ext.name != "caught":
+                    return super().build_extension(ext)
+                try:
+                    super().build_extension(ext)
+                except Exception:
+                    pass
+
+        os.environ["CC"] = "{tmp_path}/my-gcc"
+        modules = [Extension(n, [n + ".c"], optional=n == "optional") for n in ("caught", "optional", "needed")]
+        setup(name="plain", ext_modules=modules, cmdclass={{"build_ext": Own}})
+    """
+    write(tmp_path, {"my-gcc": compiler})
+    sources = {f"{name}.c": "int n;" for name in ("probe", "caught", "optional")}
+    project = plain_project(tmp_path / "p", files={"setup.py": setup, "needed.c": "int broken(", **sources})
+    builder("build", project, *CELL, status=1)
+    assert (tmp_path / "seen").read_text().split() == ["probe.c=", "caught.c=", "optional.c=", "needed.c=1"]
