@@ -87,9 +87,7 @@ def test_a_terminal_gets_one_live_line_and_a_closing_table(builder, tmp_path):
     write(project, {"setup.py": fake + (project / "setup.py").read_text()})
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 120))
-    with builder.start(
-        "build", project, *CELL, stderr=terminal, env={"CI": None, "TERM": "xterm"}
-    ) as process:
+    with builder.start("build", project, *CELL, stderr=terminal, env={"TERM": "xterm"}) as process:
         table = process.stdout.read().decode()
     shown = os.read(screen, 1 << 16).decode()
     assert "\r\x1b[K[1/1] linux-cp311-torch2.11.0-cu130: compiling, 2/4 files, about " in shown

@@ -122,7 +122,7 @@ def at_a_terminal(gpuwheel, answer, *arguments):
     tty.setraw(theirs)  # Wine does so only as it starts to read, and would miss an Enter typed before that
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     screen, deadline = b"", time.monotonic() + 300
-    with gpuwheel.start(*arguments, env={"CI": None, "TERM": "xterm"}, **streams) as process:
+    with gpuwheel.start(*arguments, env={"TERM": "xterm"}, **streams) as process:
         try:
             while (ready := select.select([ours], [], [], 0.2)[0]) or process.poll() is None:
                 assert time.monotonic() < deadline, screen

@@ -12,6 +12,11 @@ from tools.dev import wine
 from tools.dev.build import build
 from tools.dev.shell import locked
 
+# gpuwheel behaves otherwise in CI and in an active environment. A test that wants either sets the variable.
+NOT_INHERITED = dict.fromkeys(
+    ["CI", "TF_BUILD", "JENKINS_URL", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID", "VIRTUAL_ENV"]
+)
+
 
 @cache
 def executable(system):
@@ -60,7 +65,7 @@ class Program:
         return windows_path(value) if self.system == "windows" and isinstance(value, Path) else str(value)
 
     def start(self, *arguments, env=None, cwd=None, **options):
-        changes = {"GPUWHEEL_HOME": self.home, "VIRTUAL_ENV": None, **self.variables, **(env or {})}
+        changes = {"GPUWHEEL_HOME": self.home, **NOT_INHERITED, **self.variables, **(env or {})}
         argv = [self.installed or executable(self.system), *map(self.native, arguments)]
         if self.system == "windows":
             changes = {**wine.start(), **changes}
