@@ -7,7 +7,7 @@
 
 namespace gpuwheel {
 
-// Excludes other processes while it lives. A killed holder leaves no stale lock.
+// Excludes other processes and threads while it lives. A killed holder leaves no stale lock.
 class FileLock {
  public:
   // Waits for the lock, and says that it waits for `subject` unless that is empty.

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <thread>
 
 #include "base/unicode.h"
 #include "platform/system.h"
@@ -12,11 +13,14 @@
 namespace gpuwheel::report {
 namespace {
 
-constexpr std::string_view erase_line = "\r\x1b[K";
+struct StatusLine {
+  std::thread::id thread;
+  std::string text;
+};
 
 struct Screen {
-  std::mutex mutex;
-  std::string status;
+  std::recursive_mutex mutex;
+  std::vector<StatusLine> status;  // the cursor rests at the end of the last line
   std::atomic<bool> lost_data = false;
 };
 
@@ -25,11 +29,27 @@ Screen& screen() {
   return instance;
 }
 
+// Leaves the cursor at the start of the first status line.
+std::string erase_status() {
+  constexpr std::string_view erase_line = "\r\x1b[K";
+  constexpr std::string_view line_up = "\x1b[A";
+  std::string codes;
+  for (std::size_t i = 0; i < screen().status.size(); ++i)
+    codes.append(i > 0 ? line_up : "").append(erase_line);
+  return codes;
+}
+
+std::string status_text() {
+  Strings lines;
+  for (const StatusLine& line : screen().status) lines.push_back(line.text);
+  return join(lines, "\n");
+}
+
 void write_above_status(Stream stream, std::string_view text) {
   const std::scoped_lock lock(screen().mutex);
-  if (!screen().status.empty()) write_stream(Stream::err, erase_line);
+  if (!screen().status.empty()) write_stream(Stream::err, erase_status());
   if (!write_stream(stream, text) && stream == Stream::out) screen().lost_data = true;
-  if (!screen().status.empty()) write_stream(Stream::err, screen().status);
+  if (!screen().status.empty()) write_stream(Stream::err, status_text());
 }
 
 // Messages quote logs and file names, whose control characters must not reach the terminal.
@@ -119,9 +139,21 @@ void status(std::string_view text) {
   take_columns(overflow, std::max(terminal_width(Stream::err), 2) - 1);
   const std::string line = printable(text.substr(0, text.size() - overflow.size()));
   const std::scoped_lock lock(screen().mutex);
-  if (line == screen().status) return;
-  screen().status = line;
-  write_stream(Stream::err, fmt::format("{}{}", erase_line, line));
+  std::vector<StatusLine>& lines = screen().status;
+  const auto own = std::ranges::find(lines, std::this_thread::get_id(), &StatusLine::thread);
+  if (line == (own == lines.end() ? "" : own->text)) return;
+  const std::string erase = erase_status();
+  if (own == lines.end())
+    lines.push_back({std::this_thread::get_id(), line});
+  else if (line.empty())
+    lines.erase(own);
+  else
+    own->text = line;
+  write_stream(Stream::err, erase + status_text());
+}
+
+std::unique_lock<std::recursive_mutex> keep_together() {
+  return std::unique_lock(screen().mutex);
 }
 
 std::string format_finding(const Finding& finding) {

@@ -1,6 +1,7 @@
 // What the user reads. Data goes to standard output, everything else to standard error. Thread-safe.
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,8 +26,11 @@ void error(const Error& error);
 
 // Whether standard error is a terminal outside CI, so that status() shows anything.
 bool is_live();
-// A last line that the next call overwrites. Empty text removes it.
+// The calling thread's live line below all other output, which the thread's next call overwrites. Empty text
+// removes the line.
 void status(std::string_view text);
+// Keeps the output of other threads from coming between the calling thread's lines.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> keep_together();
 
 // Text for data(): a finding with its hint, and rows in aligned columns.
 std::string format_finding(const Finding& finding);

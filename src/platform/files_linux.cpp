@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "platform/disk_full.h"
 #include "platform/files.h"
+#include "platform/guardian.h"
 #include "platform/system.h"
 
 namespace gpuwheel {
@@ -91,8 +92,14 @@ bool File::try_lock() {
   return false;
 }
 
+void File::keep_lock_until_children_end() {
+  Guardian::share_lock(static_cast<int>(handle_));
+}
+
 void File::close() noexcept {
-  if (handle_ >= 0) ::close(static_cast<int>(std::exchange(handle_, -1)));
+  if (handle_ < 0) return;
+  Guardian::release_lock(static_cast<int>(handle_));
+  ::close(static_cast<int>(std::exchange(handle_, -1)));
 }
 
 FileStatus status_of(const Path& path, bool follow_links) {

@@ -142,6 +142,10 @@ bool File::try_lock() {
   return false;
 }
 
+void File::keep_lock_until_children_end() {
+  // Nothing to do: Windows ends the job objects of a killed process as it closes the process's handles.
+}
+
 void File::close() noexcept {
   if (handle_ != -1) CloseHandle(as_handle(std::exchange(handle_, -1)));
 }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "platform/guardian.h"
 #include "platform/process.h"
 #include "platform/process_tree.h"
 
@@ -83,30 +84,6 @@ void wait_for(pid_t process) {
   while (waitpid(process, nullptr, 0) < 0 && errno == EINTR) {
   }
 }
-
-// A copy of this process that ends the tree of `root` should this one be killed. It shares this one's locks,
-// so the next run waits until no compiler writes to the work folder any more.
-class Guardian {
- public:
-  explicit Guardian(pid_t root) : alive_(make_pipe()), id_(fork()) {
-    if (id_ != 0) return;
-    setsid();
-    alive_.write = Descriptor();
-    for (char byte = 0; read(alive_.read.get(), &byte, 1) < 0 && errno == EINTR;) {
-    }
-    end_process_tree(root);
-    _exit(0);
-  }
-  Guardian(const Guardian&) = delete;
-  Guardian& operator=(const Guardian&) = delete;
-  ~Guardian() {
-    if (id_ > 0 && kill(id_, SIGKILL) == 0) wait_for(id_);
-  }
-
- private:
-  Pipe alive_;
-  pid_t id_;
-};
 
 }  // namespace
 
