@@ -46,7 +46,7 @@ std::string setup_script(const Path& project) {
 
 // MSVC reports a standard that is too old as ordinary syntax errors, so there no first try can tell.
 bool needs_newer_standard(const Cell& cell) {
-  return cell.os == Os::windows && Version::leading(cell.torch) >= Version{2, 13};
+  return cell.target.os == Os::windows && cell.torch().release() >= Version{2, 13};
 }
 
 // Many projects name the C++ standard of the torch of their day, which a newer torch refuses.
@@ -70,9 +70,9 @@ Value build_wheel(Job& job, const environment::Session& session, const Path& pro
 // What torch's cpp_extension needs of setuptools, and does not always declare.
 Strings setuptools_bounds(const Cell& cell) {
   // It imports pkg_resources.packaging.
-  if (Version::leading(cell.torch) < Version{2, 2}) return {"setuptools<70"};
+  if (cell.torch().release() < Version{2, 2}) return {"setuptools<70"};
   // Without ninja it reaches nvcc by replacing spawn(), which later releases no longer call.
-  return cell.os == Os::windows ? Strings{"setuptools<84"} : Strings{};
+  return cell.target.os == Os::windows ? Strings{"setuptools<84"} : Strings{};
 }
 
 // What older projects take for granted.
@@ -88,10 +88,10 @@ Strings undeclared_requirements(const Path& project, const Variables& variables)
 
 void install_requirements(Job& job, environment::Session& session, const Strings& requirements) {
   for (const std::string& unmet : session.require(requirements, "build requirements"))
-    job.add_finding(
-        {"torch-requirement-ignored", Severity::note,
-         fmt::format("the project asks to be built with `{}`; it gets torch {}", unmet, job.cell().torch),
-         ""});
+    job.add_finding({"torch-requirement-ignored", Severity::note,
+                     fmt::format("the project asks to be built with `{}`; it gets torch {}", unmet,
+                                 job.cell().torch().to_string()),
+                     ""});
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ Path run_backend(Job& job, environment::Session& session, const Path& project, i
   if (const Strings dropped = answer["dropped_standards"].strings(); !dropped.empty())
     job.add_finding({"cxx-standard-raised", Severity::note,
                      fmt::format("setup.py asks for an older C++ than torch {} needs, so {} is left out",
-                                 job.cell().torch, join_words(dropped, "and")),
+                                 job.cell().torch().to_string(), join_words(dropped, "and")),
                      "remove the flag, and torch names the standard that it needs"});
   for (const std::string& library : answer["operator_libraries"].strings())
     job.add_finding({"no-module-entry-point", Severity::note,

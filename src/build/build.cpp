@@ -87,7 +87,7 @@ Results build_all(const Options& options) {
     report::note(
         fmt::format("{} dropped; `gpuwheel plan` gives the reasons", counted(plan.dropped.size(), "cell")));
 
-  const auto is_local = [](const plan::PlannedCell& planned) { return planned.cell.os == host_os(); };
+  const auto is_local = [](const plan::PlannedCell& planned) { return planned.cell.target.os == host_os(); };
   std::vector<plan::PlannedCell> local;
   std::ranges::copy_if(plan.cells, std::back_inserter(local), is_local);
   const std::size_t local_cells = local.size();

@@ -49,7 +49,7 @@ void run_cmake(Job& job, const Path& project, const Path& tree, Variables variab
   set_compile_variables(job, variables);
   stand_in_for_nvcc(job, variables);
   // The same layout on every distribution.
-  std::map<std::string, std::string> cache{{"CMAKE_BUILD_TYPE", job.cell().config},
+  std::map<std::string, std::string> cache{{"CMAKE_BUILD_TYPE", job.cell().config()},
                                            {"CMAKE_INSTALL_PREFIX", tree.generic_string()},
                                            {"CMAKE_INSTALL_LIBDIR", "lib"}};
   for (const auto& [name, value] : job.planned().library->cmake) cache[name] = value;

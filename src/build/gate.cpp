@@ -153,7 +153,7 @@ verify::Options gate_options(const Job& job) {
   options.archs = job.cell().archs;
   options.backend = job.cell().backend.kind;
   options.require_device_code = job.settings().require_device_code && !job.cell().backend.is_cpu();
-  options.debug = job.cell().config == "Debug";
+  options.debug = job.cell().config() == "Debug";
   return options;
 }
 
@@ -170,8 +170,8 @@ void add_report(Job& job, const verify::Report& report) {
 
 Strings driver_libraries(const Cell& cell) {
   if (!cell.backend.is_cuda()) return {};
-  return cell.os == Os::windows ? Strings{"nvcuda.dll", "nvml.dll"}
-                                : Strings{"libcuda.so.1", "libnvidia-ml.so.1"};
+  return cell.target.os == Os::windows ? Strings{"nvcuda.dll", "nvml.dll"}
+                                       : Strings{"libcuda.so.1", "libnvidia-ml.so.1"};
 }
 
 bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,

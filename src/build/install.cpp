@@ -11,7 +11,7 @@ namespace gpuwheel::build {
 InstallTarget find_install_target(const plan::Plan& plan) {
   if (!plan.cells.empty() && plan.cells.front().library)
     throw Error::usage("--install is for wheels, and this is a native library");
-  const Path named = plan.cells.empty() ? Path() : plan.cells.front().cell.interpreter;
+  const Path named = plan.cells.empty() ? Path() : plan.cells.front().cell.interpreter();
   const std::optional<environment::Python> python =
       named.empty() ? environment::active_python() : environment::probe_python(named);
   if (!python)
@@ -22,8 +22,9 @@ InstallTarget find_install_target(const plan::Plan& plan) {
                        "install torch there first");
   for (const plan::PlannedCell& planned : plan.cells)
     if (const Cell& cell = planned.cell;
-        cell.os == host_os() && cell.python == python->version && cell.backend == python->torch->backend &&
-        Version::leading(cell.torch).series() == Version::leading(python->torch->version).series())
+        cell.target.os == host_os() && cell.python() == python->version &&
+        cell.backend == python->torch->backend &&
+        cell.torch().series() == Version::leading(python->torch->version).series())
       return {*python, cell.id()};
   throw Error::usage(
       fmt::format("no cell fits `{}`", python->executable),

@@ -19,8 +19,8 @@ bool uses_cxx11_abi(const environment::Session& session) {
 
 std::string torch_requirement(const Job& job) {
   if (job.settings().pin_torch == plan::TorchPin::none) return {};
-  if (job.settings().pin_torch == plan::TorchPin::exact) return "torch==" + job.cell().torch;
-  return fmt::format("torch=={}.*", Version::leading(job.cell().torch).series().to_string());
+  if (job.settings().pin_torch == plan::TorchPin::exact) return "torch==" + job.cell().torch().to_string();
+  return fmt::format("torch=={}.*", job.cell().torch().series().to_string());
 }
 
 // Nothing here tells of the build machine or the hour, so that equal builds give equal wheels.

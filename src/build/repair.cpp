@@ -36,12 +36,12 @@ Strings libraries_of_torch(const Path& torch, Os os) {
 
 Path repair_wheel(Job& job, environment::Session session, const Path& wheel,
                   const std::vector<Path>& library_folders) {
-  const bool windows = job.cell().os == Os::windows;
+  const bool windows = job.cell().target.os == Os::windows;
   const std::string tool = windows ? "delvewheel" : "auditwheel";
   session.require(windows ? Strings{"delvewheel"} : Strings{"auditwheel>=6.3", "patchelf"},
                   "tools that repair a wheel");
 
-  Strings excluded = libraries_of_torch(session.python().torch->folder, job.cell().os);
+  Strings excluded = libraries_of_torch(session.python().torch->folder, job.cell().target.os);
   append(excluded, driver_libraries(job.cell()));
   append(excluded, job.settings().repair_exclude);
   const Path folder = job.work() / "repaired";

@@ -75,7 +75,7 @@ Path borrow_wheel(const Job& job, const std::string& shared_inputs, Record& reco
   if (maker == run.wheels_for_any_python.end()) return {};
   const Record made = Record::load(run.record_file(maker->second));
   if (!made.inputs.starts_with(shared_inputs) || !made.is_in(run.options.out) ||
-      !wheel::fits_python(wheel::WheelName::of(made.artifact), job.cell().python))
+      !wheel::fits_python(wheel::WheelName::of(made.artifact), job.cell().python()))
     return {};
   record.outside = made.outside;
   return run.options.out / made.artifact;

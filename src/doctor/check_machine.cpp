@@ -69,12 +69,12 @@ std::optional<Finding> check_gpu(const toolchain::Gpu& gpu, const Target& target
                                gpu_label(gpu)),
                    "to use the wheel here, add `--arch native`"};
   // Any other torch may hold what its maker chose.
-  if (!cell.backend.is_cuda() || compatibility().find_torch(Version::leading(cell.torch)) == nullptr)
+  if (!cell.backend.is_cuda() || compatibility().find_torch(cell.torch().release()) == nullptr)
     return std::nullopt;
-  const Archs official = compatibility().official_archs(Version::leading(cell.torch), cell.backend);
+  const Archs official = compatibility().official_archs(cell.torch().release(), cell.backend);
   if (official.empty() || any_runs_on(official, gpu.arch)) return std::nullopt;
   return Finding{"no-kernel-image", Severity::warning,
-                 fmt::format("the official torch {} for {} has no code for {}", cell.torch,
+                 fmt::format("the official torch {} for {} has no code for {}", cell.torch().to_string(),
                              cell.backend.to_string(), gpu_label(gpu)),
                  "to use the wheel here, choose another --backend or --torch"};
 }

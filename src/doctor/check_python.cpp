@@ -107,7 +107,8 @@ std::optional<Finding> check_wheel_version(const Path& file, const wheel::WheelN
 // For ROCm on Windows, torch turns each space in an include folder into a backslash. A build names such
 // folders by their short names (data/python/hip_includes.py), which a volume need not keep.
 Findings check_spaces(const Target& target) {
-  if (target.cell.os != Os::windows || !target.cell.backend.is_rocm() || target.cell.torch.empty()) return {};
+  if (target.cell.target.os != Os::windows || !target.cell.backend.is_rocm() || target.cell.torch().empty())
+    return {};
   Findings findings;
   const auto check = [&](const Path& folder, const std::string& hint) {
     if (contains(short_spelling(folder).string(), " "))
@@ -129,7 +130,7 @@ Findings check_spaces(const Target& target) {
 Findings check_python(const Target& target, const toolchain::Choice& choice) {
   Findings findings = check_spaces(target);
   if (!target.python) return findings;
-  append(findings, check_python_headers(target.cell.os, *target.python));
+  append(findings, check_python_headers(target.cell.target.os, *target.python));
   if (target.python->torch && !target.is_bare())
     append(findings, check_cxx11_abi(*target.python->torch, target.request.variables));
   if (choice.compiler && !choice.compiler->is_msvc())

@@ -101,8 +101,8 @@ void add_pytorch_needs(const Path& folder, Target& target) {
   request.torch_version = is_file(version) ? Version::leading(read_text(version)).to_string() : "2";
   request.variables.set("USE_CUDA", request.backend.is_cuda() ? "1" : "0");
   request.variables.set("USE_ROCM", request.backend.is_rocm() ? "1" : "0");
-  request.rocm_packages =
-      required_rocm_packages(public_cmake(folder, "LoadHIP.cmake"), target.cell.os, request.backend.version);
+  request.rocm_packages = required_rocm_packages(public_cmake(folder, "LoadHIP.cmake"), target.cell.target.os,
+                                                 request.backend.version);
   const std::string cmake = public_cmake(folder, "cuda.cmake");
   for (const Value::Member& library : toolchain::toolchain_facts()["cuda"]["libraries"].members())
     if (contains(cmake, "CUDA::" + library.key)) request.cuda_libraries.push_back(library.key);

@@ -32,7 +32,7 @@ std::vector<Target> bare_targets(const Path& folder, const plan::Options& option
   const plan::Request asked = plan::read_request(options);
   const std::optional<environment::Python> python =
       asked.interpreters.empty() ? environment::active_python() : asked.interpreters.front();
-  plan::PlannedCell planned{{.os = host_os()}, {.env = asked.env}};
+  plan::PlannedCell planned{{.target = {host_os()}}, {.env = asked.env}};
   const Archs archs =
       asked.arch ? gpu_names().parse_list(asked.arch->list, toolchain::find_gpus().archs()) : Archs{};
 
@@ -63,8 +63,8 @@ Targets planned_targets(const Path& folder, const plan::Options& options) {
   Targets targets{.findings = plan.notes};
   std::map<Path, std::optional<environment::Python>> pythons = {{Path(), std::nullopt}};
   for (const plan::PlannedCell& planned : plan.cells) {
-    if (planned.cell.os != host_os()) continue;
-    const Path& interpreter = planned.cell.interpreter;
+    if (planned.cell.target.os != host_os()) continue;
+    const Path& interpreter = planned.cell.interpreter();
     if (!pythons.contains(interpreter)) pythons[interpreter] = environment::probe_python(interpreter);
     targets.list.push_back(make_target(planned, pythons[interpreter], Variables::inherited()));
   }
@@ -84,7 +84,7 @@ Target make_target(const plan::PlannedCell& planned, std::optional<environment::
   plan::apply_env(planned.settings, variables);
   target.request = {.backend = planned.cell.backend,
                     .archs = planned.cell.archs,
-                    .torch_version = planned.cell.torch,
+                    .torch_version = planned.cell.torch().to_string(),
                     .variables = std::move(variables),
                     .allow_unsupported_compiler = planned.settings.allow_unsupported_compiler};
   if (target.python) {

@@ -16,7 +16,7 @@ struct Target {
   std::optional<environment::Python> python;  // nothing where gpuwheel would make the environment
   toolchain::Request request;
 
-  bool is_bare() const { return cell.torch.empty() && !cell.is_library(); }
+  bool is_bare() const { return cell.torch().empty() && !cell.is_library(); }
   std::string title() const { return is_bare() ? cell.backend.to_string() : cell.id(); }
 };
 

@@ -23,10 +23,10 @@ void confirm_torch(const Python& python, const Cell& cell, const std::string& or
   const Torch& torch = *python.torch;
   const bool same_backend = torch.backend.kind == cell.backend.kind &&
                             torch.backend.version.series() == cell.backend.version.series();
-  if (same_backend && Version::leading(torch.version) == Version::leading(cell.torch)) return;
+  if (same_backend && Version::leading(torch.version) == cell.torch().release()) return;
   const Error error(
       fmt::format("{} has torch {} for {}, but this cell needs {} for {}", origin, torch.version,
-                  torch.backend.to_string(), cell.torch, cell.backend.to_string()),
+                  torch.backend.to_string(), cell.torch().to_string(), cell.backend.to_string()),
       "", hint);
   if (same_backend) throw error.with_id("torch-abi-mismatch");
   throw error.with_id(torch.backend.is_cpu() ? "torch-cpu-only" : "cuda-torch-mismatch");
@@ -75,18 +75,18 @@ Strings choose_interpreter(const PythonVersion& version) {
 
 void make_environment(const Cell& cell, const TorchSource& source, const Path& folder, const Runner& run) {
   remove_tree(folder);
-  Strings venv = cell.base_python.empty() ? choose_interpreter(cell.python)
-                                          : Strings{"--python", cell.base_python.string()};
+  Strings venv = cell.base_python().empty() ? choose_interpreter(cell.python())
+                                            : Strings{"--python", cell.base_python().string()};
   venv.insert(venv.begin(), {"venv", "--no-project", folder.string()});
-  run(fmt::format("making a Python {} environment", cell.python.to_string()), uv_command(venv),
-      fmt::format("cannot get a Python {} that has its headers", cell.python.to_string()));
-  run(fmt::format("installing torch {} for {}", cell.torch, cell.backend.to_string()),
+  run(fmt::format("making a Python {} environment", cell.python().to_string()), uv_command(venv),
+      fmt::format("cannot get a Python {} that has its headers", cell.python().to_string()));
+  run(fmt::format("installing torch {} for {}", cell.torch().to_string(), cell.backend.to_string()),
       torch_install(cell, source, folder),
-      fmt::format("cannot install torch {} for {}", cell.torch, cell.backend.to_string()));
+      fmt::format("cannot install torch {} for {}", cell.torch().to_string(), cell.backend.to_string()));
   // Many setup scripts import these without declaring them. torch before 2.3 cannot use NumPy 2.
   run("installing build tools",
       uv_command({"pip", "install", "--python", folder.string(), "ninja", "packaging", "setuptools", "wheel",
-                  Version::leading(cell.torch) < Version{2, 3} ? "numpy<2" : "numpy"}),
+                  cell.torch().release() < Version{2, 3} ? "numpy<2" : "numpy"}),
       "cannot install the build tools");
 }
 
@@ -148,17 +148,18 @@ void borrow_development_files(const Python& python, Variables& variables, const 
 }
 
 Python prepare_python(const Cell& cell, const TorchSource& configured, const Runner& run) {
-  if (!cell.interpreter.empty()) {
-    Python python = probe_python(cell.interpreter);
-    confirm_torch(python, cell, fmt::format("`{}`", cell.interpreter),
+  if (!cell.interpreter().empty()) {
+    Python python = probe_python(cell.interpreter());
+    confirm_torch(python, cell, fmt::format("`{}`", cell.interpreter()),
                   "install that torch there, or give --python a version, and gpuwheel makes an environment");
     return python;
   }
   const TorchSource source = locate_torch(cell, configured);
   const std::string index = without_secrets(source.place);
-  const std::string origin = index + cell.base_python.string();
-  const std::string name = fmt::format("{}-{}-{}{}", cell.python.tag(), cell.torch, cell.backend.to_string(),
-                                       origin.empty() ? "" : "-" + sha256_hex(origin).substr(0, 6));
+  const std::string origin = index + cell.base_python().string();
+  const std::string name =
+      fmt::format("{}-{}-{}{}", cell.python().tag(), cell.torch().to_string(), cell.backend.to_string(),
+                  origin.empty() ? "" : "-" + sha256_hex(origin).substr(0, 6));
   const Path folder = gpuwheel_home() / "envs" / name;
   const FileLock lock(folder.string() + ".lock", "the environment " + name);
   const Path mark = folder / "gpuwheel-ready";

@@ -83,11 +83,11 @@ TorchSource locate_torch(const Cell& cell, TorchSource configured) {
     return configured;
   }
   constexpr std::string_view official = "https://download.pytorch.org/whl";
-  if (contains(cell.torch, "dev")) return {fmt::format("{}/nightly/{}", official, backend)};
-  const TorchFacts* facts = compatibility().find_torch(Version::leading(cell.torch));
+  if (cell.torch().is_nightly()) return {fmt::format("{}/nightly/{}", official, backend)};
+  const TorchFacts* facts = compatibility().find_torch(cell.torch().release());
   const bool has_backend =
-      cell.os == Os::windows ? cell.backend.is_cpu() : facts != nullptr && facts->pypi == cell.backend;
-  if (has_backend && (facts == nullptr || std::ranges::count(facts->not_on_pypi, cell.python) == 0))
+      cell.target.os == Os::windows ? cell.backend.is_cpu() : facts != nullptr && facts->pypi == cell.backend;
+  if (has_backend && (facts == nullptr || std::ranges::count(facts->not_on_pypi, cell.python()) == 0))
     return {};
   return {fmt::format("{}/{}", official, backend)};
 }
@@ -97,9 +97,9 @@ std::string pinned_torch_version(const Cell& cell, const Strings& wheels) {
   std::set<std::string> labels;
   for (const std::string& file : wheels)
     if (const std::optional<wheel::WheelName> name = wheel::WheelName::parse(file);
-        name && name->distribution == "torch" && name->public_version() == cell.torch &&
-        wheel::fits_python(*name, cell.python) &&
-        (name->platform == "any" || name->platform.starts_with("win") == (cell.os == Os::windows)))
+        name && name->distribution == "torch" && name->public_version() == cell.torch().to_string() &&
+        wheel::fits_python(*name, cell.python()) &&
+        (name->platform == "any" || name->platform.starts_with("win") == (cell.target.os == Os::windows)))
       labels.insert(name->local());
 
   // PyTorch labels a build `rocm7.14`, and AMD `rocm7.14.0` and `rocm7.14.1`.
@@ -109,7 +109,7 @@ std::string pinned_torch_version(const Cell& cell, const Strings& wheels) {
         (cell.backend.is_rocm() && rocm_release_in(label).starts_with(cell.backend.version)))
       fitting.push_back(label);
   if (!fitting.empty())
-    return cell.torch + "+" + std::ranges::max(fitting, {}, [](const std::string& label) {
+    return cell.torch().to_string() + "+" + std::ranges::max(fitting, {}, [](const std::string& label) {
              const Version release = rocm_release_in(label);
              return std::tuple(label == "rocm" + release.to_string(), release, label);
            });
@@ -119,11 +119,12 @@ std::string pinned_torch_version(const Cell& cell, const Strings& wheels) {
     return !release.empty() && release.series() != cell.backend.version.series();
   };
   if (cell.backend.is_rocm() && !labels.empty() && std::ranges::all_of(labels, is_other_rocm))
-    throw Error(fmt::format("the index has no torch {} for {}", cell.torch, cell.backend.to_string()),
-                "it has that torch for " + printable(join_words({labels.begin(), labels.end()}, "and")),
-                "name one of those with --backend, or another torch with --torch")
+    throw Error(
+        fmt::format("the index has no torch {} for {}", cell.torch().to_string(), cell.backend.to_string()),
+        "it has that torch for " + printable(join_words({labels.begin(), labels.end()}, "and")),
+        "name one of those with --backend, or another torch with --torch")
         .with_id("cuda-torch-mismatch");
-  return cell.torch;
+  return cell.torch().to_string();
 }
 
 Command torch_install(const Cell& cell, TorchSource source, const Path& folder) {

@@ -16,8 +16,8 @@ std::map<std::string, std::optional<Os>> systems_of(const wheel::WheelName& name
   if (name.platform == "any") return {{"Linux", Os::linux}, {"Windows", Os::windows}};
   std::map<std::string, std::optional<Os>> systems;
   for (const std::string& tag : split(name.platform, ".")) {
-    const std::optional<wheel::Platform> platform = wheel::Platform::parse(tag);
-    if (!platform || platform->musl || platform->machine != "x86_64")
+    const std::optional<Platform> platform = Platform::parse(tag);
+    if (!platform || platform->musl || platform->cpu != "x86_64")
       systems[tag] = std::nullopt;
     else
       systems[platform->os == Os::windows ? "Windows" : "Linux"] = platform->os;
@@ -42,7 +42,10 @@ Value torch_index_of(const Variant& variant, std::optional<Os> os) {
   const std::optional<Backend> backend = Backend::parse(variant.backend);
   if (!os || facts == nullptr || !backend || std::ranges::count(facts->backends_on(*os), *backend) == 0)
     return {};
-  return environment::locate_torch({.os = *os, .torch = variant.torch, .backend = *backend}, {}).place;
+  return environment::locate_torch(
+             {.target = {*os}, .backend = *backend, .kind = WheelCell{.torch = TorchVersion(variant.torch)}},
+             {})
+      .place;
 }
 
 // Releases before pre-releases, and the newest first.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace gpuwheel {
@@ -48,6 +49,27 @@ struct PythonVersion {
   std::string library_stem() const;  // python312, python313t: its DLL and import library on Windows
 
   auto operator<=>(const PythonVersion&) const = default;
+};
+
+// A build of torch, without its local part: `2.11.0`, `2.17.0.dev20261201`.
+class TorchVersion {
+ public:
+  TorchVersion() = default;
+  explicit TorchVersion(std::string text) : text_(std::move(text)), release_(Version::leading(text_)) {}
+
+  bool empty() const { return text_.empty(); }
+  const std::string& to_string() const { return text_; }
+  // The numbers alone: 2.17.0 of `2.17.0.dev20261201`.
+  const Version& release() const { return release_; }
+  // 2.17. Releases of one series share their binary interface.
+  Version series() const { return release_.series(); }
+  bool is_nightly() const { return text_.find("dev") != std::string::npos; }
+
+  bool operator==(const TorchVersion&) const = default;
+
+ private:
+  std::string text_;
+  Version release_;
 };
 
 }  // namespace gpuwheel

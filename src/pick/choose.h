@@ -19,7 +19,7 @@ struct Wanted {
   std::string project;     // in normal form
   std::string specifiers;  // `==2.8.3` or `<3`; empty for the newest
   PythonVersion python;
-  wheel::Platform platform;
+  Platform platform;
   std::string torch;      // without a local part
   std::string container;  // `25.09` for the torch of that NVIDIA container
   Backend backend;

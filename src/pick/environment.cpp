@@ -16,22 +16,21 @@ Error bad_option(std::string_view option, const std::string& value, std::string_
                       fmt::format("write it like {}", example));
 }
 
-wheel::Platform host_platform() {
+Platform host_platform() {
   FileSource program(own_executable());
   const binary::Format format = binary::recognise(program, "").value();
-  wheel::Platform platform{host_os(),
-                           binary::read_binary(program, format, binary::Depth::linkage).linkage.machine};
+  Platform platform{host_os(), binary::read_binary(program, format, binary::Depth::linkage).linkage.machine};
   if (const auto libc = verify::read_system_library("libc.so.6"))
     for (std::string_view version : libc->versions)
       if (consume(version, "GLIBC_")) platform.glibc = std::max(platform.glibc, Version::leading(version));
   return platform;
 }
 
-wheel::Platform wanted_platform(const std::string& text) {
+Platform wanted_platform(const std::string& text) {
   if (text.empty()) return host_platform();
   if (lower(text) == "windows" || lower(text) == "linux")
     return {lower(text) == "linux" ? Os::linux : Os::windows, "x86_64"};
-  if (const auto platform = wheel::Platform::parse(replace_all(text, "-", "_"))) return *platform;
+  if (const auto platform = Platform::parse(replace_all(text, "-", "_"))) return *platform;
   throw bad_option("--platform", text, "win_amd64, linux_x86_64 or manylinux_2_28_x86_64");
 }
 

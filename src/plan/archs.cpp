@@ -147,8 +147,7 @@ ArchChoice narrowed(const Archs& asked, const Cell& cell, const Preset* preset, 
 }
 
 ArchChoice official_choice(const Cell& cell, const Preset* preset, const Project& project) {
-  const Version torch =
-      cell.is_library() ? compatibility().torch.back().series : Version::leading(cell.torch);
+  const Version torch = cell.is_library() ? compatibility().torch.back().series : cell.torch().release();
   const AmdWindowsFacts* amd = amd_windows_build(cell);
   if (amd == nullptr && is_windows_rocm(cell)) amd = &compatibility().amd_windows.back();
   Archs official = amd != nullptr ? amd->archs : compatibility().official_archs(torch, cell.backend);
@@ -212,7 +211,7 @@ ArchChoice choose_archs(const Cell& cell, const std::optional<ArchRequest>& requ
     choice.asked = asked;
     return choice;
   }
-  const Archs own = of_vendor(inputs.machine.default_gpus(cell.os).archs(), cell.backend);
+  const Archs own = of_vendor(inputs.machine.default_gpus(cell.target.os).archs(), cell.backend);
   if (own.empty()) return official_choice(cell, preset, inputs.project);
 
   ArchChoice choice = narrowed(own, cell, preset, inputs.project);

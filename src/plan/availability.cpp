@@ -39,30 +39,32 @@ bool amd_builds(const AmdWindowsFacts& build, const Version& torch) {
 
 bool is_unconfirmed(const Cell& cell) {
   if (const AmdWindowsFacts* amd = amd_windows_build(cell)) return !amd->confirmed;
-  return std::ranges::count(unconfirmed_backends(Version::leading(cell.torch), cell.os), cell.backend) > 0;
+  return std::ranges::count(unconfirmed_backends(cell.torch().release(), cell.target.os), cell.backend) > 0;
 }
 
 std::string why_no_backend(const Cell& cell, const TorchFacts& facts) {
-  const std::vector<Backend> offered = offered_backends(Version::leading(cell.torch), cell.os);
+  const std::vector<Backend> offered = offered_backends(cell.torch().release(), cell.target.os);
   if (std::ranges::count(offered, cell.backend) > 0 || is_unconfirmed(cell)) return {};
   for (const AmdWindowsFacts& build : compatibility().amd_windows)
-    if (cell.os == Os::windows && build.backend == cell.backend)
-      return fmt::format("torch {} has no {} build for Windows; AMD built {}", cell.torch,
+    if (cell.target.os == Os::windows && build.backend == cell.backend)
+      return fmt::format("torch {} has no {} build for Windows; AMD built {}", cell.torch().to_string(),
                          cell.backend.to_string(), join_words(to_strings(build.torch), "and"));
   const bool on_linux = std::ranges::count(facts.backends, cell.backend) > 0;
-  return fmt::format("torch {} has no {} build{}; it has {}", cell.torch, cell.backend.to_string(),
-                     on_linux ? " for Windows" : "", join_words(to_strings(offered), "and"));
+  return fmt::format("torch {} has no {} build{}; it has {}", cell.torch().to_string(),
+                     cell.backend.to_string(), on_linux ? " for Windows" : "",
+                     join_words(to_strings(offered), "and"));
 }
 
 std::string why_no_python(const Cell& cell, const TorchFacts& facts) {
   const AmdWindowsFacts* amd = amd_windows_build(cell);
-  const Version release = Version::leading(cell.torch);
+  const Version release = cell.torch().release();
   const std::vector<PythonVersion> offered =
-      amd != nullptr ? amd->pythons : facts.pythons_of(release, cell.os);
-  if (std::ranges::count(offered, cell.python) > 0) return {};
-  const bool on_linux = std::ranges::count(facts.pythons_of(release, Os::linux), cell.python) > 0;
-  return fmt::format("torch {} has no build for Python {}{}; it has {}", cell.torch, cell.python.to_string(),
-                     on_linux ? " on Windows" : "", join_words(to_strings(offered), "and"));
+      amd != nullptr ? amd->pythons : facts.pythons_of(release, cell.target.os);
+  if (std::ranges::count(offered, cell.python()) > 0) return {};
+  const bool on_linux = std::ranges::count(facts.pythons_of(release, Os::linux), cell.python()) > 0;
+  return fmt::format("torch {} has no build for Python {}{}; it has {}", cell.torch().to_string(),
+                     cell.python().to_string(), on_linux ? " on Windows" : "",
+                     join_words(to_strings(offered), "and"));
 }
 
 }  // namespace
@@ -87,30 +89,30 @@ std::vector<Backend> unconfirmed_backends(const Version& torch, Os os) {
 
 Backend full_backend(const Cell& cell) {
   if (!cell.backend.is_rocm() || cell.is_library()) return cell.backend;
-  for (const Backend& offered : offered_backends(Version::leading(cell.torch), cell.os))
+  for (const Backend& offered : offered_backends(cell.torch().release(), cell.target.os))
     if (offered.is_rocm() && offered.version.starts_with(cell.backend.version)) return offered;
   return cell.backend;
 }
 
 const AmdWindowsFacts* amd_windows_build(const Cell& cell) {
   for (const AmdWindowsFacts& build : compatibility().amd_windows)
-    if (cell.os == Os::windows && build.backend == cell.backend &&
-        amd_builds(build, Version::leading(cell.torch)))
+    if (cell.target.os == Os::windows && build.backend == cell.backend &&
+        amd_builds(build, cell.torch().release()))
       return &build;
   return nullptr;
 }
 
 std::string why_unavailable(const Cell& cell, const Version& newest_torch) {
-  if (cell.is_library() || !cell.interpreter.empty()) return {};
-  const Version torch = Version::leading(cell.torch);
+  if (cell.is_library() || !cell.interpreter().empty()) return {};
+  const Version torch = cell.torch().release();
   const TorchFacts* facts = compatibility().find_torch(torch);
   if (facts == nullptr && is_newer_torch(torch)) return {};
   if (facts == nullptr)
     return fmt::format("gpuwheel knows torch from {} on; to build for {}, install it and give --python PATH",
-                       compatibility().torch.front().series.to_string(), cell.torch);
+                       compatibility().torch.front().series.to_string(), cell.torch().to_string());
   const bool open = may_still_change(torch) || torch == newest_torch;
   std::string reason = open && is_newer_backend(cell) ? "" : why_no_backend(cell, *facts);
-  if (reason.empty() && !(open && is_newer_python(cell.python))) reason = why_no_python(cell, *facts);
+  if (reason.empty() && !(open && is_newer_python(cell.python()))) reason = why_no_python(cell, *facts);
   return reason;
 }
 
@@ -126,12 +128,12 @@ Findings table_warnings(const Cell& cell) {
   for (const Arch& arch : cell.archs)
     if (!gpu_names().knows(arch)) warn("the architecture " + arch.to_string());
   if (cell.is_library()) return warnings;
-  if (is_newer_torch(Version::leading(cell.torch))) warn("torch " + cell.torch);
-  if (is_newer_python(cell.python)) warn("Python " + cell.python.to_string());
-  if (is_unconfirmed(cell) && cell.interpreter.empty())
+  if (is_newer_torch(cell.torch().release())) warn("torch " + cell.torch().to_string());
+  if (is_newer_python(cell.python())) warn("Python " + cell.python().to_string());
+  if (is_unconfirmed(cell) && cell.interpreter().empty())
     warnings.push_back({"unconfirmed-build", Severity::warning,
-                        fmt::format("the build of torch {} for {} is not confirmed to exist", cell.torch,
-                                    cell.backend.to_string()),
+                        fmt::format("the build of torch {} for {} is not confirmed to exist",
+                                    cell.torch().to_string(), cell.backend.to_string()),
                         "if it cannot be installed, install that torch yourself and give --python PATH"});
   return warnings;
 }

@@ -22,7 +22,7 @@ std::vector<Backend> unconfirmed_backends(const Version& torch, Os os);
 Backend full_backend(const Cell& cell);
 // Such a cell's torch comes from AMD, since PyTorch's own index has none.
 inline bool is_windows_rocm(const Cell& cell) {
-  return cell.os == Os::windows && cell.backend.is_rocm() && !cell.is_library();
+  return cell.target.os == Os::windows && cell.backend.is_rocm() && !cell.is_library();
 }
 // Null unless the cell is one of AMD's Windows builds.
 const AmdWindowsFacts* amd_windows_build(const Cell& cell);

@@ -144,18 +144,19 @@ bool is_torch_series(std::string_view value) {
 }
 
 std::string value_of(const Cell& cell, Axis axis) {
-  if (axis == Axis::os) return std::string(to_string(cell.os));
-  if (axis == Axis::python) return cell.python.to_string();
-  if (axis == Axis::torch) return cell.torch;
-  return axis == Axis::backend ? cell.backend.to_string() : cell.config;
+  if (axis == Axis::os) return std::string(to_string(cell.target.os));
+  if (axis == Axis::python) return cell.python().to_string();
+  if (axis == Axis::torch) return cell.torch().to_string();
+  return axis == Axis::backend ? cell.backend.to_string() : cell.config();
 }
 
 void set_value(Cell& cell, Axis axis, const std::string& value) {
-  if (axis == Axis::os) cell.os = value == "windows" ? Os::windows : Os::linux;
-  if (axis == Axis::python) cell.python = PythonVersion::parse(value).value();
-  if (axis == Axis::torch) cell.torch = is_torch_series(value) ? newest_release(value) : value;
+  if (axis == Axis::os) cell.target.os = value == "windows" ? Os::windows : Os::linux;
+  if (axis == Axis::python) cell.wheel().python = PythonVersion::parse(value).value();
+  if (axis == Axis::torch)
+    cell.wheel().torch = TorchVersion(is_torch_series(value) ? newest_release(value) : value);
   if (axis == Axis::backend) cell.backend = Backend::parse(value).value();
-  if (axis == Axis::config) cell.config = value;
+  if (axis == Axis::config) cell.kind = LibraryCell{value};
 }
 
 std::string read_pattern(Axis axis, std::string_view text) {

@@ -27,7 +27,7 @@ Arch companion_for(const Arch& arch, const Archs& accepted, const Backend& backe
 
 // torch stops at an item that it does not know, so those reach nvcc as flags.
 void add_cuda_archs(Cell& cell, bool project_makes_flags, Env& env, Findings& notes) {
-  const Archs accepted = compatibility().accepted_archs(Version::leading(cell.torch));
+  const Archs accepted = compatibility().accepted_archs(cell.torch().release());
   Archs listed;
   Archs flagged;
   for (const Arch& arch : cell.archs)
@@ -35,8 +35,8 @@ void add_cuda_archs(Cell& cell, bool project_makes_flags, Env& env, Findings& no
   if (!flagged.empty() && !project_makes_flags) {
     env["NVCC_APPEND_FLAGS"] = with_archs("{gencode}", cell, flagged);
     std::string message =
-        fmt::format("torch {} does not take {} in TORCH_CUDA_ARCH_LIST, so nvcc gets it directly", cell.torch,
-                    join_words(to_strings(flagged), "or"));
+        fmt::format("torch {} does not take {} in TORCH_CUDA_ARCH_LIST, so nvcc gets it directly",
+                    cell.torch().to_string(), join_words(to_strings(flagged), "or"));
     if (listed.empty()) {
       listed.push_back(companion_for(flagged.front(), accepted, cell.backend));
       cell.archs.push_back(listed.front());
@@ -81,8 +81,8 @@ Env wheel_env(Cell& cell, const Preset* preset, const Env& user, Findings& notes
     add_cuda_archs(cell, preset != nullptr && !preset->cuda.targets.empty(), env, notes);
   if (cell.backend.is_rocm()) add_rocm_archs(cell, env);
   for (const auto& [name, pattern] : preset != nullptr ? preset->env(cell.backend) : Env{})
-    lay_over(env, name, expand_fields(pattern, cell), cell.os);
-  for (const auto& [name, value] : user) lay_over(env, name, value, cell.os);
+    lay_over(env, name, expand_fields(pattern, cell), cell.target.os);
+  for (const auto& [name, value] : user) lay_over(env, name, value, cell.target.os);
   return env;
 }
 

@@ -25,19 +25,19 @@ std::vector<std::pair<int, Cell>> neighbours_on(Axis axis, const Cell& cell) {
     cells.emplace_back(distance, cell);
     set_value(cells.back().second, axis, value);
   };
-  if (axis == Axis::os) add(cell.os == Os::linux ? "windows" : "linux", 0);
+  if (axis == Axis::os) add(cell.target.os == Os::linux ? "windows" : "linux", 0);
   for (const AmdWindowsFacts& build : compatibility().amd_windows)
     if (axis == Axis::torch && is_windows_rocm(cell) && build.backend == cell.backend)
       for (const Version& torch : build.torch)
-        add(torch.to_string(), distance_between(torch, Version::leading(cell.torch)));
+        add(torch.to_string(), distance_between(torch, cell.torch().release()));
   for (const TorchFacts& torch : compatibility().torch | std::views::reverse) {
     if (axis == Axis::torch && !torch.releases.empty())
-      add(torch.releases.back().to_string(), distance_between(torch.series, Version::leading(cell.torch)));
+      add(torch.releases.back().to_string(), distance_between(torch.series, cell.torch().release()));
     for (const PythonVersion& python : axis == Axis::python ? torch.pythons : std::vector<PythonVersion>{})
       add(python.to_string(),
-          distance_between(python.series, cell.python.series) + (python.free_threaded ? 1 : 0));
+          distance_between(python.series, cell.python().series) + (python.free_threaded ? 1 : 0));
     for (const Backend& backend :
-         axis == Axis::backend ? offered_backends(torch.series, cell.os) : std::vector<Backend>{})
+         axis == Axis::backend ? offered_backends(torch.series, cell.target.os) : std::vector<Backend>{})
       if (!backend.is_cpu() && (backend.kind == cell.backend.kind || cell.backend.is_cpu()))
         add(backend.to_string(), distance_between(backend.version, cell.backend.version));
   }
@@ -50,7 +50,7 @@ bool can_be_built(const Cell& cell, const Inputs& inputs) {
 }
 
 Strings nearest_cells(Cell cell, const Inputs& inputs) {
-  cell.interpreter.clear();
+  if (!cell.is_library()) cell.wheel().interpreter.clear();
   Strings ids;
   for (const Axis axis : {Axis::backend, Axis::torch, Axis::python, Axis::os}) {
     if (cell.is_library() && (axis == Axis::torch || axis == Axis::python)) continue;
@@ -62,7 +62,9 @@ Strings nearest_cells(Cell cell, const Inputs& inputs) {
   // Where one change is not enough, keep what can be kept.
   for (const bool keep_backend : {false, true}) {
     if (!ids.empty() || cell.is_library()) break;
-    const Cell open{.os = cell.os, .torch = keep_backend ? "" : cell.torch, .backend = cell.backend};
+    const Cell open{.target = cell.target,
+                    .backend = cell.backend,
+                    .kind = WheelCell{.torch = keep_backend ? TorchVersion() : cell.torch()}};
     if (const Cell other = complete({open, keep_backend}, inputs); can_be_built(other, inputs))
       ids.push_back(other.id());
   }
@@ -123,12 +125,12 @@ void check_vendors(const std::vector<Resolved>& points, const Inputs& inputs) {
 std::string file_name_of(const PlannedCell& planned) {
   if (planned.library) return planned.library->archive;
   const std::string label = preview_label(planned.settings.label, planned.cell);
-  return fmt::format("*{}{}-{}-*-{}.whl", label.empty() ? "" : "+", label, planned.cell.python.tag(),
-                     planned.cell.os == Os::windows ? "win_amd64" : "linux_x86_64");
+  return fmt::format("*{}{}-{}-*-{}.whl", label.empty() ? "" : "+", label, planned.cell.python().tag(),
+                     planned.cell.target.to_string());
 }
 
 std::string telling_field(const Cell& a, const Cell& b) {
-  if (a.os != b.os) return "{os}";
+  if (a.target.os != b.target.os) return "{os}";
   if (a.backend != b.backend) return "{backend}";
   return a.is_library() ? "{config_lower}" : "{torch}";
 }
@@ -145,7 +147,7 @@ void check_options(const std::vector<Resolved>& points, const Inputs& inputs) {
                   [&](const Cell& cell) { return value_matches(axis, value, cell); });
   for (const environment::Python& python : request.interpreters)
     need_a_cell(fmt::format("--python {}", python.executable), points, inputs,
-                [&](const Cell& cell) { return cell.python == python.version; });
+                [&](const Cell& cell) { return cell.python() == python.version; });
   if (request.arch) check_arch_option(points, inputs);
   for (const std::string& glob : request.only)
     need_a_cell("--only " + glob, points, inputs,

@@ -35,7 +35,7 @@ void read_runners(const Entry& entry, CiSettings& ci) {
     Cell cell;
     entry.reader.located(member.value, [&] { set_value(cell, Axis::os, read_value(Axis::os, member.key)); });
     const Strings labels = entry.reader.texts(member.value, member.key);
-    if (!labels.empty()) ci.runners[cell.os] = labels;
+    if (!labels.empty()) ci.runners[cell.target.os] = labels;
   }
 }
 

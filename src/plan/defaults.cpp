@@ -30,7 +30,7 @@ bool prefers_rocm(Os os, const Inputs& inputs) {
 }
 
 std::vector<PythonVersion> python_candidates(const Cell& cell, const Inputs& inputs) {
-  if (cell.is_library() || !cell.python.series.empty()) return {cell.python};
+  if (cell.is_library() || !cell.python().series.empty()) return {cell.python()};
   std::set<PythonVersion> known;
   for (const TorchFacts& torch : compatibility().torch)
     for (const PythonVersion& python : torch.pythons)
@@ -48,21 +48,22 @@ std::vector<PythonVersion> python_candidates(const Cell& cell, const Inputs& inp
 Strings torch_candidates(const Point& point, bool rocm) {
   const Cell& cell = point.cell;
   // AMD builds one release of a series for Windows, and seldom the newest.
-  const bool any_release = point.any_release && cell.os == Os::windows && (rocm || cell.backend.is_rocm());
-  if (cell.is_library() || (!cell.torch.empty() && !any_release)) return {cell.torch};
+  const bool any_release =
+      point.any_release && cell.target.os == Os::windows && (rocm || cell.backend.is_rocm());
+  if (cell.is_library() || (!cell.torch().empty() && !any_release)) return {cell.torch().to_string()};
   Strings candidates;
   for (const TorchFacts& torch : compatibility().torch)
-    if (cell.torch.empty() || torch.series == Version::leading(cell.torch).series())
+    if (cell.torch().empty() || torch.series == cell.torch().series())
       for (const Version& release : torch.releases)
         candidates.insert(candidates.begin(), release.to_string());
-  return candidates.empty() ? Strings{cell.torch} : candidates;
+  return candidates.empty() ? Strings{cell.torch().to_string()} : candidates;
 }
 
 // That of the default index first, then from the newest down.
 std::vector<Backend> backend_candidates(const Cell& cell, bool rocm) {
-  const Version torch = Version::leading(cell.torch);
-  std::vector<Backend> candidates = offered_backends(torch, cell.os);
-  append(candidates, unconfirmed_backends(torch, cell.os));
+  const Version torch = cell.torch().release();
+  std::vector<Backend> candidates = offered_backends(torch, cell.target.os);
+  append(candidates, unconfirmed_backends(torch, cell.target.os));
   for (const TorchFacts& other : cell.is_library() ? compatibility().torch : std::vector<TorchFacts>{})
     append(candidates, other.backends);
   std::erase_if(candidates,
@@ -77,10 +78,11 @@ std::vector<Backend> backend_candidates(const Cell& cell, bool rocm) {
 // Any driver of a CUDA major version runs all of that version.
 bool driver_runs(const Cell& cell, const Machine& machine) {
   if (!cell.backend.is_cuda()) return true;
-  const Version driver = machine.default_gpus(cell.os).nvidia_driver;
+  const Version driver = machine.default_gpus(cell.target.os).nvidia_driver;
   const CudaFacts* first = compatibility().find_cuda({cell.backend.version.major(), 0});
   if (driver.empty() || first == nullptr) return true;
-  return driver.major() >= (cell.os == Os::windows ? first->windows_driver : first->linux_driver).major();
+  return driver.major() >=
+         (cell.target.os == Os::windows ? first->windows_driver : first->linux_driver).major();
 }
 
 enum class Fit { none, partly, wholly };
@@ -95,11 +97,11 @@ Fit fit_of(const Cell& cell, const Point& point, const Inputs& inputs) {
 
 // The active environment's own torch, unless the given axes speak against it.
 std::optional<Cell> active_cell(const Point& point, const Inputs& inputs) {
-  if (point.cell.is_library() || !point.cell.torch.empty() || !point.cell.base_python.empty()) return {};
+  if (point.cell.is_library() || !point.cell.torch().empty() || !point.cell.base_python().empty()) return {};
   const std::optional<environment::Python> active = inputs.machine.active_python();
   if (!active || !active->torch) return {};
   const Cell cell = in_environment(point.cell, *active, inputs.machine);
-  if (!point.cell.python.series.empty() && point.cell.python != cell.python) return {};
+  if (!point.cell.python().series.empty() && point.cell.python() != cell.python()) return {};
   if (point.has_backend && point.cell.backend != cell.backend) return {};
   if (!point.has_backend && !may_choose_backend(cell.backend, inputs)) return {};
   return fit_of(cell, point, inputs) == Fit::none ? std::nullopt : std::optional(cell);
@@ -108,14 +110,14 @@ std::optional<Cell> active_cell(const Point& point, const Inputs& inputs) {
 std::vector<Cell> candidates_with(const PythonVersion& python, const Point& point, const Inputs& inputs) {
   std::vector<Cell> cells;
   Cell cell = point.cell;
-  cell.python = python;
-  const bool rocm = !point.has_backend && prefers_rocm(cell.os, inputs);
+  if (!cell.is_library()) cell.wheel().python = python;
+  const bool rocm = !point.has_backend && prefers_rocm(cell.target.os, inputs);
   for (const std::string& torch : torch_candidates(point, rocm)) {
-    cell.torch = torch;
-    const std::vector<Backend> unconfirmed = unconfirmed_backends(Version::leading(torch), cell.os);
+    if (!cell.is_library()) cell.wheel().torch = TorchVersion(torch);
+    const std::vector<Backend> unconfirmed = unconfirmed_backends(Version::leading(torch), cell.target.os);
     for (const Backend& backend :
          point.has_backend ? std::vector{point.cell.backend} : backend_candidates(cell, rocm)) {
-      if (point.cell.torch.empty() && std::ranges::count(unconfirmed, backend) > 0) continue;
+      if (point.cell.torch().empty() && std::ranges::count(unconfirmed, backend) > 0) continue;
       cell.backend = backend;
       cell.backend = full_backend(cell);
       cells.push_back(cell);
@@ -138,7 +140,7 @@ const Selector* exclusion_of(const Cell& cell, const Config& config) {
 }
 
 Cell complete(const Point& point, const Inputs& inputs) {
-  if (!point.cell.interpreter.empty()) return point.cell;
+  if (!point.cell.interpreter().empty()) return point.cell;
   if (std::optional<Cell> active = active_cell(point, inputs)) return *active;
   const std::vector<PythonVersion> pythons = python_candidates(point.cell, inputs);
   // The Python is never traded for a better fit of the GPUs.

@@ -23,11 +23,11 @@ Value cell_value(const PlannedCell& planned) {
   }
   value.set("archs", to_strings(cell.archs));
   if (planned.library) {
-    value.set("config", cell.config).set("archive", planned.library->archive);
+    value.set("config", cell.config()).set("archive", planned.library->archive);
     value.set("cmake", variables_value(planned.library->cmake));
   } else {
     value.set("label", preview_label(planned.settings.label, cell));
-    value.set("interpreter", cell.interpreter.empty() ? Value() : Value(cell.interpreter));
+    value.set("interpreter", cell.interpreter().empty() ? Value() : Value(cell.interpreter()));
   }
   return value.set("env", variables_value(planned.settings.env));
 }
@@ -35,8 +35,8 @@ Value cell_value(const PlannedCell& planned) {
 std::string cell_details(const PlannedCell& planned) {
   const Value value = cell_value(planned);
   std::string text = fmt::format("\n{}\n", planned.cell.id());
-  if (!planned.cell.interpreter.empty())
-    text += printable(fmt::format("  in {}", planned.cell.interpreter)) + "\n";
+  if (!planned.cell.interpreter().empty())
+    text += printable(fmt::format("  in {}", planned.cell.interpreter())) + "\n";
   for (const std::string_view table : {"env", "cmake"})
     for (const auto& [name, item] : value[table].members())
       text += printable(fmt::format("  {}{}={}", table == "cmake" ? "-D" : "", name, item.text())) + "\n";

@@ -11,7 +11,7 @@ namespace {
 std::vector<Resolved> resolve_all(const Inputs& inputs) {
   const std::vector<Point> points = all_points(inputs);
   Version newest_torch;
-  for (const Point& point : points) newest_torch = std::max(newest_torch, Version::leading(point.cell.torch));
+  for (const Point& point : points) newest_torch = std::max(newest_torch, point.cell.torch().release());
   std::vector<Resolved> results;
   std::map<std::string, std::size_t> places;
   for (const Point& point : points) {

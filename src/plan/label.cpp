@@ -16,7 +16,7 @@ std::string without_dots(const Version& version) {
 }
 
 Fields cell_fields(const Cell& cell) {
-  Fields fields{{"os", std::string(to_string(cell.os))}, {"backend", cell.backend.to_string()}};
+  Fields fields{{"os", std::string(to_string(cell.target.os))}, {"backend", cell.backend.to_string()}};
   for (const std::string kind : {"cuda", "rocm"}) {
     const bool applies = kind == "cuda" ? cell.backend.is_cuda() : cell.backend.is_rocm();
     const auto field = [&](const std::string& text) { return applies ? std::optional(text) : std::nullopt; };
@@ -25,11 +25,11 @@ Fields cell_fields(const Cell& cell) {
     fields[kind + "_digits"] = field(without_dots(cell.backend.version.series()));
   }
   if (cell.is_library()) {
-    fields.insert({{"config", cell.config}, {"config_lower", lower(cell.config)}});
+    fields.insert({{"config", cell.config()}, {"config_lower", lower(cell.config())}});
     return fields;
   }
-  const Version torch = Version::leading(cell.torch);
-  fields.insert({{"torch", cell.torch},
+  const Version torch = cell.torch().release();
+  fields.insert({{"torch", cell.torch().to_string()},
                  {"torch_minor", torch.series().to_string()},
                  {"torch_digits", without_dots(torch)},
                  {"torch_minor_digits", without_dots(torch.series())}});
@@ -86,7 +86,9 @@ std::string with_any_backend(std::string_view pattern) {
 }
 
 Cell sample_cell(const std::string& config) {
-  return {.torch = "2.11.0", .backend = {Backend::Kind::cuda, {13, 0}}, .config = config};
+  Cell cell{.backend = {Backend::Kind::cuda, {13, 0}}, .kind = WheelCell{.torch = TorchVersion("2.11.0")}};
+  if (!config.empty()) cell.kind = LibraryCell{config};
+  return cell;
 }
 
 }  // namespace
@@ -104,7 +106,7 @@ std::string expand_label(std::string_view pattern, const Cell& cell, const Label
 
 std::string preview_label(std::string_view pattern, const Cell& cell) {
   const auto cxx11abi = [&] {
-    return compatibility().official_cxx11abi(Version::leading(cell.torch), cell.backend, cell.os);
+    return compatibility().official_cxx11abi(cell.torch().release(), cell.backend, cell.target.os);
   };
   return expand_label(pattern, cell, {cxx11abi, [] { return "COMMIT"; }, "DATE"});
 }

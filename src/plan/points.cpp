@@ -36,10 +36,10 @@ std::vector<Point> own_torch_points(const Point& start, const environment::Pytho
   for (const std::string& backend : asked == inputs.request.axes.end() ? Strings{} : asked->second) {
     if (value_matches(Axis::backend, backend, own.cell)) continue;
     throw Error::usage(fmt::format("`--backend {}` leaves no cell", backend),
-                       fmt::format("the torch of `{}` is {}, a {} build", python.executable, own.cell.torch,
-                                   own.cell.backend.to_string()),
+                       fmt::format("the torch of `{}` is {}, a {} build", python.executable,
+                                   own.cell.torch().to_string(), own.cell.backend.to_string()),
                        fmt::format("the nearest is {}; add `--torch {}` to build in a new environment",
-                                   own.cell.id(), own.cell.torch))
+                                   own.cell.id(), own.cell.torch().to_string()))
         .with_id(own.cell.backend.is_cpu() ? "torch-cpu-only" : "cuda-torch-mismatch");
   }
   const auto configured = inputs.config.matrix.find(Axis::backend);
@@ -63,12 +63,12 @@ std::vector<Point> interpreter_points(Point start, const environment::Python& py
     throw Error::usage(fmt::format("`{}` has no torch", python.executable), "",
                        "install torch there, or add `--torch VERSION` to build in a new environment")
         .with_id("torch-missing-in-build-env");
-  start.cell.python = python.version;
-  if (start.cell.os == inputs.machine.os) start.cell.base_python = python.executable;
+  start.cell.wheel().python = python.version;
+  if (start.cell.target.os == inputs.machine.os) start.cell.wheel().base_python = python.executable;
   std::vector<Point> points =
       multiplied(multiplied({start}, Axis::torch, axes[Axis::torch]), Axis::backend, axes[Axis::backend]);
   for (Point& point : points)
-    if (python.torch && python.torch->version == point.cell.torch &&
+    if (python.torch && python.torch->version == point.cell.torch().to_string() &&
         (point.has_backend ? python.torch->backend == point.cell.backend
                            : !python.torch->backend.is_cpu() || !inputs.is_for_gpus()))
       point = {in_environment(point.cell, python, inputs.machine), true, point.excludable};
@@ -139,11 +139,11 @@ std::vector<Point> all_points(const Inputs& inputs) {
 }
 
 Cell in_environment(Cell cell, const environment::Python& python, const Machine& machine) {
-  cell.python = python.version;
-  cell.torch = python.torch->version;
+  cell.wheel().python = python.version;
+  cell.wheel().torch = TorchVersion(python.torch->version);
   cell.backend = python.torch->backend;
-  cell.base_python.clear();
-  if (cell.os == machine.os) cell.interpreter = python.executable;
+  cell.wheel().base_python.clear();
+  if (cell.target.os == machine.os) cell.wheel().interpreter = python.executable;
   return cell;
 }
 

@@ -95,7 +95,7 @@ std::map<std::string, std::string> Preset::env(const Backend& backend) const {
 }
 
 std::string Preset::why_not(const Cell& cell) const {
-  if (!systems.empty() && !includes(systems, to_string(cell.os)))
+  if (!systems.empty() && !includes(systems, to_string(cell.target.os)))
     return fmt::format("{} builds its kernels only on {}", name, join_words(systems, "and"));
   if (!backends.empty() && !includes(backends, kind_name(cell.backend)))
     return fmt::format("{} builds only for {}", name, join_words(backends, "and"));

@@ -65,7 +65,7 @@ std::string why_impossible(const Cell& cell, const Preset* preset, const Inputs&
                            const Version& newest_torch) {
   std::string reason = why_unavailable(cell, newest_torch);
   if (reason.empty() && preset != nullptr) reason = preset->why_not(cell);
-  if (reason.empty() && !cell.is_library() && !inputs.project.accepts(cell.python))
+  if (reason.empty() && !cell.is_library() && !inputs.project.accepts(cell.python()))
     reason = fmt::format("the project requires Python {}", inputs.project.requires_python);
   return reason;
 }
@@ -89,7 +89,7 @@ void finish_wheel(const Preset* preset, const Inputs& inputs, Resolved& result) 
   if (preset != nullptr) append(settings.requirements, preset->requirements);
   if (is_windows_rocm(cell) && settings.torch_index.empty() && settings.torch_links.empty()) {
     // AMD serves its torch beside its SDK.
-    const toolchain::RocmSource amd = toolchain::rocm_source(cell.backend, cell.os);
+    const toolchain::RocmSource amd = toolchain::rocm_source(cell.backend, cell.target.os);
     settings.torch_index = amd.index;
     settings.torch_links = amd.links;
   }

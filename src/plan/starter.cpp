@@ -31,8 +31,8 @@ std::string matrix_section(const Cell& cell, const Preset* preset) {
       preset != nullptr && !preset->systems.empty() ? preset->systems : Strings{"windows", "linux"};
   std::string text = fmt::format("[matrix]\nos = {}\n", toml_list(systems));
   if (!cell.is_library())
-    text += fmt::format("python = {}\ntorch = {}\n", toml_list({cell.python.to_string()}),
-                        toml_list({cell.torch}));
+    text += fmt::format("python = {}\ntorch = {}\n", toml_list({cell.python().to_string()}),
+                        toml_list({cell.torch().to_string()}));
   text += fmt::format("backend = {}\n", toml_list({cell.backend.to_string()}));
   if (cell.is_library()) text += "config = [\"Release\"]\n";
   return text + "# exclude = [{ os = \"windows\", backend = \"cu126\" }]\n";

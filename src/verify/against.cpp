@@ -35,10 +35,9 @@ std::optional<Finding> wrong_tags(const Contents& contents, Target& target) {
                                target.torch_name(), fact),
                    "pick the wheel with the right tags"};
   };
-  const auto platform =
-      wheel::Platform::parse(contents.name.platform.substr(0, contents.name.platform.find('.')));
+  const auto platform = Platform::parse(contents.name.platform.substr(0, contents.name.platform.find('.')));
   if (platform && platform->os != target.os()) return wrong(to_string(target.os()));
-  if (const auto machine = target.machine(); platform && machine && platform->machine != *machine)
+  if (const auto machine = target.machine(); platform && machine && platform->cpu != *machine)
     return wrong(*machine);
   if (!target.python() || fits_python(contents.name, *target.python())) return std::nullopt;
   Finding finding = wrong("Python " + target.python()->to_string());

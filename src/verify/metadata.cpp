@@ -54,8 +54,8 @@ void check_wheel_tags(const Contents& contents, Findings& findings) {
   const Strings named = contents.name.tags();
   if (std::ranges::all_of(named, [&](const std::string& tag) { return includes(stated, tag); })) return;
   const auto system_of = [](const std::string& tag) {
-    const auto platform = wheel::Platform::parse(tag.substr(tag.rfind('-') + 1));
-    return platform ? std::optional(std::pair(platform->os, platform->machine)) : std::nullopt;
+    const auto platform = Platform::parse(tag.substr(tag.rfind('-') + 1));
+    return platform ? std::optional(std::pair(platform->os, platform->cpu)) : std::nullopt;
   };
   const auto python_of = [](const std::string& tag) { return tag.substr(0, tag.rfind('-')); };
   const auto clashes = [&](const std::string& tag) {

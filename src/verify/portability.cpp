@@ -54,8 +54,8 @@ void check_system(const Contents& contents, Findings& findings) {
   const auto libraries = shared_libraries(contents);
   const auto fits = [&](const inspect::Module* module) {
     return std::ranges::any_of(split(contents.name.platform, "."), [&](const std::string& tag) {
-      const auto platform = wheel::Platform::parse(tag);
-      return platform && platform->os == module->os() && platform->machine == module->linkage.machine;
+      const auto platform = Platform::parse(tag);
+      return platform && platform->os == module->os() && platform->cpu == module->linkage.machine;
     });
   };
   const bool any_fits = std::ranges::any_of(libraries, fits);
@@ -126,7 +126,7 @@ void check_python(const Contents& contents, Findings& findings) {
 void check_manylinux(const Contents& contents, Findings& findings) {
   Version promised;
   for (const std::string& tag : split(contents.name.platform, "."))
-    if (const auto platform = wheel::Platform::parse(tag); platform && !platform->glibc.empty())
+    if (const auto platform = Platform::parse(tag); platform && !platform->glibc.empty())
       promised = promised.empty() ? platform->glibc : std::min(promised, platform->glibc);
   const auto libraries = shared_libraries(contents);
   if (promised.empty() || libraries.empty()) return;

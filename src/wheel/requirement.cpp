@@ -112,7 +112,7 @@ class MarkerReader {
                  "python_version python_full_version os_name sys_platform platform_release platform_system "
                  "platform_version platform_machine platform_python_implementation python_implementation "
                  "implementation_name implementation_version extra extras dependency_groups os.name "
-                 "sys.platform platform.version platform.machine platform.python_implementation");
+                 "sys.platform platform.version platform.cpu platform.python_implementation");
     const std::string name =
         word == "python_implementation" ? "platform_python_implementation" : replace_all(word, ".", "_");
     const auto known = variables_.find(name);
@@ -213,7 +213,7 @@ MarkerVariables marker_variables(const PythonVersion& python, int patch, const P
   const bool windows = platform.os == Os::windows;
   const std::string full_version = fmt::format("{}.{}", python.series.to_string(), patch);
   const MarkerVariables windows_machines{{"x86_64", "AMD64"}, {"aarch64", "ARM64"}, {"i686", "x86"}};
-  const auto renamed = windows ? windows_machines.find(platform.machine) : windows_machines.end();
+  const auto renamed = windows ? windows_machines.find(platform.cpu) : windows_machines.end();
   return {{"python_version", python.series.to_string()},
           {"python_full_version", full_version},
           {"implementation_version", full_version},
@@ -222,7 +222,7 @@ MarkerVariables marker_variables(const PythonVersion& python, int patch, const P
           {"os_name", windows ? "nt" : "posix"},
           {"sys_platform", windows ? "win32" : "linux"},
           {"platform_system", windows ? "Windows" : "Linux"},
-          {"platform_machine", renamed == windows_machines.end() ? platform.machine : renamed->second}};
+          {"platform_machine", renamed == windows_machines.end() ? platform.cpu : renamed->second}};
 }
 
 bool marker_excludes(std::string_view marker, const PythonVersion& python, const Platform& platform) {

@@ -42,7 +42,7 @@ std::string within(const Path& root, const Path& path) {
 
 bool uses_hosted_runner(const Matrix& matrix) {
   return std::ranges::any_of(matrix.plan.cells, [&](const plan::PlannedCell& planned) {
-    return is_hosted_runner(matrix.ci.runners.at(planned.cell.os));
+    return is_hosted_runner(matrix.ci.runners.at(planned.cell.target.os));
   });
 }
 

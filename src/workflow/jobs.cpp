@@ -17,11 +17,12 @@ using Group = std::vector<Cell>;
 
 bool is_wheel_of(const wheel::WheelName& name, const Cell& cell) {
   const bool for_windows = name.platform.starts_with("win");
-  if (for_windows != (cell.os == Os::windows) || !name.platform.ends_with(for_windows ? "amd64" : "x86_64"))
+  if (for_windows != (cell.target.os == Os::windows) ||
+      !name.platform.ends_with(for_windows ? "amd64" : "x86_64"))
     return false;
-  if (name.abi != "abi3" && name.abi != "none") return name.abi == cell.python.tag();
+  if (name.abi != "abi3" && name.abi != "none") return name.abi == cell.python().tag();
   const std::optional<PythonVersion> oldest = PythonVersion::parse(name.python);
-  return !cell.python.free_threaded && (!oldest || oldest->series <= cell.python.series);
+  return !cell.python().free_threaded && (!oldest || oldest->series <= cell.python().series);
 }
 
 // The name of the cell's file at the destination; empty when there is none.
@@ -47,8 +48,8 @@ std::string published_file(const plan::PlannedCell& planned, const plan::Project
 // Cells that differ only in their Python compile the same objects.
 std::string sharing_key(const Cell& cell) {
   if (cell.is_library()) return cell.id();
-  return fmt::format("{}-torch{}-{}{}", to_string(cell.os), cell.torch, cell.backend.to_string(),
-                     cell.python.free_threaded ? "-nogil" : "");
+  return fmt::format("{}-torch{}-{}{}", to_string(cell.target.os), cell.torch().to_string(),
+                     cell.backend.to_string(), cell.python().free_threaded ? "-nogil" : "");
 }
 
 std::vector<Group> sharing_groups(const std::vector<Cell>& cells) {
@@ -64,12 +65,13 @@ std::vector<Group> sharing_groups(const std::vector<Cell>& cells) {
 
 // Joins the smallest neighbours of one system, of one backend where it can: they install one toolkit.
 void merge_down_to(std::vector<Group>& groups, std::size_t limit) {
-  std::ranges::stable_sort(groups, {},
-                           [](const Group& group) { return std::pair(group[0].os, group[0].backend); });
+  std::ranges::stable_sort(
+      groups, {}, [](const Group& group) { return std::pair(group[0].target.os, group[0].backend); });
   const auto cost = [&](std::size_t i) {
     const Cell& a = groups[i].back();
     const Cell& b = groups[i + 1].front();
-    return std::tuple(a.os != b.os, groups[i].size() + groups[i + 1].size(), a.backend != b.backend);
+    return std::tuple(a.target.os != b.target.os, groups[i].size() + groups[i + 1].size(),
+                      a.backend != b.backend);
   };
   while (groups.size() > std::max<std::size_t>(limit, 2)) {
     std::size_t best = 0;
@@ -83,7 +85,7 @@ void merge_down_to(std::vector<Group>& groups, std::size_t limit) {
 Strings compiler_packages(const Group& cells) {
   Strings packages;
   for (const Cell& cell : cells) {
-    if (cell.os != Os::linux || !cell.backend.is_cuda()) continue;
+    if (cell.target.os != Os::linux || !cell.backend.is_cuda()) continue;
     const CudaFacts* cuda = compatibility().find_cuda(cell.backend.version);
     if (cuda == nullptr || cuda->max_gcc == 0 || cuda->max_gcc >= ci_data()["oldest-hosted-gcc"].integer())
       continue;
@@ -95,7 +97,7 @@ Strings compiler_packages(const Group& cells) {
 
 // Every axis is spelled out, so that the runner's own Python and GPUs choose nothing.
 Job job_for(const Group& cells, const plan::CiSettings& ci) {
-  Job job{sharing_key(cells[0]), ci.runners.at(cells[0].os)};
+  Job job{sharing_key(cells[0]), ci.runners.at(cells[0].target.os)};
   for (const Cell& cell : cells) job.cells.push_back(cell.id());
   for (const plan::Axis axis : {plan::Axis::os, plan::Axis::python, plan::Axis::torch, plan::Axis::backend}) {
     Strings values;

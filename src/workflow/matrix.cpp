@@ -11,7 +11,7 @@ namespace gpuwheel::workflow {
 namespace {
 
 bool can_get_toolkit(const Cell& cell) {
-  if (cell.backend.is_rocm()) return toolchain::can_install_rocm(cell.backend, cell.os);
+  if (cell.backend.is_rocm()) return toolchain::can_install_rocm(cell.backend, cell.target.os);
   return cell.backend.is_cpu() ||
          toolchain::is_since(cell.backend.version, toolchain::toolchain_facts()["cuda"]["archives"]["since"]);
 }
@@ -20,8 +20,8 @@ bool can_get_toolkit(const Cell& cell) {
 void warn_of_missing_toolkits(Matrix& matrix) {
   std::set<std::pair<Os, Backend>> missing;
   for (const plan::PlannedCell& planned : matrix.plan.cells)
-    if (is_hosted_runner(matrix.ci.runners.at(planned.cell.os)) && !can_get_toolkit(planned.cell))
-      missing.emplace(planned.cell.os, planned.cell.backend);
+    if (is_hosted_runner(matrix.ci.runners.at(planned.cell.target.os)) && !can_get_toolkit(planned.cell))
+      missing.emplace(planned.cell.target.os, planned.cell.backend);
   for (const auto& [os, backend] : missing)
     matrix.plan.notes.push_back(
         {backend.is_rocm() ? "rocm-not-found" : "cuda-not-found", Severity::warning,

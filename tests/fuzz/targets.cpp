@@ -64,7 +64,7 @@ void fuzz_symbol(std::string_view input) {
 
 void fuzz_wheel_text(std::string_view input) {
   wheel::Label::parse(input);
-  wheel::Platform::parse(input);
+  Platform::parse(input);
   if (const auto version = wheel::PackageVersion::parse(input))
     must(wheel::PackageVersion::parse(version->to_string()) == version);
   if (const auto requirement = wheel::Requirement::parse(input))

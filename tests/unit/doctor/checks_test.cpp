@@ -20,14 +20,17 @@ Strings finding_ids(const Findings& findings) {
 
 Strings gpu_findings(const char* gpu, const Version& driver, const char* backend, const char* archs,
                      const toolchain::Choice& choice = {}) {
-  const Target target{
-      {.torch = "2.11.0", .backend = *Backend::parse(backend), .archs = gpu_names().parse_list(archs)}};
+  const Target target{{.backend = *Backend::parse(backend),
+                       .archs = gpu_names().parse_list(archs),
+                       .kind = WheelCell{.torch = TorchVersion("2.11.0")}}};
   return finding_ids(check_gpus({{{"", *Arch::parse(gpu)}}, driver}, target, choice));
 }
 
 TEST(Doctor, RocmOnWindowsNeedsANameWithoutSpacesForTorch) {
   const auto refusals = [](const char* backend, const char* torch) {
-    Target target{{.os = Os::windows, .torch = "2.12.0", .backend = *Backend::parse(backend)}};
+    Target target{{.target = {Os::windows},
+                   .backend = *Backend::parse(backend),
+                   .kind = WheelCell{.torch = TorchVersion("2.12.0")}}};
     target.python = environment::Python{.torch = environment::Torch{.folder = torch}};
     return std::ranges::count(check_python(target, {}), "space-in-path", &Finding::id);
   };

@@ -10,6 +10,10 @@
 namespace gpuwheel::environment {
 namespace {
 
+Cell cell_of(Os os, const PythonVersion& python, const std::string& torch, const Backend& backend) {
+  return {.target = {os}, .backend = backend, .kind = WheelCell{python, TorchVersion(torch)}};
+}
+
 TEST(TorchSource, TheDefaultIndexIsAskedOnlyForWheelsThatItHas) {
   // The Pythons of PyPI's files, from `pip index versions torch -vv`, since the first free-threaded build.
   const std::map<std::string, std::string> listed = {
@@ -25,18 +29,18 @@ TEST(TorchSource, TheDefaultIndexIsAskedOnlyForWheelsThatItHas) {
         const Backend backend = os == Os::linux ? facts.pypi : Backend{};
         Strings asked;
         for (const PythonVersion& python : facts.pythons_of(Version::leading(torch), os))
-          if (locate_torch({os, python, torch, backend}, {}).place.empty())
+          if (locate_torch(cell_of(os, python, torch, backend), {}).place.empty())
             asked.push_back(python.to_string());
         EXPECT_EQ(join(asked, " "), pythons) << torch;
       }
-  EXPECT_EQ(locate_torch({Os::linux, {{3, 15}}, "2.14.1", *Backend::parse("cu130")}, {}).place,
+  EXPECT_EQ(locate_torch(cell_of(Os::linux, {{3, 15}}, "2.14.1", *Backend::parse("cu130")), {}).place,
             "https://download.pytorch.org/whl/cu130");
 }
 
 std::string pinned(const char* backend, const std::string& labels, Strings wheels = {}) {
   for (const std::string& label : split(labels, " "))
     wheels.push_back(fmt::format("torch-2.13.0+{}-cp312-cp312-win_amd64.whl", label));
-  return pinned_torch_version({Os::windows, {{3, 12}}, "2.13.0", *Backend::parse(backend)}, wheels);
+  return pinned_torch_version(cell_of(Os::windows, {{3, 12}}, "2.13.0", *Backend::parse(backend)), wheels);
 }
 
 TEST(TorchSource, TheNewestLabelOfTheCellsReleaseIsPinned) {

@@ -147,11 +147,11 @@ TEST(PlanMatrix, AHugeMatrixIsRefused) {
 TEST(PlanDefaults, TheActiveEnvironmentAndThisMachinesGpus) {
   Scene scene{.gpus = {{{"", {.sm = 86}}}}, .active = python_with("2.10.0", "cu129")};
   EXPECT_EQ(scene.ids(), "linux-cp312-torch2.10.0-cu129");
-  EXPECT_EQ(scene.cell().cell.interpreter, "/env/bin/python");
+  EXPECT_EQ(scene.cell().cell.interpreter(), "/env/bin/python");
   EXPECT_EQ(scene.archs(), "8.6");
   scene.options.torch = {"2.7"};
   EXPECT_EQ(scene.ids(), "linux-cp312-torch2.7.1-cu126");
-  EXPECT_TRUE(scene.cell().cell.interpreter.empty());
+  EXPECT_TRUE(scene.cell().cell.interpreter().empty());
 }
 
 TEST(PlanDefaults, ACpuWheelIsBuiltOnlyWhenAskedFor) {
@@ -165,7 +165,7 @@ TEST(PlanDefaults, ACpuWheelIsBuiltOnlyWhenAskedFor) {
   scene.options = {.backend = {"cpu"}};
   EXPECT_EQ(scene.ids(), "windows-cp312-torch2.11.0-cpu");
   scene.interpreters = {};
-  EXPECT_EQ(scene.cell().cell.interpreter, "/env/bin/python");
+  EXPECT_EQ(scene.cell().cell.interpreter(), "/env/bin/python");
 }
 
 TEST(PlanDefaults, AProjectWithoutGpuCodeTakesTheActiveCpuTorch) {
@@ -202,15 +202,15 @@ TEST(PlanDefaults, AnInterpreterBringsItsOwnTorch) {
   EXPECT_EQ(scene.ids(), "linux-cp312-torch2.1.2.post104-cu120");
   scene.interpreters = {python_with("2.11.0", "cu130")};
   EXPECT_EQ(scene.ids(), "windows-cp312-torch2.11.0-cu130 linux-cp312-torch2.11.0-cu130");
-  EXPECT_TRUE(scene.cell().cell.interpreter.empty());
+  EXPECT_TRUE(scene.cell().cell.interpreter().empty());
 }
 
 TEST(PlanDefaults, AnInterpreterIsOnlyABaseForAnotherTorch) {
   Scene scene{.options = {.torch = {"2.11"}}, .interpreters = {python_with("2.10.0", "cu129")}};
-  EXPECT_TRUE(scene.cell().cell.interpreter.empty());
-  EXPECT_EQ(scene.cell().cell.base_python, "/env/bin/python");
+  EXPECT_TRUE(scene.cell().cell.interpreter().empty());
+  EXPECT_EQ(scene.cell().cell.base_python(), "/env/bin/python");
   scene.options.torch = {"2.10"};
-  EXPECT_EQ(scene.cell().cell.interpreter, "/env/bin/python");
+  EXPECT_EQ(scene.cell().cell.interpreter(), "/env/bin/python");
   scene.options = {.backend = {"cu130"}};
   EXPECT_HOLDS(scene.refusal(), "is 2.10.0, a cu129 build");
   scene.interpreters = {python_with("", "")};

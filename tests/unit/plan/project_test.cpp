@@ -66,8 +66,9 @@ TEST(PlanStarter, AlwaysPlansOnBothSystems) {
 
 TEST(PlanLabel, ReproducesTheNamesInUse) {
   const auto label = [](const char* pattern, const char* torch, const char* backend, bool abi = false) {
-    return expand_label(pattern, {.torch = torch, .backend = *Backend::parse(backend)},
-                        {[abi] { return abi; }, [] { return "e2743ab"; }, "20260318"});
+    return expand_label(
+        pattern, {.backend = *Backend::parse(backend), .kind = WheelCell{.torch = TorchVersion(torch)}},
+        {[abi] { return abi; }, [] { return "e2743ab"; }, "20260318"});
   };
   EXPECT_EQ(label("{backend}torch{torch}cxx11abi{cxx11abi}", "2.4.0", "cu124"),
             "cu124torch2.4.0cxx11abiFALSE");
@@ -83,7 +84,9 @@ TEST(PlanLabel, ReproducesTheNamesInUse) {
 
 TEST(PlanLabel, ForeseesWhatTheOfficialTorchSaysOfItsStringAbi) {
   const auto label = [](Os os, const char* torch, const char* backend) {
-    return preview_label("{cxx11abi}", {.os = os, .torch = torch, .backend = *Backend::parse(backend)});
+    return preview_label("{cxx11abi}", {.target = {os},
+                                        .backend = *Backend::parse(backend),
+                                        .kind = WheelCell{.torch = TorchVersion(torch)}});
   };
   EXPECT_EQ(label(Os::linux, "2.5.1", "cu124"), "FALSE");
   EXPECT_EQ(label(Os::linux, "2.6.0", "cu124"), "FALSE");
