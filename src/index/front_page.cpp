@@ -37,15 +37,13 @@ Strings pythons_of(const Entry& entry, Os os) {
 }
 
 // Empty for the default index. Null when torch's makers are not known to offer that build.
-Value torch_index_of(const Variant& variant, std::optional<Os> os) {
+Value torch_index_of(const Variant& variant, std::optional<Os> os, const std::string& python) {
   const TorchFacts* facts = compatibility().find_torch(Version::leading(variant.torch));
   const std::optional<Backend> backend = Backend::parse(variant.backend);
   if (!os || facts == nullptr || !backend || std::ranges::count(facts->backends_on(*os), *backend) == 0)
     return {};
-  return environment::locate_torch(
-             {.target = {*os}, .backend = *backend, .kind = WheelCell{.torch = TorchVersion(variant.torch)}},
-             {})
-      .place;
+  const WheelCell wheel{PythonVersion::parse(python).value_or(PythonVersion{}), TorchVersion(variant.torch)};
+  return environment::locate_torch({.target = {*os}, .backend = *backend, .kind = wheel}, {}).place;
 }
 
 // Releases before pre-releases, and the newest first.
@@ -62,19 +60,25 @@ Value choices_of(const Entries& entries) {
     if (!entry.yanked) offered.push_back(&entry);
   std::ranges::stable_sort(offered, is_offered_before);
   Value choices = Value::array();
-  for (const Entry* entry : offered)
-    for (const auto& [system, os] : systems_of(entry->name))
+  for (const Entry* entry : offered) {
+    for (const auto& [system, os] : systems_of(entry->name)) {
+      // The default index lacks torch for some Pythons, so the index is told for each.
+      const Strings pythons = pythons_of(*entry, os.value_or(Os::linux));
+      Value torch_indexes = Value::array();
+      for (const std::string& python : pythons)
+        torch_indexes.push(torch_index_of(entry->variant, os, python));
       choices.push(Value::table({{"project", entry->project()},
                                  {"system", system},
-                                 {"python", pythons_of(*entry, os.value_or(Os::linux))},
+                                 {"python", pythons},
                                  {"torch", entry->variant.torch},
                                  {"backend", entry->variant.backend},
                                  {"version", entry->name.version},
-                                 {"file", entry->name.to_string()},
                                  {"link", entry->link},
                                  {"size", entry->size},
                                  {"folder", entry->variant.folder()},
-                                 {"torchIndex", torch_index_of(entry->variant, os)}}));
+                                 {"torchIndexes", torch_indexes}}));
+    }
+  }
   return choices;
 }
 

@@ -17,6 +17,7 @@ struct IndexPage {
 // A page comes after those that it links to. A project that only `former` has gets a page without files.
 std::vector<IndexPage> render_pages(const Entries& entries, const Entries& former);
 // Lets a person choose system, Python, torch and backend, and gives the lines that install a wheel.
+// Its table of projects against cells shows which wheels exist.
 std::string render_front_page(const Entries& entries);
 
 bool is_own_page(std::string_view text);
