@@ -21,6 +21,12 @@ std::vector<Option> setting_options() {
           {"--trim-archs", "", "Of the architectures that setup.py fixes, compile only those asked for"}};
 }
 
+std::vector<Option> project_options() {
+  return {{"--project", "NAME", "Keep only this project of a farm", true},
+          {"--to", "DESTINATION", "Leave out the cells that this destination of `publish` already has"},
+          {"--job", "FILE", "Take the cells of one job that `ci jobs --out` wrote"}};
+}
+
 plan::Options read_cell_options(const Arguments& arguments) {
   plan::Options options{.os = arguments.list("--os"),
                         .python = arguments.list("--python"),
@@ -30,7 +36,10 @@ plan::Options read_cell_options(const Arguments& arguments) {
                         .only = arguments.list("--only"),
                         .env = arguments.list("--env"),
                         .trim_archs = arguments.has("--trim-archs"),
-                        .config = arguments.text("--config")};
+                        .config = arguments.text("--config"),
+                        .projects = arguments.list("--project"),
+                        .to = arguments.text("--to"),
+                        .job = arguments.text("--job")};
   if (arguments.has("--label")) options.label = arguments.text("--label");
   return options;
 }

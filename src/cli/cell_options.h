@@ -12,7 +12,9 @@ namespace gpuwheel::cli {
 std::vector<Option> cell_options(const std::vector<Option>& more = {});
 // --env, --label and --trim-archs, for the commands that build or name wheels.
 std::vector<Option> setting_options();
-// Reads both sets.
+// --project, --to and --job, for the commands that take several projects.
+std::vector<Option> project_options();
+// Reads all three sets.
 plan::Options read_cell_options(const Arguments& arguments);
 
 }  // namespace gpuwheel::cli

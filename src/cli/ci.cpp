@@ -1,3 +1,4 @@
+#include "cli/ci_farm.h"
 #include "cli/commands.h"
 #include "io/report.h"
 #include "io/staged.h"
@@ -33,19 +34,19 @@ workflow::Published published_in(const Path& list) {
                                     variable("GITHUB_REF_TYPE") == "tag" ? variable("GITHUB_REF_NAME") : ""};
   const Value answer = is_file(list) ? read_json(list) : Value();
   for (const Value& entry : answer["published"].items()) {
-    published.files.push_back(entry["file"].text());
-    append(published.built_from[entry["file"].text()], entry["built_from"].strings());
+    published.files.push_back({entry["key"].text()});
+    append(published.built_from[entry["key"].text()], entry["built_from"].strings());
   }
   return published;
 }
 
-std::string shown_summary(const workflow::Summary& summary) {
-  const bool on_runner = workflow::append_to_runner_file("GITHUB_STEP_SUMMARY", summary.markdown);
-  return on_runner ? summary.annotations : summary.markdown;
-}
-
 Outcome run_ci_jobs(const Arguments& arguments) {
   workflow::Matrix matrix = workflow::read_matrix(arguments.text("DIR", "."));
+  if (matrix.is_farm) return run_farm_jobs(arguments, matrix.ci);
+  for (const char* option : {"--history", "--out", "--retry"})
+    if (arguments.has(option))
+      throw Error::usage(fmt::format("{} is for a farm", option),
+                         "the configuration has no [[project]] table");
   if (matrix.plan.cells.empty())
     throw Error("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
   matrix.code = workflow::digest_code(arguments.text("DIR", "."), matrix);
@@ -60,7 +61,7 @@ Outcome run_ci_jobs(const Arguments& arguments) {
                                   fmt::format("jobs={}\nshards={}\nbuilt-from={}\n", to_compact_json(builds),
                                               to_compact_json(shards), built_from));
   return {.status = has_error(jobs.notes) ? 1 : 0,
-          .text = shown_summary(workflow::summarise_jobs(matrix, jobs)),
+          .text = workflow::shown(workflow::summarise_jobs(matrix, jobs)),
           .json = Value::table({{"jobs", builds},
                                 {"shards", shards},
                                 {"published", jobs.published},
@@ -72,7 +73,7 @@ Outcome run_ci_report(const Arguments& arguments) {
   File input = File::standard_input();
   const Value result = parse_json(decode_text(read_to_end(input)), "standard input");
   if (arguments.has("--logs")) workflow::collect_logs(result, arguments.text("--logs"));
-  return {.text = shown_summary(workflow::summarise_result(result))};
+  return {.text = workflow::shown(workflow::summarise_result(result))};
 }
 
 }  // namespace
@@ -94,7 +95,12 @@ CommandSpec ci_command() {
       .example = "gpuwheel ci jobs --json",
       .options = {{"DIR", "", "The project; by default the working folder"},
                   {"--published", "FILE",
-                   "Skip the unchanged cells in this output of `publish --list --json`, if it exists"}},
+                   "Skip the unchanged cells in this output of `publish --list --json`, if it exists; for a "
+                   "farm, of `ci list --json`"},
+                  {"--history", "FILE", "A farm: the times and tries of earlier runs, if the file exists"},
+                  {"--out", "FOLDER",
+                   "A farm: write jobs/NAME.json for `build --job`, and the new history.json"},
+                  {"--retry", "", "A farm: do not wait before another try of a failed cell"}},
       .failure_json = Value::table({{"jobs", Value::array()}, {"shards", Value::array()}}),
       .run = run_ci_jobs};
   const CommandSpec summary{
@@ -103,10 +109,12 @@ CommandSpec ci_command() {
       .example = "gpuwheel build --json | gpuwheel ci report",
       .options = {{"--logs", "FOLDER", "Copy the logs of unfinished cells there"}},
       .run = run_ci_report};
+  std::vector<CommandSpec> commands{github, jobs, summary};
+  append(commands, farm_commands());
   return {.name = "ci",
           .summary = "Build and publish the whole matrix on GitHub Actions",
           .example = "gpuwheel ci github",
-          .subcommands = {github, jobs, summary}};
+          .subcommands = commands};
 }
 
 }  // namespace gpuwheel::cli

@@ -2,11 +2,11 @@
 #include <deque>
 
 #include "doctor/checks.h"
-#include "doctor/cmake_text.h"
 #include "doctor/pytorch_source.h"
 #include "io/text_file.h"
 #include "platform/files.h"
 #include "platform/registry.h"
+#include "source/cmake_text.h"
 #include "toolchain/search.h"
 
 namespace gpuwheel::doctor {
@@ -98,7 +98,7 @@ Findings check_path_lengths(const Path& folder, const Strings& files) {
 
 // The `min` and `max` of `cmake_minimum_required(VERSION min...max)`; both are `min` without a range.
 std::pair<Version, Version> declared_cmake_range(const Path& file) {
-  for (const auto& [name, words] : cmake_commands(read_text(file))) {
+  for (const auto& [name, words] : source::cmake_commands(read_text(file))) {
     if (name != "cmake_minimum_required" || words.size() < 2) continue;
     const std::size_t dots = words[1].find("...");
     return {Version::leading(words[1].substr(0, dots)),

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "doctor/cmake_text.h"
 #include "io/text_file.h"
 #include "platform/files.h"
+#include "source/cmake_text.h"
 #include "toolchain/facts.h"
 
 namespace gpuwheel::doctor {
@@ -79,7 +79,7 @@ Strings required_rocm_packages(std::string_view cmake, Os os, const Version& roc
   };
   std::vector<Branch> open;
   Strings packages;
-  for (const auto& [name, words] : cmake_commands(cmake)) {
+  for (const auto& [name, words] : source::cmake_commands(cmake)) {
     if (name == "if") open.push_back({false, false});
     if (name == "endif" && !open.empty()) open.pop_back();
     if (includes({"if", "elseif", "else"}, name) && !open.empty()) {

@@ -82,14 +82,13 @@ TorchSource locate_torch(const Cell& cell, TorchSource configured) {
       configured.place = std::filesystem::absolute(configured.place).string();
     return configured;
   }
-  constexpr std::string_view official = "https://download.pytorch.org/whl";
-  if (cell.torch().is_nightly()) return {fmt::format("{}/nightly/{}", official, backend)};
+  if (cell.torch().is_nightly()) return {fmt::format("{}/nightly/{}", official_torch_index, backend)};
   const TorchFacts* facts = compatibility().find_torch(cell.torch().release());
   const bool has_backend =
       cell.target.os == Os::windows ? cell.backend.is_cpu() : facts != nullptr && facts->pypi == cell.backend;
   if (has_backend && (facts == nullptr || std::ranges::count(facts->not_on_pypi, cell.python()) == 0))
     return {};
-  return {fmt::format("{}/{}", official, backend)};
+  return {fmt::format("{}/{}", official_torch_index, backend)};
 }
 
 // Of several backends in one place, an installer takes the one whose label sorts highest.

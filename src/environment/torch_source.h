@@ -8,6 +8,9 @@
 
 namespace gpuwheel::environment {
 
+// Each backend has an index below it.
+constexpr std::string_view official_torch_index = "https://download.pytorch.org/whl";
+
 struct TorchSource {
   std::string place;  // a URL or a folder, in which `{backend}` may stand; empty to choose one
   bool flat = false;  // a list of files, not an index; where this is false, it is found out

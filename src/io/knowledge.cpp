@@ -5,6 +5,7 @@
 #include "io/text_file.h"
 #include "platform/files.h"
 #include "platform/system.h"
+#include "platform/variables.h"
 
 namespace gpuwheel {
 namespace {
@@ -32,7 +33,8 @@ void check_shape(const Value& own, const Value& built_in, const Path& file) {
 }
 
 Path own_file(std::string_view name) {
-  return (gpuwheel_home() / "data" / fmt::format("{}.toml", name)).make_preferred();
+  const Path moved = variable("GPUWHEEL_DATA_DIR");
+  return ((moved.empty() ? gpuwheel_home() / "data" : moved) / fmt::format("{}.toml", name)).make_preferred();
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Knowledge that ages: data/NAME.toml, with the user's <home>/data/NAME.toml laid over it.
+// GPUWHEEL_DATA_DIR moves that folder.
 #pragma once
 
 #include <functional>

@@ -110,6 +110,30 @@ std::string read_build_type(std::string_view text) {
   return closest;
 }
 
+// `oldest` and each later value that the table has. Pythons with and without the GIL are two such ranges, and
+// so are CUDA and ROCm.
+Strings values_from(Axis axis, std::string_view text) {
+  const std::string oldest = read_value(axis, text);
+  if (axis == Axis::os || axis == Axis::config || oldest == "cpu")
+    throw Error::usage(fmt::format("`>={}` is no range", oldest), "", "leave out the `>=`");
+  std::map<Version, std::string> values;
+  for (const TorchFacts& torch : compatibility().torch) {
+    if (axis == Axis::torch && torch.releases.back() >= Version::leading(oldest))
+      values[torch.series] = torch.series.to_string();
+    if (const auto least = PythonVersion::parse(oldest); axis == Axis::python)
+      for (const PythonVersion& python : torch.pythons)
+        if (python.free_threaded == least->free_threaded && python.series >= least->series)
+          values[python.series] = python.to_string();
+    if (const auto least = Backend::parse(oldest); axis == Axis::backend)
+      for (const Backend& backend : torch.backends)
+        if (backend.kind == least->kind && backend.version >= least->version)
+          values[backend.version] = backend.to_string();
+  }
+  Strings texts;
+  for (const auto& [version, value] : values) texts.push_back(value);
+  return texts.empty() ? Strings{oldest} : texts;
+}
+
 }  // namespace
 
 std::string_view to_string(Axis axis) {
@@ -131,12 +155,13 @@ void add_values(Axis axis, std::string_view text, Strings& values) {
       items.back() += " " + word;
     else
       items.push_back(word);
-    after_name = includes({"cuda", "rocm", "python", "torch", "pytorch"}, lower(word));
+    after_name = includes({"cuda", "rocm", "python", "torch", "pytorch", ">="}, lower(word));
   }
   if (items.empty()) items.emplace_back();
-  for (const std::string& item : items)
-    if (std::string value = read_value(axis, item); !includes(values, value))
-      values.push_back(std::move(value));
+  for (std::string_view item : items)
+    for (const std::string& value :
+         consume(item, ">=") ? values_from(axis, item) : Strings{read_value(axis, item)})
+      if (!includes(values, value)) values.push_back(value);
 }
 
 bool is_torch_series(std::string_view value) {
@@ -176,6 +201,10 @@ bool value_matches(Axis axis, std::string_view pattern, const Cell& cell) {
   const std::string value = lower(value_of(cell, axis));
   const bool is_prefix = axis == Axis::backend || (axis == Axis::torch && is_torch_series(pattern));
   return glob_match(lower(pattern), value) || (is_prefix && value.starts_with(fmt::format("{}.", pattern)));
+}
+
+bool matches_only(std::string_view glob, const Cell& cell) {
+  return glob_match(lower(glob), contains(glob, "/") ? cell.project + "/" + cell.id() : cell.id());
 }
 
 bool Selector::matches(const Cell& cell) const {

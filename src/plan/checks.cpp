@@ -150,8 +150,7 @@ void check_options(const std::vector<Resolved>& points, const Inputs& inputs) {
                 [&](const Cell& cell) { return cell.python() == python.version; });
   if (request.arch) check_arch_option(points, inputs);
   for (const std::string& glob : request.only)
-    need_a_cell("--only " + glob, points, inputs,
-                [&](const Cell& cell) { return glob_match(lower(glob), cell.id()); });
+    need_a_cell("--only " + glob, points, inputs, [&](const Cell& cell) { return matches_only(glob, cell); });
 }
 
 void check_archs(const std::vector<Resolved>& points, const Inputs& inputs) {

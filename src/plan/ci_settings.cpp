@@ -74,6 +74,8 @@ const std::vector<Key<CiSettings>>& all_ci_keys() {
       {"ci", "install", [](In in, CiSettings& to) { to.install = in.text(); }},
       {"ci", "runners", read_runners},
       {"ci", "shards", [](In in, CiSettings& to) { to.shards = in.reader.number(in.value, in.key, 1, 250); }},
+      {"ci", "cells-per-run",
+       [](In in, CiSettings& to) { to.cells_per_run = in.reader.number(in.value, in.key, 1, 100'000); }},
       {"ci", "time-limit", [](In in, CiSettings& to) { to.time_limit = time_limit_in(in); }},
       {"ci", "publish", [](In in, CiSettings& to) { to.publish = destination_in(in); }},
       {"ci", "upload-on",
@@ -96,6 +98,25 @@ void check_publishing(const Value& table, const CiSettings& ci, const Reader& re
   if (ci.pages && !ci.publish.starts_with("github:"))
     reader.refuse(table["pages"], "`pages` is for GitHub Releases",
                   "any other destination holds its own index");
+}
+
+void check_farm(const Value& table, const CiSettings& ci, const Reader& reader) {
+  for (const char* key : {"tags", "upload-on", "shards"})
+    if (!table[key].is_null())
+      reader.refuse(table[key], fmt::format("`{}` is not for a farm", key),
+                    "remove it: every run of a farm uploads, and a long build goes on in the next run");
+  if (contains(ci.publish, "{tag}") && !ci.publish.starts_with("github:"))
+    reader.refuse(table["publish"], "`{tag}` would give each run of the farm a new destination",
+                  "leave it out");
+  if (ci.publish.empty())
+    reader.refuse(table["publish"], "a farm needs a destination, which tells what is left to build",
+                  R"(write publish = "github", or name a bucket)");
+}
+
+void check_uploads(const Value& table, const CiSettings& ci, const Reader& reader) {
+  if (ci.cells_per_run != 0)
+    reader.refuse(table["cells-per-run"], "`cells-per-run` is for a farm",
+                  "remove it, or add [[project]] tables");
   if (ci.publish.empty()) return;
   const Value& place = table["upload-on"].is_null() ? table : table["upload-on"];
   if (contains(ci.publish, "{tag}") && ci.upload_on != "tags")
@@ -120,7 +141,7 @@ Strings ci_keys() {
   return names;
 }
 
-CiSettings read_ci_settings(const Value& table, const Reader& reader) {
+CiSettings read_ci_settings(const Value& table, const Reader& reader, bool is_farm) {
   refuse_expressions(table, reader);
   CiSettings ci;
   for (const auto& [key, value] : table.members())
@@ -129,6 +150,7 @@ CiSettings read_ci_settings(const Value& table, const Reader& reader) {
   if (table["tags"].is_null() && !needs_tag) ci.tags.clear();
   if (table["upload-on"].is_null() && !needs_tag && ci.tags.empty()) ci.upload_on = "branches";
   check_publishing(table, ci, reader);
+  (is_farm ? check_farm : check_uploads)(table, ci, reader);
   return ci;
 }
 

@@ -21,7 +21,8 @@ struct CiSettings {
 
   std::string install;  // gpuwheel itself, as a requirement; empty for this version
   std::map<Os, Strings> runners;
-  int shards = 0;  // 0 leaves it to the preset
+  int cells_per_run = 0;  // of a farm; 0 leaves it to data/ci.toml
+  int shards = 0;         // 0 leaves it to the preset
   Seconds time_limit = std::chrono::minutes(330);
 
   std::string publish = "github:{repository}@{tag}";  // empty for nowhere
@@ -35,7 +36,7 @@ struct CiSettings {
 };
 
 Strings ci_keys();
-CiSettings read_ci_settings(const Value& table, const Reader& reader);
+CiSettings read_ci_settings(const Value& table, const Reader& reader, bool is_farm);
 bool is_repository_name(std::string_view name);
 
 }  // namespace gpuwheel::plan

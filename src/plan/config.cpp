@@ -2,15 +2,19 @@
 
 #include <algorithm>
 
+#include "io/simple_index.h"
 #include "io/text_file.h"
 #include "plan/keys.h"
 #include "platform/files.h"
+#include "source/git.h"
+#include "source/sdist.h"
+#include "wheel/package_version.h"
 
 namespace gpuwheel::plan {
 namespace {
 
 const Strings& table_names() {
-  static const Strings names{"matrix", "gpu", "build", "library", "override", "ci"};
+  static const Strings names{"matrix", "gpu", "build", "library", "override", "ci", "project"};
   return names;
 }
 
@@ -22,6 +26,11 @@ Strings axis_names() {
 
 Strings valid_keys(std::string_view table) {
   if (table == "ci") return ci_keys();
+  if (table == "project") {
+    Strings keys{"source", "name", "version", "tag", "override"};
+    for (const char* other : {"matrix", "gpu", "build"}) append(keys, valid_keys(other));
+    return keys;
+  }
   Strings keys = table == "matrix" ? axis_names() : keys_of_table(table);
   if (table == "matrix") keys.insert(keys.end(), {"exclude", "include"});
   if (table != "override") return keys;
@@ -34,7 +43,8 @@ Strings valid_keys(std::string_view table) {
 std::string hint_for_key(const std::string& key, const Strings& valid) {
   for (const std::string& table : table_names())
     if (includes(valid_keys(table), key))
-      return fmt::format("`{}` belongs in {}", key, table == "override" ? "[[override]]" : "[" + table + "]");
+      return fmt::format("`{}` belongs in {}", key,
+                         includes({"override", "project"}, table) ? "[[" + table + "]]" : "[" + table + "]");
   if (includes({"arch", "archs", "architectures"}, key))
     return "architectures go in `cuda` or `rocm` of [gpu]";
   return did_you_mean(nearest(key, valid));
@@ -109,7 +119,7 @@ Layer read_override(const Value& entry, const Config& config) {
   if (entry["when"].is_null())
     config.reader.refuse(entry, "this override has no `when`",
                          R"(add a line like when = { os = "windows" })");
-  Layer layer{read_selector(entry["when"], "when", config), Value::table()};
+  Layer layer{read_selector(entry["when"], "when", config), Value::table(), config.reader};
   for (const auto& [key, value] : entry.members()) {
     if (!config.is_library && includes(keys_of_table("library"), key))
       config.reader.refuse(value, fmt::format("`{}` is a key of a library", key),
@@ -122,14 +132,58 @@ Layer read_override(const Value& entry, const Config& config) {
 // Applies each layer once, so that a wrong value shows even where no cell matches it.
 void check_layers(const Config& config) {
   Choices base;
-  config.apply(config.layers.front(), base);
+  config.layers.front().apply(base);
   for (const Layer& layer : config.layers) {
     Choices choices = base;
-    config.apply(layer, choices);
+    layer.apply(choices);
     if (!choices.library.git.empty() && choices.library.commit.empty())
       config.reader.refuse(layer.keys["source"], "a git `source` needs a `commit`",
                            "`git ls-remote URL HEAD` prints the newest");
   }
+}
+
+void read_layers(const Value& base_keys, const Value& overrides, Config& config) {
+  config.layers.push_back({.keys = base_keys, .reader = config.reader});
+  for (const Value& entry : config.reader.tables(overrides, "override"))
+    config.layers.push_back(read_override(entry, config));
+  check_layers(config);
+}
+
+void check_project_entry(const ProjectEntry& entry, const Value& table, const Reader& reader) {
+  if (trim(entry.source).empty())
+    reader.refuse(table, "this project has no `source`",
+                  "name a folder, a git URL, an sdist, or a requirement such as causal-conv1d==1.7.0");
+  if (source::requirement_name(entry.name) != entry.name)
+    reader.refuse(table["name"], fmt::format("`{}` is no project's name", printable(table["name"].text())),
+                  "write the name that pip installs it by");
+  if (!entry.version.empty() && !wheel::PackageVersion::parse(entry.version))
+    reader.refuse(table["version"], fmt::format("`{}` is no version", printable(entry.version)),
+                  R"(write the version that the wheels get, like "1.2.0")");
+  if (entry.tag.empty()) return;
+  const auto location =
+      reader.located(table["source"], [&] { return source::parse_git_location(entry.source); });
+  if (!location || !location->ref.empty() || !entry.version.empty())
+    reader.refuse(table["tag"], "`tag` chooses the newest release of a git repository",
+                  "give a git URL without `@` and a ref as the `source`, and leave out `version`");
+}
+
+ProjectEntry read_project_entry(const Value& table, const Reader& reader) {
+  check_keys(table, "in [[project]]", valid_keys("project"), reader);
+  ProjectEntry entry{.source = reader.text(table["source"], "source"),
+                     .name = normal_project_name(reader.text(table["name"], "name")),
+                     .version = reader.text(table["version"], "version"),
+                     .tag = reader.text(table["tag"], "tag"),
+                     .where = reader.where(table),
+                     .config = {.reader = reader}};
+  // One file serves both systems, so a backslash separates on both.
+  entry.source = replace_all(entry.source, "\\", "/");
+  check_project_entry(entry, table, reader);
+  read_matrix(table, entry.config);
+  Value keys = Value::table();
+  for (const auto& [key, value] : table.members())
+    if (includes(keys_of_table("gpu"), key) || includes(keys_of_table("build"), key)) keys.set(key, value);
+  read_layers(keys, table["override"], entry.config);
+  return entry;
 }
 
 Config read_config(const Path& file) {
@@ -163,8 +217,26 @@ void refuse_misnamed_config(const Path& folder, const Value& pyproject, const Pa
 
 }  // namespace
 
-void Config::apply(const Layer& layer, Choices& choices) const {
-  for (const auto& [key, value] : layer.keys.members()) apply_key(key, value, reader, choices);
+void Layer::apply(Choices& choices) const {
+  for (const auto& [key, value] : keys.members()) apply_key(key, value, reader, choices);
+}
+
+Config config_in_farm(Config own, const Config& farm, const ProjectEntry& entry) {
+  Config config = std::move(own);
+  const auto names_cells = [](const Config& one) { return !one.matrix.empty() || !one.include.empty(); };
+  if (names_cells(farm) || names_cells(entry.config)) {
+    config.matrix = farm.matrix;
+    for (const auto& [axis, values] : entry.config.matrix) config.matrix[axis] = values;
+    config.include = entry.config.include.empty() ? farm.include : entry.config.include;
+  }
+  for (const Config* stronger : {&farm, &entry.config}) {
+    append(config.exclude, stronger->exclude);
+    append(config.layers, stronger->layers);
+  }
+  append(config.warnings, farm.warnings);
+  config.reader = farm.reader;
+  config.ci = farm.ci;
+  return config;
 }
 
 Config parse_config(const Value& document, const Path& file) {
@@ -174,21 +246,24 @@ Config parse_config(const Value& document, const Path& file) {
   config.reader.expect_table(root, "tool.gpuwheel");
   // Tables beside [tool.gpuwheel] would be lost without a word.
   for (const std::string& name : nested ? table_names() : Strings{})
-    if (!document[name].is_null() && !root.is_null())
+    if (!document[name].is_null() && !root.is_null() && !(name == "project" && document[name].is_table()))
       config.reader.refuse(document[name], fmt::format("[{}] stands outside [tool.gpuwheel]", name),
                            fmt::format("name it [tool.gpuwheel.{}]", name));
   check_keys(root, "at the top", table_names(), config.reader);
 
   config.is_library = !root["library"].is_null();
   read_matrix(checked_table(root, "matrix", config.reader), config);
-  Layer base{.keys = Value::table()};
+  Value base_keys = Value::table();
   for (const char* name : {"gpu", "build", "library"})
-    base.keys.merge(checked_table(root, name, config.reader));
-  config.layers.push_back(base);
-  for (const Value& entry : config.reader.tables(root["override"], "override"))
-    config.layers.push_back(read_override(entry, config));
-  check_layers(config);
-  config.ci = read_ci_settings(checked_table(root, "ci", config.reader), config.reader);
+    base_keys.merge(checked_table(root, name, config.reader));
+  read_layers(base_keys, root["override"], config);
+  if (!root["project"].is_null() && config.is_library)
+    config.reader.refuse(root["library"], "[library] and [[project]] do not go together",
+                         "give the library a file of its own");
+  for (const Value& table : config.reader.tables(root["project"], "project"))
+    config.projects.push_back(read_project_entry(table, config.reader));
+  config.ci =
+      read_ci_settings(checked_table(root, "ci", config.reader), config.reader, !config.projects.empty());
   return config;
 }
 

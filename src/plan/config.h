@@ -29,11 +29,16 @@ struct Choices {
   Library library;
 };
 
-// [gpu], [build] and [library] together, or one [[override]].
+// [gpu], [build] and [library] together, one [[override]], or those keys of one [[project]].
 struct Layer {
   Selector when;
   Value keys;
+  Reader reader;  // of the file that the keys stand in
+
+  void apply(Choices& choices) const;
 };
+
+struct ProjectEntry;
 
 struct Config {
   Reader reader;  // its file is empty when the project has no configuration
@@ -44,9 +49,23 @@ struct Config {
   bool is_library = false;
   CiSettings ci;
   Findings warnings;
-
-  void apply(const Layer& layer, Choices& choices) const;
+  std::vector<ProjectEntry> projects;  // a file that has some is a farm's
 };
+
+// One [[project]] of a farm, or one source of the command line.
+struct ProjectEntry {
+  std::string source{};
+  std::string name{};      // normalised; empty to go by the project's files
+  std::string version{};   // likewise
+  std::string tag{};       // a glob; the newest release with such a tag is built
+  std::string revision{};  // as for source::fetch_source(); only a job's file sets it
+  std::string where{};
+  Config config{};  // the table's own matrix and layers
+};
+
+// From the weakest to the strongest: the project's own configuration, the farm's tables, its [[project]].
+// The project's own axes and `include` count only where the farm names none; every `exclude` holds.
+Config config_in_farm(Config own, const Config& farm, const ProjectEntry& entry);
 
 // Checks all of `document`, whichever cells it will be used for. Throws a usage error.
 Config parse_config(const Value& document, const Path& file);

@@ -24,8 +24,9 @@ bool prefers_rocm(Os os, const Inputs& inputs) {
     return !archs.empty() && std::ranges::all_of(archs, &Arch::is_amd);
   };
   if (inputs.request.arch) return all_amd(requested_archs(*inputs.request.arch, inputs.machine));
-  for (const Layer& layer : inputs.config.layers | std::views::take(1))
-    if (layer.keys["cuda"].is_null() != layer.keys["rocm"].is_null()) return layer.keys["cuda"].is_null();
+  for (const Layer& layer : inputs.config.layers | std::views::reverse)
+    if (layer.when.patterns.empty() && layer.keys["cuda"].is_null() != layer.keys["rocm"].is_null())
+      return layer.keys["cuda"].is_null();
   return all_amd(inputs.machine.default_gpus(os).archs());
 }
 

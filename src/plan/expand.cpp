@@ -1,37 +1,17 @@
+#include "plan/expand.h"
+
 #include <algorithm>
 
 #include "plan/checks.h"
 #include "plan/defaults.h"
-#include "plan/inputs.h"
 #include "plan/points.h"
 
 namespace gpuwheel::plan {
 namespace {
 
-std::vector<Resolved> resolve_all(const Inputs& inputs) {
-  const std::vector<Point> points = all_points(inputs);
-  Version newest_torch;
-  for (const Point& point : points) newest_torch = std::max(newest_torch, point.cell.torch().release());
-  std::vector<Resolved> results;
-  std::map<std::string, std::size_t> places;
-  for (const Point& point : points) {
-    const Cell cell = complete(point, inputs);
-    const Selector* exclusion = point.excludable ? exclusion_of(cell, inputs.config) : nullptr;
-    Resolved result = exclusion != nullptr ? Resolved{{cell}, "excluded at " + exclusion->where}
-                                           : resolve(cell, inputs, newest_torch);
-    const auto [place, is_new] = places.emplace(cell.id(), results.size());
-    if (is_new)
-      results.push_back(std::move(result));
-    else if (!results[place->second].problem.empty())
-      results[place->second] = std::move(result);
-  }
-  return results;
-}
-
 bool is_chosen(const Cell& cell, const Strings& only) {
-  return only.empty() || std::ranges::any_of(only, [&](const std::string& glob) {
-           return glob_match(lower(glob), cell.id());
-         });
+  return only.empty() ||
+         std::ranges::any_of(only, [&](const std::string& glob) { return matches_only(glob, cell); });
 }
 
 // Only for the whole matrix: an option may well leave out the cells that an entry is for.
@@ -65,32 +45,58 @@ Findings unused_cpu_torch(const Inputs& inputs) {
        "choose that torch with --torch and --backend; for a wheel without GPU code give `--backend cpu`"}};
 }
 
+void add_new_notes(const Findings& notes, Plan& plan) {
+  for (const Finding& note : notes)
+    if (std::ranges::count(plan.notes, note) == 0) plan.notes.push_back(note);
+}
+
 }  // namespace
 
-Plan expand(const Inputs& inputs) {
-  const std::vector<Resolved> points = resolve_all(inputs);
-  check_options(points, inputs);
-  check_archs(points, inputs);
+std::vector<Resolved> resolve_all(const Inputs& inputs) {
+  const std::vector<Point> points = all_points(inputs);
+  Version newest_torch;
+  for (const Point& point : points) newest_torch = std::max(newest_torch, point.cell.torch().release());
+  std::vector<Resolved> results;
+  std::map<std::string, std::size_t> places;
+  for (const Point& point : points) {
+    Cell cell = complete(point, inputs);
+    cell.project = inputs.name;
+    const Selector* exclusion = point.excludable ? exclusion_of(cell, inputs.config) : nullptr;
+    Resolved result = exclusion != nullptr ? Resolved{{cell}, "excluded at " + exclusion->where}
+                                           : resolve(cell, inputs, newest_torch);
+    const auto [place, is_new] = places.emplace(cell.id(), results.size());
+    if (is_new)
+      results.push_back(std::move(result));
+    else if (!results[place->second].problem.empty())
+      results[place->second] = std::move(result);
+  }
+  return results;
+}
 
+Plan chosen_cells(const std::vector<Resolved>& points, const Inputs& inputs) {
   Plan plan{.notes = inputs.config.warnings, .project = inputs.project.name};
-  const auto add_notes = [&](const Findings& notes) {
-    for (const Finding& note : notes)
-      if (std::ranges::count(plan.notes, note) == 0) plan.notes.push_back(note);
-  };
   for (const Resolved& point : points) {
     if (!is_chosen(point.planned.cell, inputs.request.only)) continue;
     if (point.problem.empty())
       plan.cells.push_back(point.planned);
     else
       plan.dropped.push_back({point.planned.cell.id(), point.problem});
-    add_notes(point.notes);
+    add_new_notes(point.notes, plan);
   }
   check_file_names(plan.cells);
-  add_notes(idle_selectors(points, inputs));
-  if (plan.cells.empty())
+  if (plan.cells.empty() && !plan.dropped.empty())
     plan.notes.push_back(
         {"no-cells", Severity::warning, "every cell is dropped", "`gpuwheel plan` gives each reason"});
-  add_notes(unused_cpu_torch(inputs));
+  add_new_notes(unused_cpu_torch(inputs), plan);
+  return plan;
+}
+
+Plan expand(const Inputs& inputs) {
+  const std::vector<Resolved> points = resolve_all(inputs);
+  check_options(points, inputs);
+  check_archs(points, inputs);
+  Plan plan = chosen_cells(points, inputs);
+  add_new_notes(idle_selectors(points, inputs), plan);
   return plan;
 }
 

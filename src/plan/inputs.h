@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "environment/python.h"
+#include "io/simple_index.h"
 #include "plan/config.h"
 #include "plan/plan.h"
 #include "plan/project.h"
@@ -42,6 +43,7 @@ struct Inputs {
   Config config;
   Request request;
   Machine machine;
+  std::string name = normal_project_name(project.name);  // for the cells
 
   // Whether GPUs are named, or the project has code for them. A CPU cell then has to be asked for.
   bool is_for_gpus() const;
@@ -50,8 +52,7 @@ struct Inputs {
 // Throws a usage error.
 Request read_request(const Options& options);
 Machine this_machine();
-
-// Decides everything; it touches no file. Throws a usage error.
-Plan expand(const Inputs& inputs);
+// Plans the same everywhere: it has no GPU, no Python and no variables, and builds for both systems.
+Machine neutral_machine();
 
 }  // namespace gpuwheel::plan

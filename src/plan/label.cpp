@@ -104,11 +104,12 @@ std::string expand_label(std::string_view pattern, const Cell& cell, const Label
   return as_local_version(label, pattern);
 }
 
-std::string preview_label(std::string_view pattern, const Cell& cell) {
+std::string preview_label(std::string_view pattern, const Cell& cell, const std::string& commit) {
   const auto cxx11abi = [&] {
     return compatibility().official_cxx11abi(cell.torch().release(), cell.backend, cell.target.os);
   };
-  return expand_label(pattern, cell, {cxx11abi, [] { return "COMMIT"; }, "DATE"});
+  const auto short_commit = [&] { return commit.empty() ? "COMMIT" : commit.substr(0, 7); };
+  return expand_label(pattern, cell, {cxx11abi, short_commit, "DATE"});
 }
 
 // The label comes last, because a number after `torch2.11` would read as torch's patch release.

@@ -20,8 +20,8 @@ struct LabelFacts {
 // Without the `+`; empty for an empty template. Throws a usage error for an unknown field, or for a
 // result that is no local version.
 std::string expand_label(std::string_view pattern, const Cell& cell, const LabelFacts& facts);
-// With stand-ins for the facts that only a build knows.
-std::string preview_label(std::string_view pattern, const Cell& cell);
+// With stand-ins for the facts that only a build knows, and for the commit if none is given.
+std::string preview_label(std::string_view pattern, const Cell& cell, const std::string& commit = {});
 
 // The local version of a wheel to which the project gave the local version `own`: `own`, then `label`.
 // What `own` says of the backend or of torch is left out where the label says it too.

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "io/knowledge.h"
-#include "plan/inputs.h"
+#include "plan/expand.h"
 #include "plan/label.h"
 #include "platform/files.h"
 
@@ -41,17 +41,6 @@ void add_axis_option(Axis axis, const Strings& texts, Request& request) {
       request.interpreters.push_back(environment::probe_python(text));
     else
       for_option(to_string(axis), [&] { add_values(axis, text, request.axes[axis]); });
-  }
-}
-
-void warn_of_missing_patches(Plan& plan) {
-  for (const PlannedCell& planned : plan.cells) {
-    for (const Path& patch : planned.settings.patches) {
-      const Finding warning{"configuration", Severity::warning,
-                            fmt::format("the patch `{}` does not exist", patch),
-                            "a patch is named relative to the configuration file"};
-      if (!is_file(patch) && std::ranges::count(plan.notes, warning) == 0) plan.notes.push_back(warning);
-    }
   }
 }
 
@@ -112,6 +101,24 @@ Machine this_machine() {
           .variables = Variables::inherited(),
           .gpus = remembered([] { return toolchain::find_gpus(); }),
           .active_python = remembered(environment::active_python)};
+}
+
+Machine neutral_machine() {
+  return {.systems = {"windows", "linux"},
+          .variables = Variables(Os::linux),
+          .gpus = [] { return toolchain::MachineGpus{}; },
+          .active_python = [] { return std::optional<environment::Python>(); }};
+}
+
+void warn_of_missing_patches(Plan& plan) {
+  for (const PlannedCell& planned : plan.cells) {
+    for (const Path& patch : planned.settings.patches) {
+      const Finding warning{"configuration", Severity::warning,
+                            fmt::format("the patch `{}` does not exist", patch),
+                            "a patch is named relative to the configuration file"};
+      if (!is_file(patch) && std::ranges::count(plan.notes, warning) == 0) plan.notes.push_back(warning);
+    }
+  }
 }
 
 Plan make_plan(const Path& folder, const Options& options) {

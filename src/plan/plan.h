@@ -20,6 +20,10 @@ struct Options {
   std::optional<std::string> label;
   bool trim_archs = false;
   Path config;  // read in place of the project's own
+  // Only plan_projects() reads the rest.
+  Strings projects{};  // the names of those to keep; none for all
+  std::string to{};    // the destination, whose cells are left out
+  Path job{};          // see job_file.h
 };
 
 struct PlannedCell {
@@ -39,6 +43,8 @@ struct Plan {
   Findings notes;       // for the caller to show
   std::string project;  // its name; empty where only running its setup.py would tell
 };
+
+void warn_of_missing_patches(Plan& plan);
 
 // Reads the project in `folder` and this machine, then expands. Throws a usage error.
 Plan make_plan(const Path& folder, const Options& options);

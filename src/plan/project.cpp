@@ -7,6 +7,9 @@
 #include "io/text_file.h"
 #include "plan/setup_script.h"
 #include "platform/files.h"
+#include "source/build_system.h"
+#include "source/cmake_text.h"
+#include "wheel/metadata.h"
 #include "wheel/package_version.h"
 
 namespace gpuwheel::plan {
@@ -28,12 +31,9 @@ void fill_if_empty(std::string& known, const std::string& more) {
 }
 
 void read_cmake_project(const Path& file, Project& project) {
-  std::string code;
-  for (const std::string& line : split_lines(read_text(file))) code += line.substr(0, line.find('#')) + " ";
-  for (const std::string& command : split(code, ")")) {
-    const Strings words = split(command, " \t(\"");
-    if (words.size() < 2 || lower(words[0]) != "project") continue;
-    if (!contains(words[1], "$")) project.name = words[1];
+  for (const auto& [command, words] : source::cmake_commands(read_text(file))) {
+    if (command != "project" || words.empty()) continue;
+    if (!contains(words[0], "$")) project.name = words[0];
     const auto version = std::ranges::find(words, "VERSION");
     if (words.end() - version >= 2 && Version::parse(version[1])) fill_if_empty(project.version, version[1]);
     return;
@@ -69,10 +69,14 @@ Project read_project(const Path& folder) {
   const Value pyproject = is_file(toml) ? read_toml(toml) : Value();
   Project project{.name = pyproject["project"]["name"].text(),
                   .version = pyproject["project"]["version"].text(),
-                  .is_python = is_file(script) || is_file(toml),
+                  .is_python = source::is_python_project(folder),
                   .has_cmake = is_file(folder / "CMakeLists.txt"),
                   .requires_python = pyproject["project"]["requires-python"].text()};
   fill_if_empty(project.name, field_of(folder / "PKG-INFO", "name", ':'));
+  project.sdist_version = field_of(folder / "PKG-INFO", "version", ':');
+  project.dependencies = is_file(folder / "PKG-INFO")
+                             ? wheel::requirements_of(wheel::Metadata(read_text(folder / "PKG-INFO")))
+                             : pyproject["project"]["dependencies"].strings();
   if (is_file(script)) scan_setup_script(read_text(script), project);
   fill_if_empty(project.name, field_of(folder / "setup.cfg", "name", '='));
   fill_if_empty(project.requires_python, field_of(folder / "setup.cfg", "python_requires", '='));

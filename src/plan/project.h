@@ -21,6 +21,8 @@ struct Project {
   Strings gpu_switches;  // the environment variables that setup.py reads, where the name tells of GPU code
   // False only when nothing in the project hints at GPU code. It may search the whole folder, once.
   std::function<bool()> has_gpu_code = [] { return true; };
+  std::string sdist_version{};  // from PKG-INFO
+  Strings dependencies{};       // the requirements at run time, as far as the files spell them out
 
   bool accepts(const PythonVersion& python) const;
 };

@@ -59,8 +59,9 @@ std::vector<Value> Reader::tables(const Value& value, std::string_view key) cons
   for (const Value& item : items)
     if (!item.is_table())
       wrong_type(item, key, "a list of tables",
-                 key == "override" ? "[[override]], with the keys on the lines below"
-                                   : fmt::format(R"({} = [{{ os = "windows", backend = "cu118" }}])", key));
+                 key == "override" || key == "project"
+                     ? fmt::format("[[{}]], with the keys on the lines below", key)
+                     : fmt::format(R"({} = [{{ os = "windows", backend = "cu118" }}])", key));
   return items;
 }
 

@@ -15,7 +15,7 @@ const Preset* preset_of(const Cell& cell, const Inputs& inputs) {
   if (cell.is_library()) return nullptr;
   Choices choices;
   for (const Layer& layer : inputs.config.layers)
-    if (!layer.keys["preset"].is_null() && layer.when.matches(cell)) inputs.config.apply(layer, choices);
+    if (!layer.keys["preset"].is_null() && layer.when.matches(cell)) layer.apply(choices);
   return find_preset(choices.preset.value_or(inputs.project.name));
 }
 
@@ -39,7 +39,7 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
   take_arch_variables(variables, cell.backend, choices);
   for (const Layer& layer : inputs.config.layers) {
     if (!layer.when.matches(cell)) continue;
-    inputs.config.apply(layer, choices);
+    layer.apply(choices);
     take_arch_variables(variables, cell.backend, choices);
   }
   // `--arch 8.6` leaves a ROCm cell its configured list.

@@ -1,6 +1,7 @@
 #include "plan/setup_script.h"
 
 #include <algorithm>
+#include <array>
 
 #include "model/gpus.h"
 
@@ -81,6 +82,19 @@ std::string setup_argument(const Tokens& tokens, std::string_view keyword,
   return {};
 }
 
+// The strings of `keyword=[...]`, up to the first item that is no string.
+Strings list_argument(const Tokens& tokens, std::string_view keyword) {
+  const std::array<std::string_view, 3> opening{keyword, "=", "["};
+  Strings items;
+  for (auto token = std::ranges::search(tokens, opening).end(); token != tokens.end(); ++token) {
+    if (is_literal(*token))
+      items.push_back(literal_text(*token));
+    else if (!includes({",", "\n", "\r"}, *token))
+      break;
+  }
+  return items;
+}
+
 void add_written_archs(std::string_view literal, Project& project) {
   if (!contains(literal, "arch=compute_") && !contains(literal, "arch=sm_")) return;
   project.sets_archs = true;
@@ -109,6 +123,7 @@ void scan_setup_script(std::string_view script, Project& project) {
   if (project.name.empty()) project.name = setup_argument(tokens, "name");
   if (project.version.empty()) project.version = setup_argument(tokens, "version", constant_literal);
   if (project.requires_python.empty()) project.requires_python = setup_argument(tokens, "python_requires");
+  if (project.dependencies.empty()) project.dependencies = list_argument(tokens, "install_requires");
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!is_literal(tokens[i]) || tokens[i].starts_with(R"(""")")) continue;
     add_written_archs(tokens[i], project);

@@ -1,4 +1,5 @@
 #include "plan/starter.h"
+#include "plan/expand.h"
 
 #include <algorithm>
 

@@ -6,6 +6,10 @@
 
 namespace gpuwheel::source {
 
+bool is_python_project(const Path& folder) {
+  return is_file(folder / "pyproject.toml") || is_file(folder / "setup.py");
+}
+
 BuildSystem read_build_system(const Path& folder) {
   BuildSystem system;
   if (!is_file(folder / "pyproject.toml")) {

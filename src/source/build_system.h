@@ -13,6 +13,7 @@ struct BuildSystem {
   Strings requirements{"setuptools"};
 };
 
+bool is_python_project(const Path& folder);
 // Throws a usage error when `folder` holds no Python project.
 BuildSystem read_build_system(const Path& folder);
 

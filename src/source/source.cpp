@@ -42,16 +42,18 @@ bool is_value_of_an_option(const std::string& text) {
 
 }  // namespace
 
-Source fetch_source(const std::string& text) {
-  if (text.empty() || is_folder(text)) return local_folder(text.empty() ? "." : text);
-  if (is_file(text)) {
-    if (includes({"gpuwheel.toml", "pyproject.toml", "setup.py"}, Path(text).filename().string()))
-      return local_folder(std::filesystem::absolute(text).parent_path());
+Source fetch_source(const std::string& text, const Path& base, const std::string& revision) {
+  const Path path = base / (text.empty() ? "." : text);
+  if (is_folder(path)) return local_folder(path);
+  if (is_file(path)) {
+    if (includes({"gpuwheel.toml", "pyproject.toml", "setup.py"}, path.filename().string()))
+      return local_folder(std::filesystem::absolute(path).parent_path());
     if (text.ends_with(".toml"))
       throw Error::usage(fmt::format("`{}` is not a source", text), "", "name a configuration with --config");
-    return unpacked(unpack_sdist(text));
+    return unpacked(unpack_sdist(path));
   }
-  if (const std::optional<GitLocation> location = parse_git_location(text)) {
+  if (std::optional<GitLocation> location = parse_git_location(text)) {
+    if (!revision.empty()) location->ref = revision;
     const Path name = location->subdirectory.empty() ? Path(location->url).stem() : location->subdirectory;
     return source_at(check_out(*location), name, true);
   }
@@ -63,7 +65,8 @@ Source fetch_source(const std::string& text) {
   if (requirement_name(text).empty() || looks_like_archive(text))
     throw Error::usage(fmt::format("cannot find the source `{}`", text), "there is no such file or folder",
                        "name a folder, an sdist, a git URL, or a requirement such as causal-conv1d==1.7.0");
-  return unpacked(fetch_requirement(text));
+  const bool is_pinned = !revision.empty() && !contains(text, "@");
+  return unpacked(fetch_requirement(is_pinned ? requirement_name(text) + "==" + revision : text));
 }
 
 }  // namespace gpuwheel::source

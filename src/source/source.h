@@ -15,6 +15,8 @@ struct Source {
 
 // `text` is a folder, an sdist, an sdist's URL, a git URL or a requirement; empty means the working folder.
 // A version, a tag or a commit that was fetched once is found again without the network.
-Source fetch_source(const std::string& text);
+// A relative path starts at `base`. `revision` replaces a git URL's ref with a commit or tag, and a
+// requirement's specifiers with one version.
+Source fetch_source(const std::string& text, const Path& base = {}, const std::string& revision = {});
 
 }  // namespace gpuwheel::source

@@ -68,20 +68,24 @@ void add_publishing(const Matrix& matrix, TemplateValues& values) {
   if (ci.publish.empty()) return;
   const bool s3 = ci.publish.starts_with("s3://");
   const bool github = ci.publish.starts_with("github:");
-  if (ci.pages && matrix.plan.cells[0].library)
+  const bool is_library = !matrix.is_farm && matrix.plan.cells[0].library;
+  if (ci.pages && is_library)
     throw Error::usage("`pages` in [ci] is for wheels", "a library's archives have no index", "remove it");
-  const bool has_index = !matrix.plan.cells[0].library && (!github || ci.pages);
+  const bool has_index = !is_library && (!github || ci.pages);
   const bool all_have_code = std::ranges::all_of(matrix.plan.cells, [](const plan::PlannedCell& planned) {
     return planned.settings.require_device_code;
   });
+  // A release holds 1000 assets, so each run of a farm makes its own.
+  const char* tag = matrix.is_farm ? "wheels-${{ github.run_number }}"
+                                   : "${{ github.ref_type == 'tag' && github.ref_name || 'untagged' }}";
   const std::string destination =
-      replace_all(replace_all(ci.publish, "{repository}", "${{ github.repository }}"), "{tag}",
-                  "${{ github.ref_type == 'tag' && github.ref_name || 'untagged' }}");
+      replace_all(replace_all(ci.publish, "{repository}", "${{ github.repository }}"), "{tag}", tag);
   values.insert({{"publish", "yes"},
                  {"destination", yaml_text(destination)},
                  {"release", release_condition(ci)},
                  {"s3", on_if(s3)},
                  {"github", on_if(github)},
+                 {"folder", on_if(!s3 && !github)},
                  {"role", yaml_text(ci.role)},
                  {"keys", on_if(s3 && ci.role.empty())},
                  {"region", yaml_text(ci.region)},
@@ -112,7 +116,8 @@ std::string github_workflow(const Matrix& matrix, const Repository& repository) 
   TemplateValues values{
       {"project", yaml_text(repository.project == "." ? "." : "./" + repository.project)},
       {"runner", own_runner ? yaml_list(runner) : ci_data()["runners"]["linux"].text()},
-      {"source-elsewhere", on_if(std::ranges::all_of(matrix.plan.cells, has_source_elsewhere))},
+      {"source-elsewhere",
+       on_if(!matrix.is_farm && std::ranges::all_of(matrix.plan.cells, has_source_elsewhere))},
       {"shards", on_if(ci.shards > 1)},
       {"build-needs", ci.shards > 1 ? "[plan, compile]" : "plan"},
       {"time-limit", fmt::format("{}m", minutes)},
@@ -121,7 +126,8 @@ std::string github_workflow(const Matrix& matrix, const Repository& repository) 
   add_installing(ci.install, values);
   add_triggers(ci, repository, values);
   add_publishing(matrix, values);
-  return render(embedded_file("ci/github.yml.in"), values);
+  const std::string_view jobs = embedded_file(matrix.is_farm ? "ci/farm.yml.in" : "ci/github.yml.in");
+  return render(fmt::format("{}{}", embedded_file("ci/parts.yml.in"), jobs), values);
 }
 
 }  // namespace gpuwheel::workflow

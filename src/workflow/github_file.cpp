@@ -41,6 +41,9 @@ std::string within(const Path& root, const Path& path) {
 }
 
 bool uses_hosted_runner(const Matrix& matrix) {
+  if (matrix.is_farm)
+    return std::ranges::any_of(matrix.ci.runners,
+                               [](const auto& entry) { return is_hosted_runner(entry.second); });
   return std::ranges::any_of(matrix.plan.cells, [&](const plan::PlannedCell& planned) {
     return is_hosted_runner(matrix.ci.runners.at(planned.cell.target.os));
   });
@@ -78,7 +81,7 @@ Findings workflow_notes(const Path& root, const Matrix& matrix, const Repository
 WorkflowFile prepare_workflow(const Path& root, const Path& project, bool checking) {
   Repository repository{.project = within(root, root / project)};
   Matrix matrix = read_matrix((root / project).lexically_normal());
-  if (matrix.plan.cells.empty())
+  if (!matrix.is_farm && matrix.plan.cells.empty())
     throw Error::usage("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
   repository.name = matrix.ci.repository.empty() ? repository_of_clone(root) : matrix.ci.repository;
   if (!matrix.config_file.empty()) repository.config = within(root, matrix.config_file);

@@ -4,53 +4,13 @@
 #include <tuple>
 
 #include "io/knowledge.h"
-#include "io/simple_index.h"
-#include "plan/label.h"
-#include "wheel/name.h"
-#include "wheel/package_version.h"
+#include "store/destination.h"
 #include "workflow/built_from.h"
 
 namespace gpuwheel::workflow {
 namespace {
 
 using Group = std::vector<Cell>;
-
-bool is_wheel_of(const wheel::WheelName& name, const Cell& cell) {
-  const bool for_windows = name.platform.starts_with("win");
-  if (for_windows != (cell.target.os == Os::windows) ||
-      !name.platform.ends_with(for_windows ? "amd64" : "x86_64"))
-    return false;
-  if (name.abi != "abi3" && name.abi != "none") return name.abi == cell.python().tag();
-  const std::optional<PythonVersion> oldest = PythonVersion::parse(name.python);
-  return !cell.python().free_threaded && (!oldest || oldest->series <= cell.python().series);
-}
-
-// The name of the cell's file at the destination; empty when there is none.
-std::string published_file(const plan::PlannedCell& planned, const plan::Project& project,
-                           const Published& published) {
-  if (planned.library)
-    return includes(published.files, planned.library->archive) ? planned.library->archive : "";
-  const auto version =
-      wheel::PackageVersion::parse(project.version.empty() ? published.tag : project.version);
-  if (!version || project.name.empty()) return {};
-  // A label with a commit or a date matches no file, and so its cell is always built.
-  const std::string label = lower(plan::preview_label(planned.settings.label, planned.cell));
-  const auto found = std::ranges::find_if(published.files, [&](const std::string& file) {
-    const std::optional<wheel::WheelName> name = wheel::WheelName::parse(file);
-    const auto theirs = name ? wheel::PackageVersion::parse(name->version) : std::nullopt;
-    return theirs && std::is_eq(theirs->compare_public(*version)) && lower(name->local()) == label &&
-           normal_project_name(name->distribution) == normal_project_name(project.name) &&
-           is_wheel_of(*name, planned.cell);
-  });
-  return found == published.files.end() ? "" : *found;
-}
-
-// Cells that differ only in their Python compile the same objects.
-std::string sharing_key(const Cell& cell) {
-  if (cell.is_library()) return cell.id();
-  return fmt::format("{}-torch{}-{}{}", to_string(cell.target.os), cell.torch().to_string(),
-                     cell.backend.to_string(), cell.python().free_threaded ? "-nogil" : "");
-}
 
 std::vector<Group> sharing_groups(const std::vector<Cell>& cells) {
   std::vector<Group> groups;
@@ -80,19 +40,6 @@ void merge_down_to(std::vector<Group>& groups, std::size_t limit) {
     std::ranges::copy(groups[best + 1], std::back_inserter(groups[best]));
     groups.erase(groups.begin() + static_cast<std::ptrdiff_t>(best) + 1);
   }
-}
-
-Strings compiler_packages(const Group& cells) {
-  Strings packages;
-  for (const Cell& cell : cells) {
-    if (cell.target.os != Os::linux || !cell.backend.is_cuda()) continue;
-    const CudaFacts* cuda = compatibility().find_cuda(cell.backend.version);
-    if (cuda == nullptr || cuda->max_gcc == 0 || cuda->max_gcc >= ci_data()["oldest-hosted-gcc"].integer())
-      continue;
-    if (const std::string package = fmt::format("g++-{}", cuda->max_gcc); !includes(packages, package))
-      packages.push_back(package);
-  }
-  return packages;
 }
 
 // Every axis is spelled out, so that the runner's own Python and GPUs choose nothing.
@@ -126,10 +73,14 @@ void add_shards(const Group& group, std::size_t count, const plan::CiSettings& c
 std::vector<Cell> unpublished_cells(const Matrix& matrix, const Published& published, Jobs& jobs) {
   std::vector<Cell> cells;
   Strings changed;
+  const plan::PublishedFiles files(published.files);
+  const bool is_constant = !matrix.project.version.empty();
+  const plan::Release release{is_constant ? matrix.project.version : published.tag, is_constant};
   for (const plan::PlannedCell& planned : matrix.plan.cells) {
     const std::string digest = digest_cell(planned, matrix.code);
     if (!digest.empty()) jobs.built_from.push_back(digest);
-    const auto recorded = published.built_from.find(published_file(planned, matrix.project, published));
+    const plan::PublishedFile* file = files.find(planned, release);
+    const auto recorded = published.built_from.find(file == nullptr ? "" : file->key);
     if (digest.empty() || recorded == published.built_from.end() || recorded->second.empty())
       cells.push_back(planned.cell);
     else if (includes(recorded->second, digest))
@@ -144,7 +95,7 @@ std::vector<Cell> unpublished_cells(const Matrix& matrix, const Published& publi
         {"version-unchanged", Severity::error,
          fmt::format(
              "the code or the settings have changed, but not the version: `{}`{} is already published",
-             printable(changed[0]),
+             printable(store::last_part(changed[0])),
              changed.size() > 1 ? fmt::format(", like {} more,", changed.size() - 1) : ""),
          "raise the version; with `paths` in [ci], later changes to other files do not count"});
   return cells;
@@ -155,6 +106,25 @@ Finding limit_note(const std::string& what) {
 }
 
 }  // namespace
+
+std::string sharing_key(const Cell& cell) {
+  if (cell.is_library()) return cell.id();
+  return fmt::format("{}-torch{}-{}{}", to_string(cell.target.os), cell.torch().to_string(),
+                     cell.backend.to_string(), cell.python().free_threaded ? "-nogil" : "");
+}
+
+Strings compiler_packages(const std::vector<Cell>& cells) {
+  Strings packages;
+  for (const Cell& cell : cells) {
+    if (cell.target.os != Os::linux || !cell.backend.is_cuda()) continue;
+    const CudaFacts* cuda = compatibility().find_cuda(cell.backend.version);
+    if (cuda == nullptr || cuda->max_gcc == 0 || cuda->max_gcc >= ci_data()["oldest-hosted-gcc"].integer())
+      continue;
+    if (const std::string package = fmt::format("g++-{}", cuda->max_gcc); !includes(packages, package))
+      packages.push_back(package);
+  }
+  return packages;
+}
 
 Jobs share_out(const Matrix& matrix, const Published& published, std::size_t most_jobs) {
   Jobs jobs;
@@ -183,13 +153,16 @@ std::size_t most_matrix_jobs() {
   return static_cast<std::size_t>(std::max<std::int64_t>(ci_data()["most-jobs"].integer() - other_jobs, 2));
 }
 
+Value to_value(const Job& job) {
+  return Value::table({{"name", job.name},
+                       {"runner", job.runner.size() == 1 ? Value(job.runner[0]) : Value(job.runner)},
+                       {"options", join(job.options, " ")},
+                       {"packages", join(job.packages, " ")}});
+}
+
 Value to_value(const std::vector<Job>& jobs) {
   Value list = Value::array();
-  for (const Job& job : jobs)
-    list.push(Value::table({{"name", job.name},
-                            {"runner", job.runner.size() == 1 ? Value(job.runner[0]) : Value(job.runner)},
-                            {"options", join(job.options, " ")},
-                            {"packages", join(job.packages, " ")}}));
+  for (const Job& job : jobs) list.push(to_value(job));
   return list;
 }
 

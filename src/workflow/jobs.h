@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "plan/published.h"
 #include "workflow/matrix.h"
 
 namespace gpuwheel::workflow {
@@ -27,10 +28,15 @@ struct Jobs {
 
 // What a destination holds already.
 struct Published {
-  Strings files;
+  std::vector<plan::PublishedFile> files;
   std::string tag;  // of the release being built; it tells the version where the project's files do not
-  std::map<std::string, Strings> built_from{};  // by file, where `publish` recorded it
+  std::map<std::string, Strings> built_from{};  // by key, where `publish` recorded it
 };
+
+// Equal for the cells that differ only in their Python, and so compile the same objects.
+std::string sharing_key(const Cell& cell);
+// For Job::packages.
+Strings compiler_packages(const std::vector<Cell>& cells);
 
 // At most `most_jobs`, builds and shards together.
 Jobs share_out(const Matrix& matrix, const Published& published, std::size_t most_jobs);
@@ -38,6 +44,7 @@ Jobs share_out(const Matrix& matrix, const Published& published, std::size_t mos
 std::size_t most_matrix_jobs();
 
 // For a `matrix.include`.
+Value to_value(const Job& job);
 Value to_value(const std::vector<Job>& jobs);
 
 }  // namespace gpuwheel::workflow

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/knowledge.h"
+#include "plan/expand.h"
 #include "plan/presets.h"
 #include "toolchain/facts.h"
 
@@ -34,6 +35,13 @@ void warn_of_missing_toolkits(Matrix& matrix) {
              to_string(os))});
 }
 
+void add_farm_defaults(plan::CiSettings& ci) {
+  const Value& defaults = ci_data()["farm"];
+  if (ci.schedule.empty()) ci.schedule = defaults["schedule"].text();
+  const Value& cells = defaults[ci.publish.starts_with("github:") ? "cells-per-github-run" : "cells-per-run"];
+  if (ci.cells_per_run == 0) ci.cells_per_run = static_cast<int>(cells.integer());
+}
+
 }  // namespace
 
 bool is_hosted_runner(const Strings& labels) {
@@ -46,13 +54,14 @@ const Value& ci_data() {
 }
 
 Matrix matrix_of(const plan::Project& project, const plan::Config& config) {
-  const plan::Machine neutral{.systems = {"windows", "linux"},
-                              .variables = Variables(Os::linux),
-                              .gpus = [] { return toolchain::MachineGpus{}; },
-                              .active_python = [] { return std::optional<environment::Python>(); }};
-  Matrix matrix{plan::expand({project, config, {}, neutral}), project, config.ci, config.reader.file()};
+  Matrix matrix{{}, project, config.ci, config.reader.file(), "", !config.projects.empty()};
   for (const Os os : {Os::linux, Os::windows})
     matrix.ci.runners.emplace(os, ci_data()["runners"][to_string(os)].strings());
+  if (matrix.is_farm) {
+    add_farm_defaults(matrix.ci);
+    return matrix;
+  }
+  matrix.plan = plan::expand({project, config, {}, plan::neutral_machine()});
   const plan::Preset* preset = config.is_library ? nullptr : plan::find_preset(project.name);
   if (matrix.ci.shards == 0 && preset != nullptr) matrix.ci.shards = preset->shards;
   warn_of_missing_toolkits(matrix);

@@ -9,9 +9,10 @@ namespace gpuwheel::workflow {
 struct Matrix {
   plan::Plan plan;
   plan::Project project;
-  plan::CiSettings ci;  // with the defaults of its preset and of data/ci.toml
-  Path config_file;     // empty when there is none
-  std::string code{};   // see digest_code()
+  plan::CiSettings ci;   // with the defaults of its preset and of data/ci.toml
+  Path config_file;      // empty when there is none
+  std::string code{};    // see digest_code()
+  bool is_farm = false;  // `plan` is then empty: only a run fetches the projects
 };
 
 // The same on every machine: its GPUs, Python and variables do not count, and `os` defaults to both systems.

@@ -1,5 +1,7 @@
 #include "workflow/summary.h"
 
+#include <algorithm>
+
 #include "io/staged.h"
 
 namespace gpuwheel::workflow {
@@ -54,6 +56,14 @@ std::string last_part(const Value& path) {
   return parts.empty() ? "" : parts.back();
 }
 
+// A job of a farm builds cells of one id for several projects.
+std::string cell_name(const Value& result, const Value& cell) {
+  const std::vector<Value>& cells = result["cells"].items();
+  const bool is_shared = std::ranges::any_of(
+      cells, [&](const Value& other) { return other["project"].text() != cell["project"].text(); });
+  return (is_shared ? cell["project"].text() + "/" : "") + cell["id"].text();
+}
+
 }  // namespace
 
 Summary summarise_jobs(const Matrix& matrix, const Jobs& jobs) {
@@ -72,11 +82,47 @@ Summary summarise_jobs(const Matrix& matrix, const Jobs& jobs) {
   return summary;
 }
 
+Summary summarise_farm(const std::vector<plan::ProjectPlan>& projects, const FarmRun& run,
+                       const Findings& notes) {
+  std::map<std::string, std::size_t> building;
+  std::size_t cells = 0;
+  std::vector<Strings> jobs;
+  for (const FarmJob& job : run.jobs) {
+    Strings names;
+    for (const plan::JobProject& project : job.projects) {
+      building[project.name] += project.cells.size();
+      if (!project.cells.empty()) names.push_back(project.name);
+    }
+    cells += job.job.cells.size();
+    jobs.push_back({job.job.name, join(names, ", "), format_duration(job.estimate)});
+  }
+  std::map<std::string, Strings> later;
+  for (const Postponed& part : run.postponed)
+    later[part.project].push_back(fmt::format("{} ({})", part.cells, part.reason));
+  std::vector<Strings> rows;
+  rows.reserve(projects.size());
+  for (const plan::ProjectPlan& project : projects)
+    rows.push_back({project.name, project.release.version, std::to_string(project.published.size()),
+                    std::to_string(building[project.name]), join(later[project.name], ", ")});
+  Summary summary =
+      summarise_notes(fmt::format("{} in {}", counted(cells, "cell"), counted(jobs.size(), "job")), notes);
+  summary.markdown += "\n" + markdown_table({"Project", "Version", "Published", "This run", "Later"}, rows) +
+                      markdown_table({"Job", "Projects", "Estimate"}, jobs);
+  return summary;
+}
+
+Summary summarise_notes(const std::string& heading, const Findings& notes) {
+  Summary summary{heading + "\n\n"};
+  annotate(notes, "", summary);
+  return summary;
+}
+
 Summary summarise_result(const Value& result) {
   std::vector<Strings> cells;
   for (const Value& cell : result["cells"].items())
-    cells.push_back({cell["id"].text(), cell["status"].text(), cell["compiled"].text(), cell["reused"].text(),
-                     join(cell["device_code"].strings(), ", "), last_part(cell["artifact"])});
+    cells.push_back({cell_name(result, cell), cell["status"].text(), cell["compiled"].text(),
+                     cell["reused"].text(), join(cell["device_code"].strings(), ", "),
+                     last_part(cell["artifact"])});
   std::vector<Strings> files;
   for (const Value& file : result["files"].items())
     files.push_back({file["key"].text(), file["action"].text()});
@@ -85,7 +131,7 @@ Summary summarise_result(const Value& result) {
       markdown_table({"File", result["dry_run"].boolean() ? "Action (dry run)" : "Action"}, files)};
 
   for (const Value& cell : result["cells"].items())
-    annotate(findings_from(cell["findings"]), cell["id"].text(), summary);
+    annotate(findings_from(cell["findings"]), cell_name(result, cell), summary);
   // A command that failed as a whole repeats its `error` among its findings, if it has that key.
   const bool only_error = result["findings"].items().empty() && !result["error"].is_null();
   annotate(findings_from(only_error ? Value::array().push(result["error"]) : result["findings"]), "",
@@ -96,7 +142,13 @@ Summary summarise_result(const Value& result) {
 void collect_logs(const Value& result, const Path& folder) {
   for (const Value& cell : result["cells"].items())
     if (cell["artifact"].is_null() && is_file(cell["log"].text()))
-      copy_whole_file(cell["log"].text(), folder / (last_part(cell["id"]) + ".log"));
+      copy_whole_file(cell["log"].text(),
+                      folder / (join(split(cell_name(result, cell), "/\\"), "-") + ".log"));
+}
+
+std::string shown(const Summary& summary) {
+  return append_to_runner_file("GITHUB_STEP_SUMMARY", summary.markdown) ? summary.annotations
+                                                                        : summary.markdown;
 }
 
 bool append_to_runner_file(std::string_view name, std::string_view text) {

@@ -37,6 +37,18 @@ CONFIGS = {
     "wheels": '[ci]\ninstall = "https://example.invalid/gpuwheel/"',
     "nowhere": "[ci]\npublish = false\nbranches = []",
 }
+CONFIGS |= {
+    f"farm {number}": f"[[project]]\nsource = 'ops'\n[ci]\n{ci}"
+    for number, ci in enumerate(
+        [
+            "",
+            "pages = true\nenvironment = 'release'\npaths = ['patches/**']",
+            "publish = 's3://bucket/whl'\nrole = 'arn:aws:iam::1:role/a'\nbranches = []",
+            "publish = 's3://bucket/whl'\nenvironment = 'release'",
+            "publish = '/srv/wheels'\nrunners = { linux = ['self-hosted', 'linux'] }",
+        ]
+    )
+}
 
 
 def workflow_for(gpuwheel, folder, config):

@@ -120,6 +120,10 @@ def test_the_configurations_are_read(gpuwheel, tmp_path, page):
             write(tmp_path, {"pyproject.toml": '[project]\nname = "my-project"'})
             (cell,) = gpuwheel("plan", "--backend", "cu130", "--arch", "8.6", "--json").json["cells"]
             assert cell["env"]["MY_ARCHS"] == "80"
+        elif "[[project]]" in text:
+            # Writing the workflow checks the whole file, and unlike a plan fetches none of its projects.
+            write(tmp_path, {"gpuwheel.toml": text})
+            assert gpuwheel("ci", "github", "--json").json["written"]
         else:
             write(tmp_path, {"gpuwheel.toml": text, **dict.fromkeys(re.findall(r'"(\S+\.patch)"', text), "")})
             assert gpuwheel("plan", "--json").json["cells"]

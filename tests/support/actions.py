@@ -71,11 +71,12 @@ class Runner:
         workflow = yaml.safe_load((self.repository / ".github/workflows/gpuwheel.yml").read_text())
         github = {
             "event_name": event,
-            "event": {"repository": {"fork": not name.startswith("owner/")}},
+            "event": {"repository": {"fork": not name.startswith("owner/"), "default_branch": "main"}},
             "ref_name": ref.split("/", 2)[2],
             "ref_type": "tag" if ref.startswith("refs/tags/") else "branch",
             "repository": name,
             "run_id": self.runs,
+            "run_number": self.runs,
             "run_attempt": 1,
         }
         run, needs, context = Run(), {}, {"github": github, "vars": self.settings}
@@ -115,6 +116,7 @@ class Runner:
             else:
                 inputs = {key: fill(value, context) for key, value in step.get("with", {}).items()}
                 self._action(step["uses"].split("@")[0], inputs, context["runner"]["temp"] / "work")
+                context["steps"][step.get("id")] = {"outcome": "success"}
         return failed
 
     def _shell(self, step, env, context, run):
@@ -149,19 +151,21 @@ class Runner:
             case "actions/checkout":
                 copies = [(self.repository, work)]
             case "actions/upload-artifact":
-                copies = [(path, artifacts / inputs["name"])]
+                files = path.parent.glob(path.name) if "*" in path.name else [path]
+                copies = [(file, artifacts / inputs["name"]) for file in files]
             case "actions/download-artifact":
                 copies = [(found, path) for found in artifacts.glob(inputs.get("pattern") or inputs["name"])]
             case "actions/cache/save":
-                copies = [(path, caches / inputs["key"])]
+                copies = [(path, caches / inputs["key"] / (path.name if path.is_dir() else ""))]
             case "actions/cache/restore":
                 keys = [inputs["key"], *inputs["restore-keys"].split()]
-                copies = [(found, path) for key in keys for found in sorted(caches.glob(f"{key}*"))[::-1]][:1]
+                found = [entry for key in keys for entry in sorted(caches.glob(f"{key}*"))[::-1]]
+                copies = [(entry, path.parent) for entry in found[:1]]
             case _:
                 raise NotImplementedError(action)
         for source, target in copies:
             if source.is_dir():
                 shutil.copytree(source, target, dirs_exist_ok=True)
             elif source.exists():
-                target.mkdir(parents=True)
+                target.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, target)

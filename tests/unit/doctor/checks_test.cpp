@@ -5,9 +5,9 @@
 #include <random>
 
 #include "base/units.h"
-#include "doctor/cmake_text.h"
 #include "doctor/pytorch_source.h"
 #include "io/knowledge.h"
+#include "source/cmake_text.h"
 
 namespace gpuwheel::doctor {
 namespace {

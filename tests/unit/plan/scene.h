@@ -1,7 +1,7 @@
 // A project, a command line and a machine, to plan for without touching any of them.
 #pragma once
 
-#include "plan/inputs.h"
+#include "plan/expand.h"
 
 namespace gpuwheel::plan {
 

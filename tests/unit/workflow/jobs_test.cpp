@@ -85,7 +85,9 @@ TEST(WorkflowJobs, ShardsAreForGpuCellsAndYieldToTheLimit) {
 // The cells that are skipped when `file` was published from the same code.
 Strings skipped_for(Matrix matrix, const std::string& file, const std::string& tag = "") {
   matrix.code = "some code";
-  return share_out(matrix, {{file}, tag, {{file, share_out(matrix, {}, 250).built_from}}}, 250).published;
+  return share_out(matrix,
+                   {{plan::PublishedFile{file}}, tag, {{file, share_out(matrix, {}, 250).built_from}}}, 250)
+      .published;
 }
 
 TEST(WorkflowJobs, OnlyTheSameVersionLabelAndTagsCountAsPublished) {
@@ -97,6 +99,11 @@ TEST(WorkflowJobs, OnlyTheSameVersionLabelAndTagsCountAsPublished) {
   const std::string wheel = "my_ext-1.2.0+cu130torch2.11-cp312-cp312-win_amd64.whl";
   EXPECT_EQ(skipped(wheel), "windows-cp312-torch2.11.0-cu130");
   EXPECT_EQ(skipped(wheel, "", "v1.2"), "windows-cp312-torch2.11.0-cu130");
+  // The project's own local version comes before the label.
+  const std::string own_local = replace_all(wheel, "+", "+fast.");
+  EXPECT_EQ(skipped(own_local, "1.2+fast.cu130"), "windows-cp312-torch2.11.0-cu130");
+  EXPECT_EQ(skipped(own_local, "", "v1.2"), "windows-cp312-torch2.11.0-cu130");
+  EXPECT_EQ(skipped(own_local) + skipped(own_local, "1.2+slow") + skipped(wheel, "1.2+fast"), "");
   EXPECT_EQ(skipped(wheel, "1.3") + skipped(wheel, "") + skipped(wheel, "", "nightly"), "");
   for (const auto& [from, to] :
        std::map<std::string, std::string>{{"my_", "your_"}, {"cu130", "cu128"}, {"amd64", "arm64"}})

@@ -1,8 +1,8 @@
-#include "doctor/cmake_text.h"
+#include "source/cmake_text.h"
 
 #include <algorithm>
 
-namespace gpuwheel::doctor {
+namespace gpuwheel::source {
 namespace {
 
 // Takes a comment, a quoted argument, a word or one other character off non-empty `text`.
@@ -41,4 +41,4 @@ std::vector<CmakeCommand> cmake_commands(std::string_view text) {
   return commands;
 }
 
-}  // namespace gpuwheel::doctor
+}  // namespace gpuwheel::source

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace gpuwheel::doctor {
+namespace gpuwheel::source {
 
 struct CmakeCommand {
   std::string name;  // in lower case
@@ -16,4 +16,4 @@ struct CmakeCommand {
 // Takes any text; what is not a command is passed over.
 std::vector<CmakeCommand> cmake_commands(std::string_view text);
 
-}  // namespace gpuwheel::doctor
+}  // namespace gpuwheel::source
