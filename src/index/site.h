@@ -1,7 +1,15 @@
-// Keeps the pages of a destination true to the wheels that it holds.
+// index/ keeps the pages of a destination true to the wheels that the destination holds.
 //
-// Pages are a function of the store's listing, and no list of entries is ever edited. So publishers need no
-// lock, and whichever runs next completes what a killed one began.
+//   entry.h  one published wheel, its place, and the catalog that saves reading each wheel's facts again
+//   facts.h  what `publish` learnt of a file, stored beside that file
+//   pages.h  the pages for installers, and the front page for people
+//
+// Invariants:
+// - Pages are a function of the store's listing, and no list of entries is ever edited. So publishers need no
+//   lock, and the next publisher completes what a killed one began.
+// - A page is written after all that it links to, and only if nobody changed the page since the listing.
+// - Each backend and torch has an index of its own, because an installer takes the label that sorts highest.
+// - Text from a wheel or a user is escaped in every page, and no page loads anything from elsewhere.
 #pragma once
 
 #include <map>

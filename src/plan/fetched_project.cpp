@@ -50,9 +50,11 @@ Release release_of(const FetchedProject& fetched, const ProjectEntry& entry, con
   if (release.version.empty()) release.version = project.sdist_version;
   if (release.version.empty() && is_checkout) release.version = source::tagged_version(source.folder);
   // Asking git costs a process, which a farm of hundreds of folders would notice.
-  if (is_checkout || contains(options.label.value_or(""), "{commit}") ||
-      std::ranges::any_of(fetched.config.layers, names_commit))
+  const bool label_has_commit = contains(options.label.value_or(""), "{commit}") ||
+                                std::ranges::any_of(fetched.config.layers, names_commit);
+  if (is_checkout || (label_has_commit && !source.fetched))
     release.commit = source::ask_git(source.folder, {"rev-parse", "HEAD"}).value_or("");
+  release.revision = is_checkout ? release.commit : project.sdist_version;
   return release;
 }
 

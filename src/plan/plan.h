@@ -1,4 +1,17 @@
-// From a project and the command line to the cells that can be built.
+// plan/ decides which cells a run builds, and with which settings. projects.h is the entry for `plan` and `build`.
+//
+//   config.h    reads gpuwheel.toml into axes and layers of settings
+//   points.h    multiplies the axes out; a point is one combination, which may still lack some axes
+//   defaults.h  chooses the axes that a point lacks
+//   resolve.h   gives a cell its settings, architectures and variables, or the reason why it is dropped
+//   checks.h    refuses options and lists that have no effect
+//   published.h finds the cells whose file a destination already has
+//
+// Invariants:
+// - No code of a project runs. What only its setup.py could tell counts as unknown.
+// - From Inputs on, planning is a pure function, so a test can plan for any machine.
+// - Each point ends as a cell or as a dropped cell with a reason. None vanishes.
+// - No two cells of a project have one id, or write one file.
 #pragma once
 
 #include <optional>

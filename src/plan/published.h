@@ -18,6 +18,7 @@ struct Release {
   // build.
   bool is_constant = false;
   std::string commit{};  // empty outside git
+  std::string revision{};  // with which source::fetch_source() gets this very code again
 };
 
 // Whether the release tells the cell's file from those of the project's other releases.

@@ -23,9 +23,9 @@ struct CellGroup {
   std::string history_key() const { return project->name + "/" + key; }
 };
 
-// As for source::fetch_source(). A source that is neither a git URL nor a requirement ignores it.
-std::string revision_of(const ProjectPlan& project) {
-  return project.release.commit.empty() ? project.release.version : project.release.commit;
+// Changes with each new release of the project.
+std::string release_name(const ProjectPlan& project) {
+  return project.release.version + " " + project.release.commit;
 }
 
 class FarmScheduler {
@@ -119,7 +119,7 @@ class FarmScheduler {
       group.key = key;
       group.estimate = history_.estimate(project.name, to_string(group.first_cell().target.os), unknown);
       if (const auto tried = history_.attempts.find(group.history_key());
-          tried != history_.attempts.end() && tried->second.revision == revision_of(project))
+          tried != history_.attempts.end() && tried->second.release == release_name(project))
         open_attempts_[tried->first] = group.attempts = tried->second;
       if (limits_.retry || group.attempts.next_try() <= limits_.now)
         ready.push_back(std::move(group));
@@ -191,7 +191,7 @@ class FarmScheduler {
   static plan::JobProject& entry_for(const ProjectPlan& project, FarmJob& job) {
     const auto found = std::ranges::find(job.projects, project.name, &plan::JobProject::name);
     if (found != job.projects.end()) return *found;
-    job.projects.push_back({project.position, project.name, revision_of(project)});
+    job.projects.push_back({project.position, project.name, project.release.revision});
     return job.projects.back();
   }
 
@@ -216,7 +216,7 @@ class FarmScheduler {
     entry_for(project, job).cells = cells;
     for (const std::string& name : all_needs(project)) add_needed_wheels(*by_name_.at(name), cells, job);
     job.estimate += group.estimate;
-    history_.attempts[group.history_key()] = {group.attempts.count + 1, limits_.now, revision_of(project),
+    history_.attempts[group.history_key()] = {group.attempts.count + 1, limits_.now, release_name(project),
                                               job.job.name};
   }
 

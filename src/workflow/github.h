@@ -1,4 +1,15 @@
-// The workflow for GitHub Actions.
+// workflow/ writes the workflow for GitHub Actions, and does the thinking of that workflow's steps.
+//
+//   github.h   fills in data/ci/*.yml.in, through template.h
+//   jobs.h     shares the cells of one project out among jobs; built_from.h tells whether they are published
+//   farm.h     chooses and packs the cells of a farm, with history.h and new_torch.h
+//   summary.h  turns results into job summaries and annotations
+//
+// Invariants:
+// - A workflow holds no cell. Its first job asks `gpuwheel ci jobs`, so the file outlives changes of the matrix.
+// - A plan does not depend on the machine that makes it.
+// - No job that sees a project's code has a credential.
+// - A user's text reaches a shell only through a variable, and never becomes an expression, markup or a command.
 #pragma once
 
 #include <chrono>
@@ -19,7 +30,6 @@ struct Repository {
   std::string config;         // and its configuration file; empty when it has none
 };
 
-// It holds no cell: its first job asks `gpuwheel ci jobs` for them.
 std::string github_workflow(const Matrix& matrix, const Repository& repository);
 
 struct WorkflowFile {

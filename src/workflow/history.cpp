@@ -73,7 +73,7 @@ History History::load(const Path& file) {
   for (const Value& entry : json["attempts"].items())
     history.attempts[entry["key"].text()] = {static_cast<int>(bounded(entry["count"], most_attempts)),
                                              Time(std::chrono::seconds(bounded(entry["last"], most_seconds))),
-                                             entry["revision"].text(), entry["job"].text()};
+                                             entry["release"].text(), entry["job"].text()};
   return history;
 }
 
@@ -87,7 +87,7 @@ void History::save(const Path& file) const {
     attempt_list.push(Value::table({{"key", key},
                                     {"count", tried.count},
                                     {"last", tried.last.time_since_epoch().count()},
-                                    {"revision", tried.revision},
+                                    {"release", tried.release},
                                     {"job", tried.job}}));
   write_file(
       file,

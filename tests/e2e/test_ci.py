@@ -7,7 +7,7 @@ import sys
 
 import pytest
 import yaml
-from support.actions import Runner, fill, holds
+from support.actions import Runner, fill, holds, runner_with_gpuwheel
 from support.index import serve
 from support.packing import pack
 from support.program import executable
@@ -259,17 +259,7 @@ def test_the_magma_page_shows_the_real_plan(gpuwheel, tmp_path):
 
 @pytest.fixture
 def runner_for(builder, tmp_path):
-    """Commits a project with its workflow, which installs the executable under test with the real pipx."""
-    scripts = {"gpuwheel-0.1.data/scripts/gpuwheel": executable("linux")}
-    pack(tmp_path / "tool", scripts, name="gpuwheel", version="0.1", tag="py3-none-linux_x86_64")
-    folders = [tmp_path / "bin", install.pypi("pipx", "pipx"), os.environ["PATH"]]
-    variables = {
-        **builder.variables,
-        "GPUWHEEL_HOME": builder.home,
-        "PATH": os.pathsep.join(map(str, folders)),
-        "PIPX_HOME": tmp_path / "pipx",
-        "PIPX_BIN_DIR": tmp_path / "bin",
-    }
+    """Commits a project with its workflow."""
 
     def make(project, more=""):
         config = f"""
@@ -287,7 +277,7 @@ def runner_for(builder, tmp_path):
         """
         workflow_for(builder, project, config)
         commit_all(project)
-        return Runner(project, tmp_path / "runner", variables)
+        return runner_with_gpuwheel(builder, project, tmp_path)
 
     return make
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+from support.projects import write
 from support.publishing import LENIENT, actions, labelled_wheel, links
 
 from tools.dev.shell import ROOT
@@ -57,3 +58,11 @@ def test_an_index_in_format_1_keeps_its_wheels_and_its_yank(gpuwheel, tmp_path):
 def test_a_file_s_facts_in_format_1(gpuwheel):
     (file,) = gpuwheel("publish", "--list", "--to", STORED / "file-facts-1", "--json").json["published"]
     assert (file["file"], file["built_from"]) == ("notes.txt", ["0123456789abcdef", "fedcba9876543210"])
+
+
+def test_a_farm_s_history_in_format_1(gpuwheel, tmp_path):
+    farm = "[[project]]\nsource = '.'\ntorch = '2.11'\nbackend = 'cu130'"
+    write(tmp_path, {"setup.py": "setup(name='ops', version='1.0')", "gpuwheel.toml": farm})
+    run = gpuwheel("ci", "jobs", "--history", STORED / "farm-history-1.json", "--json").json
+    assert [(job["name"], job["seconds"]) for job in run["jobs"]] == [("ops-linux-torch2.11.0-cu130", 754)]
+    assert [part["cells"] for part in run["postponed"]] == [1]

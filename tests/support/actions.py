@@ -11,6 +11,10 @@ from pathlib import Path
 
 import yaml
 
+from support.packing import pack
+from support.program import executable
+from tools.dev import install
+
 
 def evaluate(expression, context, failed=False):
     def look_up(path):
@@ -169,3 +173,18 @@ class Runner:
             elif source.exists():
                 target.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, target)
+
+
+def runner_with_gpuwheel(program, repository, folder):
+    """For a workflow with `install = "FOLDER/tool/"`, which gets the executable under test with the real pipx."""
+    scripts = {"gpuwheel-0.1.data/scripts/gpuwheel": executable("linux")}
+    pack(folder / "tool", scripts, name="gpuwheel", version="0.1", tag="py3-none-linux_x86_64")
+    path = [folder / "bin", install.pypi("pipx", "pipx"), os.environ["PATH"]]
+    variables = {
+        **program.variables,
+        "GPUWHEEL_HOME": program.home,
+        "PATH": os.pathsep.join(map(str, path)),
+        "PIPX_HOME": folder / "pipx",
+        "PIPX_BIN_DIR": folder / "bin",
+    }
+    return Runner(repository, folder / "runner", variables)
