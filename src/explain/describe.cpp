@@ -20,6 +20,8 @@ std::string cause_section(const Cause& cause, const std::vector<Sign>& signs) {
 }  // namespace
 
 std::string describe(const Explanation& explanation) {
+  if (explanation.last_lines.empty())
+    return "The log is empty. Save the error output too: `pip install -v ... > build.log 2>&1`.\n";
   if (explanation.diagnoses.empty()) return "The log shows no failure.\n";
   Strings texts;
   for (const auto& [kind, finding, excerpt] : explanation.diagnoses) {

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/unicode.h"
 #include "base/units.h"
+#include "explain/escapes.h"
 
 namespace gpuwheel::explain {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 constexpr std::size_t block_bytes = 256 * kib;
 constexpr std::size_t piece_overlap = 512;
 
-enum class Encoding { bytes, utf16le, utf16be };
+enum class Encoding { bytes, escaped, utf16le, utf16be };
 
 void refuse_binary(std::string_view start) {
   constexpr std::array<std::string_view, 5> archives{"PK\x03\x04", "\x1f\x8b", "7z\xbc\xaf", "\3757zXZ",
@@ -40,7 +41,8 @@ Encoding detect_encoding(std::string_view& start) {
   std::array<std::size_t, 2> zeros{};
   for (std::size_t i = 0; i < sample; ++i) zeros[i % 2] += start[i] == '\0' ? 1 : 0;
   if (zeros[1] > sample / 4 && zeros[0] < sample / 16 + 1) return Encoding::utf16le;
-  return zeros[0] > sample / 4 && zeros[1] < sample / 16 + 1 ? Encoding::utf16be : Encoding::bytes;
+  if (zeros[0] > sample / 4 && zeros[1] < sample / 16 + 1) return Encoding::utf16be;
+  return is_escaped(start) ? Encoding::escaped : Encoding::bytes;
 }
 
 // Where the terminal code whose `[` stands at `bracket` begins and ends; an empty range when there is none.
@@ -115,6 +117,7 @@ void read_lines(const ReadBytes& read, const std::function<void(std::span<const 
   std::string text;
   std::vector<Line> lines;
   Encoding encoding = Encoding::bytes;
+  Unescaper unescaper;
   char line_end = '\n';
   std::uint64_t number = 1;
   for (bool first = true, last = false; !last; first = false) {
@@ -123,6 +126,8 @@ void read_lines(const ReadBytes& read, const std::function<void(std::span<const 
     if (first) encoding = detect_encoding(bytes);
     if (encoding == Encoding::bytes)
       text += bytes;
+    else if (encoding == Encoding::escaped)
+      text += unescaper.unescape(bytes);
     else
       text += utf16_to_utf8(bytes, encoding == Encoding::utf16be);
     // PowerShell's `>>` appends UTF-16 to a file of any encoding.

@@ -43,6 +43,7 @@ class RuleCompiler {
   explicit RuleCompiler(const Value& reading)
       : fragments_(reading["fragments"]),
         rules_{.harmless = make_pattern(reading["harmless"].text(), fragments_, "harmless"),
+               .next_message = make_pattern(reading["next-message"].text(), fragments_, "next-message"),
                .goes_on = make_pattern(reading["goes-on"].text(), fragments_, "goes-on"),
                .aside_end = make_pattern(reading["aside-end"].text(), fragments_, "aside-end")} {
     constexpr std::array roles{"noise",       "summary", "source-error", "tool-error", "exception",

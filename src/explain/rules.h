@@ -79,7 +79,8 @@ struct Rules {
   std::vector<Sign> signs;
   std::vector<Rule> rules;  // in the order of their roles
   std::vector<CodePage> code_pages;
-  Pattern harmless;  // matches the start of a line up to where it is only a warning or quoted source
+  Pattern harmless;      // matches the start of a line up to where it is only a warning or quoted source
+  Pattern next_message;  // inside a line, where the log has lost its line ends
   Pattern goes_on;
   Pattern aside_end;
 

@@ -230,7 +230,14 @@ class Scanner {
   bool says_error() const { return contains(lower(plain_), "error"); }
 
   bool is_harmless(const Match& match) const {
-    return rules_.harmless.find(std::string_view(plain_).substr(0, match.begin)).has_value();
+    for (std::size_t start = 0; start < match.begin;) {
+      const auto harmless = rules_.harmless.find(std::string_view(plain_).substr(start, match.begin - start));
+      if (!harmless) return false;
+      const auto next = rules_.next_message.find(plain_, start + std::max<std::size_t>(harmless->end, 1));
+      if (!next || next->begin >= match.end) return true;
+      start = next->begin;
+    }
+    return false;
   }
 
   void see_sign(std::uint32_t number, const Match& match) {

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 
@@ -44,6 +45,27 @@ def test_what_only_windows_refuses_gets_its_fix(gpuwheel, line, words):
 def test_a_successful_or_empty_log_has_no_findings(gpuwheel):
     assert gpuwheel("explain", LOGS / "010.log").out == "The log shows no failure.\n"
     assert gpuwheel("explain", "-", "--json").json == {"schema": 1, "findings": []}
+    assert gpuwheel("explain", "-", stdin=b" \r\n").out.startswith("The log is empty.")
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "arch-unsupported-by-toolkit"),
+        ("\x1b[31mC:\\new\\k.cu(7): error: expected a type\x1b[0m", "unknown"),
+        (
+            "Traceback (most recent call last):\nModuleNotFoundError: No module named 'torch'",
+            "torch-missing-in-build-env",
+        ),
+    ],
+)
+def test_an_error_after_a_warning_is_found_however_the_lines_were_joined(gpuwheel, error, cause):
+    log = f"a.cu(1): warning #177-D: unused\n{error}\n"
+    docker = "".join(json.dumps({"log": line}) + "\n" for line in log.splitlines(keepends=True))
+    long = json.dumps("copying \u00e9 C:\\new\n" * 30000 + log)
+    for saved in (log, log.replace("\n", " "), json.dumps({"output": log}), repr(log.encode()), docker, long):
+        findings = gpuwheel("explain", "-", "--json", stdin=saved.encode()).json["findings"]
+        assert [finding["id"] for finding in findings] == [cause], saved[-200:]
 
 
 @pytest.mark.parametrize("arguments", [["absent.log"], ["."], []])
