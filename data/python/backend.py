@@ -26,6 +26,7 @@ def main(arguments: list[str]) -> None:
     asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
     _drop_own_run_path()
     launch_hook.install()  # an embedded Python ignores PYTHONPATH
+    extension_flags.pass_cxxflags()
     if request["trim_to"]:
         extension_flags.trim_archs(request["trim_to"])
     dropped = extension_flags.drop_old_standard() if request["drop_standard"] else set()

@@ -1,8 +1,10 @@
-"""Drops those of a setup script's compiler flags that go against the cell."""
+"""Drops those of a setup script's compiler flags that go against the cell, and adds the user's."""
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from typing import Any, Callable
 
 from .import_hook import after_import
@@ -54,6 +56,23 @@ def _edit_flags(edit: Callable[[list[str]], list[str]]) -> None:
                     extension.extra_compile_args = {tool: edit(own) for tool, own in flags.items()}
                 else:
                     extension.extra_compile_args = edit(flags)
+            original(command)
+
+        module.BuildExtension.build_extensions = build_extensions
+
+    after_import("torch.utils.cpp_extension", wrap)
+
+
+def pass_cxxflags() -> None:
+    """torch's ninja build takes the flags of the C compiler, which setuptools gives no CXXFLAGS."""
+
+    def wrap(module: Any) -> None:
+        original = module.BuildExtension.build_extensions
+
+        def build_extensions(command: Any) -> None:
+            if command.use_ninja and hasattr(command.compiler, "compiler_so"):
+                flags = shlex.split(os.environ.get("CXXFLAGS", ""))
+                command.compiler.compiler_so = [*command.compiler.compiler_so, *flags]
             original(command)
 
         module.BuildExtension.build_extensions = build_extensions

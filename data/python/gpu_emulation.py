@@ -73,5 +73,8 @@ def install(archs: list[str]) -> set[str]:
         for name, answer in _answers(archs).items():
             _replace(torch.cuda, name, answer, asked)
 
-    after_import("torch", emulate)
+    if "torch" in sys.modules:
+        emulate(sys.modules["torch"])
+    else:
+        after_import("torch", emulate)
     return asked

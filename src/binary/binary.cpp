@@ -47,6 +47,11 @@ void apply_sections(DeviceScan& scan, Binary& binary) {
   }
 }
 
+std::uint64_t largest_image_read(Depth depth) {
+  if (depth == Depth::all_kernels) return 2048 * mib;
+  return depth == Depth::kernels ? 96 * mib : 0;
+}
+
 template <typename Item>
 void move_all(std::vector<Item>& from, std::vector<Item>& to) {
   std::ranges::move(from, std::back_inserter(to));
@@ -111,7 +116,7 @@ Binary read_binary(ByteSource& source, Format format, Depth depth) {
     return binary;
   }
   DeviceScan scan;
-  if (depth != Depth::linkage) scan = scan_device_code(source, depth == Depth::kernels);
+  if (depth != Depth::linkage) scan = scan_device_code(source, largest_image_read(depth));
   if (format == Format::elf) binary.linkage = read_elf(source);
   if (format == Format::pe) binary.linkage = read_pe(source);
   if (format == Format::coff) binary.linkage = read_coff(source);

@@ -26,7 +26,8 @@ struct Binary {
 // By the first bytes. A COFF object has no magic number and a kernel pack a weak one, so `name` counts too.
 std::optional<Format> recognise(ByteSource& source, std::string_view name);
 
-enum class Depth { linkage, device_code, kernels };
+// `kernels` passes over huge cubins, which `all_kernels` spends the memory on.
+enum class Depth { linkage, device_code, kernels, all_kernels };
 
 // Throws a usage error on damage.
 Binary read_binary(ByteSource& source, Format format, Depth depth);

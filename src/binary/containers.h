@@ -31,7 +31,8 @@ struct Container {
 struct CubinBuffers {
   std::uint64_t limit = 0;           // the kernels of a larger cubin are not read
   std::uint64_t unpacking_left = 0;  // for the whole file, so that a small one cannot cost much time
-  bool first = true;                 // the first is read up to a larger size, to learn the toolkit
+  bool reads_ptx = false;
+  bool first = true;  // the first is read up to a larger size, to learn the toolkit
   std::string packed;
   std::string cubin;
 };

@@ -15,12 +15,12 @@ constexpr std::uint64_t largest_comparison = 64 * mib;
 
 constexpr std::uint64_t kernel_start_size = 64;
 
-enum class Instruction { idle, end, other };
+enum class Instruction { idle, exit, trap, other };
 
 // Maxwell and Pascal have a scheduling word before every three instructions of 8 bytes.
 Instruction maxwell_instruction(const Bytes& code, std::uint64_t at) {
   if (at % 32 == 0 || code.u64(at) == 0x50B0000000070F00) return Instruction::idle;
-  return code.u64(at) == 0xE30000000007000F ? Instruction::end : Instruction::other;
+  return code.u64(at) == 0xE30000000007000F ? Instruction::exit : Instruction::other;
 }
 
 // From Volta on, the low 12 of 128 bits are the operation, and the next 4 its condition: 7 always, 15 never.
@@ -30,19 +30,32 @@ Instruction volta_instruction(const Bytes& code, std::uint64_t at) {
   constexpr std::uint16_t trap = 0x795C;
   const std::uint16_t word = code.u16(at);
   if (word == nop || word >> 12 == 15) return Instruction::idle;
-  return word == exit || word == trap ? Instruction::end : Instruction::other;
+  if (word == trap) return Instruction::trap;
+  return word == exit ? Instruction::exit : Instruction::other;
 }
 
 // An empty kernel sets the stack pointer and exits, and is padded to the size of a small real one.
-bool ends_at_once(const Bytes& code, int sm) {
+// Returns the instruction that ends such a kernel, and `other` for a kernel that does some work.
+Instruction immediate_end(const Bytes& code, int sm) {
   const std::uint64_t width = sm < 70 ? 8 : 16;
   int others = 0;
   for (std::uint64_t at = 0; code.has(at, width) && others < 2; at += width) {
     const Instruction instruction = sm < 70 ? maxwell_instruction(code, at) : volta_instruction(code, at);
-    if (instruction == Instruction::end) return true;
+    if (instruction == Instruction::exit || instruction == Instruction::trap) return instruction;
     if (instruction == Instruction::other) ++others;
   }
-  return false;
+  return Instruction::other;
+}
+
+// The first statement of a PTX kernel's body that is no declaration, label or comment.
+std::string_view first_ptx_statement(std::string_view body) {
+  while (!body.empty()) {
+    const std::size_t end = std::min(body.find('\n'), body.size() - 1);
+    const std::string_view line = trim(body.substr(0, end + 1));
+    body.remove_prefix(end + 1);
+    if (!line.empty() && line[0] != '.' && !line.starts_with("//") && !line.ends_with(':')) return line;
+  }
+  return {};
 }
 
 }  // namespace
@@ -53,13 +66,29 @@ Kernels read_kernels(std::string_view cubin, int sm) {
   Kernels kernels;
   elf.read_symbols(ElfSection::symbols, [&](const ElfSymbol& symbol) {
     if (!symbol.is_function() || (symbol.other & cuda_entry_flag) == 0 || !symbol.is_defined()) return;
-    Kernel kernel{.name = std::string(symbol.name)};
+    Instruction end = Instruction::other;
     if (symbol.section < elf.sections().size())
-      kernel.empty = ends_at_once(
+      end = immediate_end(
           Bytes(source.read_up_to(elf.sections()[symbol.section].offset + symbol.value, kernel_start_size)),
           sm);
-    kernels.push_back(std::move(kernel));
+    kernels.push_back({std::string(symbol.name), end != Instruction::other, end == Instruction::trap});
   });
+  return kernels;
+}
+
+// A kernel is `.entry NAME(PARAMETERS) DIRECTIVES { BODY }`. A declaration has `;` for a body.
+Kernels read_ptx_kernels(std::string_view ptx) {
+  constexpr std::string_view entry = ".entry ";
+  Kernels kernels;
+  for (std::size_t at = ptx.find(entry); at != std::string_view::npos; at = ptx.find(entry)) {
+    ptx.remove_prefix(at + entry.size());
+    const std::string_view text = ptx.substr(0, ptx.find(entry));
+    const std::size_t body = text.find_first_of("{;");
+    if (body == std::string_view::npos || text[body] == ';') continue;
+    const std::string_view first = first_ptx_statement(text.substr(body + 1));
+    kernels.push_back({std::string(text.substr(0, text.find_first_of("( \n{"))),
+                       first == "ret;" || first == "trap;", first == "trap;"});
+  }
   return kernels;
 }
 
@@ -80,14 +109,15 @@ Version toolkit_of_cubin(std::string_view cubin) {
   return {};
 }
 
-void KernelComparison::add(const Arch& arch, const std::optional<Kernels>& kernels) {
+void KernelComparison::add(const DeviceCode& code, const std::optional<Kernels>& kernels) {
   if (!kernels || held_bytes_ > largest_comparison) {
     unread_ = true;
     return;
   }
-  std::set<const std::string*>& working_here = working_on_[arch];
+  std::set<const std::string*>& working_here = working_on_[code];
   for (const Kernel& kernel : *kernels) {
     any_kernel_ = true;
+    if (kernel.traps && trapping_on_[code].insert(kernel.name).second) held_bytes_ += 80 + kernel.name.size();
     // CUB has one that is empty by design, which Kepler's code or a debug build does not show.
     if (kernel.empty || contains(kernel.name, "11EmptyKernel")) continue;
     const auto [name, added] = working_.insert(kernel.name);
@@ -102,11 +132,17 @@ void KernelComparison::conclude(Fatbin& fatbin) const {
   if (working_.empty()) return;
   fatbin.first_kernel = working_.begin()->substr(0, longest_kept_name);
   fatbin.kernels_name_arch = std::ranges::any_of(working_, names_architecture);
-  for (const auto& [arch, working_here] : working_on_) {
-    KernelGap gap{.arch = arch, .count = working_.size() - working_here.size()};
+  for (const auto& [code, working_here] : working_on_) {
+    KernelGap gap{.code = code, .count = working_.size() - working_here.size()};
     if (gap.count == 0) continue;
-    for (auto name = working_.begin(); name != working_.end() && gap.names.size() < kernel_names_kept; ++name)
-      if (!working_here.contains(&*name)) gap.names.push_back(name->substr(0, longest_kept_name));
+    const auto trapping = trapping_on_.find(code);
+    for (const std::string& name : working_) {
+      if (gap.silent && gap.names.size() == kernel_names_kept) break;
+      if (working_here.contains(&name)) continue;
+      if (gap.names.size() < kernel_names_kept) gap.names.push_back(name.substr(0, longest_kept_name));
+      const bool traps = trapping != trapping_on_.end() && trapping->second.contains(name);
+      gap.silent = gap.silent || (!traps && !names_architecture(name));
+    }
     fatbin.gaps.push_back(std::move(gap));
   }
 }

@@ -1,4 +1,4 @@
-// The kernels of a cubin, and how those of one fatbin differ.
+// The kernels of a cubin or of PTX, and how those of one fatbin differ.
 #pragma once
 
 #include <map>
@@ -15,25 +15,28 @@ namespace gpuwheel::binary {
 struct Kernel {
   std::string name;
   bool empty = false;  // it returns or traps at once
+  bool traps = false;  // at once, so that its launch is reported as failed
 };
 
 using Kernels = std::vector<Kernel>;
 
 // Throws a usage error.
 Kernels read_kernels(std::string_view cubin, int sm);
+Kernels read_ptx_kernels(std::string_view ptx);
 // Of a cubin that read_kernels() has accepted. Empty when it does not say.
 Version toolkit_of_cubin(std::string_view cubin);
 
 class KernelComparison {
  public:
-  // `kernels` is nothing for a cubin that could not be read.
-  void add(const Arch& arch, const std::optional<Kernels>& kernels);
+  // `kernels` is nothing for an image that could not be read.
+  void add(const DeviceCode& code, const std::optional<Kernels>& kernels);
   // Fills in what the fatbin says about kernels.
   void conclude(Fatbin& fatbin) const;
 
  private:
   std::set<std::string> working_;  // have a body for some architecture
-  std::map<Arch, std::set<const std::string*>> working_on_;
+  std::map<DeviceCode, std::set<const std::string*>> working_on_;
+  std::map<DeviceCode, std::set<std::string>> trapping_on_;
   std::uint64_t held_bytes_ = 0;
   bool any_kernel_ = false;
   bool unread_ = false;

@@ -79,12 +79,13 @@ DeviceCodes Fatbin::codes() const {
   return all;
 }
 
-DeviceScan scan_device_code(ByteSource& source, bool read_kernels) {
+DeviceScan scan_device_code(ByteSource& source, std::uint64_t largest_image) {
   DeviceScan scan;
   MagicFinder finder(source);
   // Small cubins are always read: nvcc adds a fatbin without kernels to whatever it links.
-  CubinBuffers buffers{.limit = read_kernels ? 96 * mib : 32 * kib,
-                       .unpacking_left = 64 * source.size() + mib};
+  CubinBuffers buffers{.limit = std::max(largest_image, 32 * kib),
+                       .unpacking_left = 64 * source.size() + mib,
+                       .reads_ptx = largest_image > 0};
   std::uint64_t images = 0;
   for (std::uint64_t from = 0; const auto hit = finder.next(from);) {
     const auto [offset, index] = *hit;

@@ -19,11 +19,12 @@ struct Image {
   int ptx_version = 0;     // of the instruction set: 87 is 8.7
 };
 
-// The kernels that other cubins of a fatbin have, and this one lacks or has with an empty body.
+// The kernels that other images of a fatbin have, and this image lacks or has with an empty body.
 struct KernelGap {
-  Arch arch;
+  DeviceCode code;
   std::uint64_t count = 0;
-  Strings names;  // the first few
+  Strings names;        // the first few
+  bool silent = false;  // one of them neither traps nor is named for an architecture
 };
 
 // One unit from which the driver picks an image: a fatbin, a HIP bundle, or an image on its own.
@@ -50,8 +51,9 @@ struct DeviceScan {
   std::vector<std::uint64_t> broken;
 };
 
-// One pass forwards. Throws a usage error past the limits.
-DeviceScan scan_device_code(ByteSource& source, bool read_kernels);
+// One pass forwards, which compares the kernels of images up to `largest_image` bytes. Throws a usage error
+// past the limits.
+DeviceScan scan_device_code(ByteSource& source, std::uint64_t largest_image);
 
 // Whether the name of a file or kernel singles out an architecture: `_qattn_sm89`, `gemm_gfx942`, `Hopper`.
 bool names_architecture(std::string_view name);

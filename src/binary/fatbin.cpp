@@ -1,4 +1,6 @@
 // NVIDIA does not document the fatbin. These offsets come from the output of nvcc 11.8 to 13.0.
+#include <map>
+#include <set>
 #include <utility>
 
 #include "base/bytes.h"
@@ -12,6 +14,7 @@ namespace {
 
 constexpr std::uint64_t fatbin_header_size = 16;
 constexpr std::uint64_t shortest_entry_header = 48;
+constexpr std::size_t most_ptx_compared = 32;
 
 constexpr std::uint64_t lz4_flag = 0x2000;
 constexpr std::uint64_t zstd_flag = 0x8000;
@@ -58,7 +61,7 @@ std::optional<FatbinEntry> read_fatbin_entry(ByteSource& source, std::uint64_t a
   return entry;
 }
 
-// Nothing when the cubin is too large or cannot be understood.
+// Nothing when the image is too large or cannot be understood.
 std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry& entry,
                                           CubinBuffers& buffers) {
   const bool packed = (entry.flags & (lz4_flag | zstd_flag)) != 0;
@@ -76,6 +79,7 @@ std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry&
       const auto unpack = (entry.flags & zstd_flag) != 0 ? unpack_zstd : unpack_lz4_block;
       buffers.cubin.resize(unpack(buffers.packed, buffers.cubin));
     }
+    if (entry.image->code.kind == DeviceCode::Kind::ptx) return read_ptx_kernels(buffers.cubin);
     return read_kernels(buffers.cubin, entry.image->code.arch.sm);
   } catch (const Error&) {
     return std::nullopt;
@@ -101,6 +105,9 @@ Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& bu
   if (!source.has(container.end, bytes.u64(8))) return container;
 
   KernelComparison comparison;
+  // PTX says nothing new beside the cubin that was made from it, which may come before or after it.
+  std::set<Arch> cubins;
+  std::map<DeviceCode, std::optional<Kernels>> ptx_kernels;
   const std::uint64_t end = container.end + bytes.u64(8);
   for (std::uint64_t count = 0; container.end < end; ++count) {
     const auto entry = read_fatbin_entry(source, container.end, end);
@@ -109,12 +116,19 @@ Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& bu
     if (!entry->image) continue;
     container.fatbin.images.push_back(*entry->image);
     container.fatbin.zstd |= (entry->flags & zstd_flag) != 0;
-    if (entry->image->code.kind != DeviceCode::Kind::sass) continue;
+    const DeviceCode& code = entry->image->code;
+    if (code.kind == DeviceCode::Kind::ptx && buffers.reads_ptx && !cubins.contains(code.arch) &&
+        ptx_kernels.size() < most_ptx_compared)
+      ptx_kernels[code] = read_entry_kernels(source, *entry, buffers);
+    if (code.kind != DeviceCode::Kind::sass) continue;
+    cubins.insert(code.arch);
     const std::optional<Kernels> kernels = read_entry_kernels(source, *entry, buffers);
-    comparison.add(entry->image->code.arch, kernels);
+    comparison.add(code, kernels);
     if (kernels && container.fatbin.toolkit.empty())
       container.fatbin.toolkit = toolkit_of_cubin(buffers.cubin);
   }
+  for (const auto& [code, kernels] : ptx_kernels)
+    if (!cubins.contains(code.arch)) comparison.add(code, kernels);
   comparison.conclude(container.fatbin);
   container.state = Container::State::whole;
   return container;

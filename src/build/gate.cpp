@@ -1,7 +1,5 @@
 #include "build/gate.h"
 
-#include <algorithm>
-
 #include "build/variables.h"
 #include "build/workspace.h"
 #include "environment/overlay.h"
@@ -9,6 +7,8 @@
 #include "io/text_file.h"
 #include "io/uv.h"
 #include "plan/project.h"
+#include "verify/load_results.h"
+#include "wheel/dist_info.h"
 
 namespace gpuwheel::build {
 namespace {
@@ -23,95 +23,44 @@ void name_unset_switches(const Job& job, Finding& refusal) {
       join_words(unset, "and"));
 }
 
-Finding load_failure(const std::string& binary, const std::string& error) {
-  Finding finding{"unknown", Severity::error, fmt::format("{} does not load: {}", binary, error), ""};
-  const auto mentions = [&](const Strings& parts) {
-    return std::ranges::any_of(parts, [&](const std::string& part) { return contains(error, part); });
-  };
-  if (mentions({"GLIBCXX_", "CXXABI_"})) {
-    finding.id = "libstdcxx-too-old";
-    finding.hint =
-        "this Python loads an older libstdc++ than the compiler's: update it, or set CXX to an older "
-        "compiler";
-  } else if (mentions({"undefined symbol: _ZN2at", "undefined symbol: _ZNK2at", "undefined symbol: _ZN3c10",
-                       "undefined symbol: _ZNK3c10", "undefined symbol: _ZN5torch", "WinError 127"})) {
-    finding.id = "torch-abi-mismatch";
-    finding.hint =
-        "it uses a part of torch that this torch lacks, or was linked with a file built for another torch";
-  } else if (mentions({"undefined symbol"})) {
-    finding.id = "unresolved-symbol-at-link";
-    finding.hint = "a source file or a library was left out of the build";
-  } else if (mentions({"cannot open shared object", "Could not find module", "DLL load failed"})) {
-    finding.id = "dll-not-found";
-    finding.hint = "bundle the library with `repair = true` in [build], or link it statically";
-  }
-  return finding;
+// What data/python/load_check.py is asked to do with the wheel that is installed in `folder`/site.
+Value load_request(const Path& folder, const verify::Report& report, const Cell& cell, const Path& stub) {
+  constexpr int seconds_for_each = 600;
+  Strings gpus;
+  for (const Arch& arch : cell.archs) gpus.push_back(arch.code_name());
+  Value binaries = Value::array();
+  for (const std::string& member : report.binaries)
+    if (const std::string file = wheel::installed_name(member); !file.empty())
+      binaries.push(Value::table({{"member", member}, {"file", file}}));
+  return Value::table({{"site", folder / "site"},
+                       {"binaries", binaries},
+                       {"packages", report.packages},
+                       {"drivers", driver_libraries(cell)},
+                       {"gpus", gpus},
+                       {"stub", stub},
+                       {"seconds", seconds_for_each},
+                       {"answer", folder / "loaded.json"}});
 }
 
-// Where an installer puts a member of the wheel; empty for scripts and data, which Python never loads.
-std::string installed_name(std::string_view member) {
-  const std::size_t slash = member.find('/');
-  if (slash == std::string_view::npos || !member.substr(0, slash).ends_with(".data"))
-    return std::string(member);
-  member.remove_prefix(slash + 1);
-  return consume(member, "platlib/") || consume(member, "purelib/") ? std::string(member) : "";
-}
-
-Strings requirements_of(const Path& site) {
-  Strings requirements;
-  for (const Path& folder : list_folder(site)) {
-    if (folder.extension() != ".dist-info") continue;
-    for (const std::string& line : split_lines(read_text(folder / "METADATA"))) {
-      if (line.empty()) break;
-      if (std::string_view value = line; consume(value, "Requires-Dist:"))
-        requirements.emplace_back(trim(value));
-    }
-  }
-  return requirements;
-}
-
-// Returns whether all binaries loaded.
-bool load_binaries(Job& job, environment::Session& session, const Strings& members, const Path& driver_stub) {
+verify::LoadVerdict run_load_check(Job& job, const environment::Session& session, const Value& request) {
   const Path folder = job.work() / "gate";
-  const Path stub = driver_stub.empty() ? Path() : folder / "stub" / "libcuda.so.1";
-  if (!stub.empty()) copy_whole_file(driver_stub, stub);
-  Strings binaries;
-  for (const std::string& member : members)
-    if (const std::string name = installed_name(member); !name.empty()) binaries.push_back(name);
-  if (binaries.empty()) return true;
-  write_file(folder / "load.json", to_json(Value::table({{"site", folder / "site"},
-                                                         {"binaries", binaries},
-                                                         {"drivers", driver_libraries(job.cell())},
-                                                         {"stub", stub},
-                                                         {"answer", folder / "loaded.json"}})));
+  if (request["binaries"].items().empty() && request["packages"].items().empty()) return {};
+  write_file(folder / "load.json", to_json(request));
   job.require("loading the wheel after torch",
               session.script("load_check", {(folder / "load.json").string()}, folder / "empty"),
               "cannot import torch");
+  return verify::judge_loads(read_json(folder / "loaded.json"));
+}
 
-  bool all_loaded = true;
-  const Value results = read_json(folder / "loaded.json");
-  for (const Value& result : results.items()) {
-    const std::string& binary = result["binary"].text();
-    if (result["missing_driver"].text().empty() && !result["error"].text().empty()) {
-      job.add_finding(load_failure(binary, result["error"].text()));
-    } else if (!result["error"].text().empty()) {
-      job.add_finding({"load-not-run", Severity::warning,
-                       fmt::format("{} was not loaded: it needs {}, which comes with the GPU driver", binary,
-                                   result["missing_driver"].text()),
-                       "import it once on a machine with a GPU"});
-    } else if (result["stubbed"].boolean()) {
-      session.variables().prepend_folder("LD_LIBRARY_PATH", stub.parent_path());
-      job.add_finding(
-          {"driver-stub", Severity::note,
-           fmt::format("{} was loaded with the toolkit's stub in place of the GPU driver", binary), ""});
-    }
-    if (const std::string& name = result["other_name"].text(); !name.empty())
-      job.add_finding({"module-name-mismatch", Severity::warning,
-                       fmt::format("{} cannot be imported: it defines a module named `{}`", binary, name),
-                       "give PYBIND11_MODULE the name of the file, or TORCH_EXTENSION_NAME"});
-    all_loaded = all_loaded && result["error"].text().empty();
-  }
-  return all_loaded;
+// Returns whether any had to be installed.
+bool add_requirements(environment::Session& session, const Strings& requirements, const std::string& purpose,
+                      const Path& site) {
+  const std::string before = session.variables().get("GPUWHEEL_OVERLAYS");
+  session.require(requirements, purpose);
+  if (session.variables().get("GPUWHEEL_OVERLAYS") == before) return false;
+  // Again, so that no other release of the package comes before it.
+  session.add_folder(site);
+  return true;
 }
 
 // A machine without Visual Studio may lack the Visual C++ runtime, which the toolset holds too. torch looks
@@ -127,13 +76,10 @@ void offer_visual_cpp_runtime(const toolchain::Toolchain& toolchain, Variables& 
   variables.set("PATH", fmt::format("{};{}", variables.get("PATH"), join(folders, ";")));
 }
 
-void run_test(Job& job, environment::Session session) {
+void run_test(Job& job, environment::Session session, Strings requirements) {
   const Path folder = job.work() / "gate";
-  Strings requirements = requirements_of(folder / "site");
   append(requirements, job.settings().test_requirements);
-  session.require(requirements, "requirements of the test");
-  // Again, so that no other release of the package comes before it.
-  session.add_folder(folder / "site");
+  add_requirements(session, requirements, "requirements of the test", folder / "site");
   // No Python reads the .pth files of a folder on PYTHONPATH by itself.
   write_file(
       folder / "hook" / "sitecustomize.py",
@@ -154,6 +100,8 @@ verify::Options gate_options(const Job& job) {
   options.backend = job.cell().backend.kind;
   options.require_device_code = job.settings().require_device_code && !job.cell().backend.is_cpu();
   options.debug = job.cell().config() == "Debug";
+  options.strict = true;
+  options.allow_missing_kernels = job.settings().allow_missing_kernels;
   return options;
 }
 
@@ -191,14 +139,25 @@ bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,
   environment::Session session(python, test_variables(job), job.runner());
   session.add_folder(folder / "site");
   offer_visual_cpp_runtime(toolchain, session.variables());
-  const bool loaded = load_binaries(job, session, report.binaries, toolchain.driver_stub);
+  const Path stub = toolchain.driver_stub.empty() ? Path() : folder / "stub" / "libcuda.so.1";
+  if (!stub.empty()) copy_whole_file(toolchain.driver_stub, stub);
+  const Value request = load_request(folder, report, job.cell(), stub);
+  verify::LoadVerdict loads = run_load_check(job, session, request);
+  try {
+    // The package may look for a dependency in its own way, or meet another version than it asks for.
+    if (loads.package_failed &&
+        add_requirements(session, report.requirements, "requirements of the wheel", folder / "site"))
+      loads = run_load_check(job, session, request);
+  } catch (const Error& error) {
+    loads.findings.push_back(error.finding());
+  }
+  if (!loads.unloaded.empty())
+    append(loads.findings, verify::resolve_imports(wheel, python.executable, loads.unloaded));
+  add_report(job, {.findings = loads.findings, .device_code = report.device_code});
   if (has_error(job.result().findings)) return false;
-  if (job.settings().test.empty()) return true;
-  if (loaded)
-    run_test(job, session);
-  else
-    job.add_finding({"load-not-run", Severity::warning,
-                     "the test was not run, because the wheel needs the GPU driver", ""});
+
+  if (loads.used_stub) session.variables().prepend_folder("LD_LIBRARY_PATH", stub.parent_path());
+  if (!job.settings().test.empty()) run_test(job, session, report.requirements);
   return !has_error(job.result().findings);
 }
 

@@ -8,8 +8,8 @@
 
 namespace gpuwheel::build {
 
-// Reads the wheel's device code, loads each binary after torch, and runs the project's test. None of this
-// sees the toolchain or an emulated GPU. Adds its findings to the job, and returns whether none is an error.
+// Reads the wheel's device code, loads each binary after torch, imports the package, and runs the project's
+// test. None of this sees the toolchain. Adds its findings to the job, and returns whether none is an error.
 bool pass_gate(Job& job, const Path& wheel, const environment::Python& python,
                const toolchain::Toolchain& toolchain);
 

@@ -1,7 +1,10 @@
 #include "build/label.h"
 
 #include "base/about.h"
+#include "inspect/run_paths.h"
 #include "plan/label.h"
+#include "verify/torch_pin.h"
+#include "wheel/dist_info.h"
 #include "wheel/name.h"
 #include "wheel/retag.h"
 
@@ -17,10 +20,12 @@ bool uses_cxx11_abi(const environment::Session& session) {
   return trim(answer.out).ends_with("True");
 }
 
-std::string torch_requirement(const Job& job) {
-  if (job.settings().pin_torch == plan::TorchPin::none) return {};
-  if (job.settings().pin_torch == plan::TorchPin::exact) return "torch==" + job.cell().torch().to_string();
-  return fmt::format("torch=={}.*", job.cell().torch().series().to_string());
+std::string torch_requirement(plan::TorchPin pin, const std::string& torch, const inspect::Modules& modules,
+                              const wheel::Label& label) {
+  if (pin == plan::TorchPin::automatic) return verify::torch_pin(modules, torch, label);
+  if (pin == plan::TorchPin::none) return {};
+  if (pin == plan::TorchPin::exact) return "torch==" + torch;
+  return fmt::format("torch=={}.*", Version::leading(torch).series().to_string());
 }
 
 // Nothing here tells of the build machine or the hour, so that equal builds give equal wheels.
@@ -56,7 +61,16 @@ Path label_wheel(Job& job, const Path& wheel, const environment::Session& sessio
   wheel::RetagOptions options;
   options.local = plan::after_own_local(wheel::WheelName::of(wheel).local(),
                                         plan::expand_label(job.settings().label, job.cell(), facts));
-  options.torch_requirement = torch_requirement(job);
+  const inspect::Modules modules = inspect::read_modules(wheel, {binary::Depth::linkage});
+  const environment::Torch& torch = *session.python().torch;
+  options.torch_version = torch.full_version;
+  options.torch_requirement = torch_requirement(job.settings().pin_torch, torch.version, modules,
+                                                wheel::Label::parse(*options.local));
+  for (const inspect::Module& module : modules)
+    if (inspect::has_fixed_run_path(module))
+      options.edits[module.path] = [installed = wheel::installed_name(module.path)](std::string& bytes) {
+        inspect::remove_fixed_run_paths(bytes, installed);
+      };
   options.dist_info_files["gpuwheel.json"] = to_json(build_record(job, session.python(), toolchain));
   return wheel::retag(wheel, options, job.work() / "labelled");
 }

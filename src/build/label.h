@@ -7,6 +7,7 @@
 namespace gpuwheel::build {
 
 // Writes the cell's label, its pin on torch and a record of the tools into a new wheel, and returns it.
+// The binaries of that wheel have no run path into this machine.
 Path label_wheel(Job& job, const Path& wheel, const environment::Session& session,
                  const toolchain::Toolchain& toolchain);
 

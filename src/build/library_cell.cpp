@@ -7,6 +7,7 @@
 #include "build/variables.h"
 #include "build/workspace.h"
 #include "doctor/target.h"
+#include "inspect/run_paths.h"
 #include "io/archive.h"
 #include "io/archive_writer.h"
 #include "source/git.h"
@@ -35,6 +36,7 @@ Path make_archive(Job& job, const Variables& variables, Record& record) {
 
   job.progress().begin("packing");
   const Path archive = job.work() / job.planned().library->archive;
+  inspect::remove_fixed_run_paths_under(tree);
   write_archive(tree, archive);
   // What still points into these would work here, and nowhere else.
   for (const char* folder : {"s", "b", "i"}) remove_tree(job.work() / folder);

@@ -24,6 +24,7 @@ Value settings_value(const plan::Settings& settings, const Run& run) {
   value.push(settings.trim_archs)
       .push(settings.emulate_gpu)
       .push(settings.require_device_code)
+      .push(settings.allow_missing_kernels)
       .push(static_cast<int>(settings.pin_torch));
   return value.push(settings.repair).push(settings.repair_exclude).push(settings.allow_unsupported_compiler);
 }

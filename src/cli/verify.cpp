@@ -38,7 +38,8 @@ Outcome run_verify(const Arguments& arguments) {
                                 .backend = std::nullopt,
                                 .gpus = read_gpus(arguments, "--gpu"),
                                 .against = expand_to_one(arguments.text("--against")),
-                                .debug = arguments.has("--debug-build")};
+                                .debug = arguments.has("--debug-build"),
+                                .strict = arguments.has("--strict")};
   Outcome outcome;
   Value findings = Value::array();
   for (const Path& wheel : wheels_to_verify(arguments.list("FILE"))) {
@@ -74,6 +75,7 @@ CommandSpec verify_command() {
                {"--against", "PATH",
                 "Resolve its imports in a Python environment, a folder that holds torch/, or a torch wheel"},
                {"--allow-no-device-code", "", "The package compiles its kernels at run time"},
+               {"--strict", "", "Refuse what `gpuwheel build` refuses in a wheel that it has just built"},
                {"--debug-build", "", "Allow Visual C++'s debug runtime"}},
           .failure_json = Value::table({{"ok", false}, {"findings", Value::array()}}),
           .run = run_verify};

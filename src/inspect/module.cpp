@@ -23,7 +23,8 @@ Version toolkit_of_ptx(int version) {
 
 void add_gaps(Module& module, const binary::Fatbin& fatbin) {
   for (const binary::KernelGap& gap : fatbin.gaps) {
-    binary::KernelGap& total = module.gaps[gap.arch];
+    binary::KernelGap& total = module.gaps[gap.code];
+    total.silent |= gap.silent;
     total.count += gap.count;
     for (const std::string& name : gap.names)
       if (total.names.size() < 3 && !includes(total.names, name)) total.names.push_back(name);
@@ -132,6 +133,10 @@ std::optional<Module> read_module(ByteSource& source, const std::string& path, c
   binary::Binary found = binary::read_binary(source, *format, options.depth);
   Module module{.path = path, .size = source.size(), .format = *format, .linkage = std::move(found.linkage)};
   module.needs = needs_of(module.linkage);
+  for (std::string_view name : module.linkage.exports)
+    if (consume(name, "PyInit_") &&
+        (module.python_modules.size() < 3 || module.file_name().starts_with(fmt::format("{}.", name))))
+      module.python_modules.emplace_back(name);
   module.unlisted_device_code = found.unlisted_device_code;
   for (const binary::Fatbin& fatbin : found.fatbins) add_fatbin(module, fatbin);
   // Assigning an empty list would keep the memory.

@@ -31,10 +31,11 @@ struct Module {
   binary::Format format = binary::Format::elf;
   binary::Linkage linkage;  // without sections, and without symbols unless they were asked for
   Needs needs;
+  Strings python_modules;  // the names of the first few that it has a PyInit_ function for
 
   std::map<DeviceCode, Tally> device_code;
   std::vector<Unit> units;
-  std::map<Arch, binary::KernelGap> gaps;
+  std::map<DeviceCode, binary::KernelGap> gaps;
   std::uint64_t fatbins_unread = 0;  // whose kernels could not be compared
   Version ptx_toolkit;               // the newest CUDA whose PTX it holds
   Version toolkit;                   // the same for PTX and cubins together

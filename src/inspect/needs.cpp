@@ -87,6 +87,9 @@ std::optional<bool> string_abi_of(std::string_view symbol) {
 
 Needs needs_of(const binary::Linkage& linkage) {
   Needs needs{.cxx11abi = string_abi_of_imports(linkage), .torch = torch_use_of(linkage)};
+  needs.asks_for_gpu = std::ranges::any_of(linkage.imports, [](const binary::Import& import) {
+    return contains(import.name, "DeviceProperties") || contains(import.name, "DeviceGetAttribute");
+  });
   for (const binary::VersionNeed& need : linkage.version_needs) {
     std::string_view version = need.version;
     if (consume(version, "GLIBC_")) needs.glibc = std::max(needs.glibc, Version::leading(version));

@@ -19,6 +19,7 @@ struct Needs {
   std::optional<bool> cxx11abi;  // nothing when no std::string crosses its boundary
   TorchUse torch = TorchUse::none;
   std::optional<Backend> runtime;  // CUDA or ROCm, with the major version alone
+  bool asks_for_gpu = false;       // it imports a function that tells the GPU's architecture
 };
 
 Needs needs_of(const binary::Linkage& linkage);

@@ -53,7 +53,8 @@ std::string zip_header(const ZipEntry& entry, bool central) {
 
 }  // namespace
 
-void ZipWriter::add(std::string_view name, std::string_view bytes, std::uint32_t modified) {
+void ZipWriter::add(std::string_view name, std::string_view bytes, std::uint32_t modified,
+                    std::uint32_t attributes) {
   const std::string packed = deflate_raw(bytes);
   MemorySource source(packed);
   put_member({.name = std::string(name),
@@ -62,7 +63,7 @@ void ZipWriter::add(std::string_view name, std::string_view bytes, std::uint32_t
               .offset = offset_,
               .crc = update_crc32(0, bytes),
               .modified = modified,
-              .attributes = 0100644U << 16,
+              .attributes = attributes,
               .made_by = made_on_unix,
               .flags = zip::utf8_flag,
               .method = zip::deflated},

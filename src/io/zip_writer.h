@@ -14,7 +14,8 @@ class ZipWriter {
   explicit ZipWriter(File& file) : file_(file) {}
 
   // A plain file, deflated. `modified` is an MS-DOS time and date; the default is the start of 1980.
-  void add(std::string_view name, std::string_view bytes, std::uint32_t modified = 0x210000);
+  void add(std::string_view name, std::string_view bytes, std::uint32_t modified = 0x210000,
+           std::uint32_t attributes = 0100644U << 16);
   // Another archive's member under a new name, without unpacking it.
   void copy(ZipReader& from, const ZipEntry& entry, std::string_view name);
   // Writes the directory. Without it the archive cannot be read.

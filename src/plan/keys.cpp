@@ -55,7 +55,8 @@ std::vector<Strings> commands_in(const Entry& entry) {
 
 TorchPin pin_in(const Entry& entry) {
   if (entry.is_switch()) return entry.flag() ? TorchPin::minor : TorchPin::none;
-  const std::string word = entry.reader.choice(entry.value, entry.key, {"none", "minor", "exact"});
+  const std::string word = entry.reader.choice(entry.value, entry.key, {"auto", "none", "minor", "exact"});
+  if (word == "auto") return TorchPin::automatic;
   if (word == "none") return TorchPin::none;
   return word == "minor" ? TorchPin::minor : TorchPin::exact;
 }
@@ -134,6 +135,8 @@ const std::vector<Key<Choices>>& all_keys() {
       {"build", "emulate-gpu", [](In in, Choices& to) { to.settings.emulate_gpu = in.flag(); }},
       {"build", "require-device-code",
        [](In in, Choices& to) { to.settings.require_device_code = in.flag(); }},
+      {"build", "allow-missing-kernels",
+       [](In in, Choices& to) { to.settings.allow_missing_kernels = in.flag(); }},
       {"build", "pin-torch", [](In in, Choices& to) { to.settings.pin_torch = pin_in(in); }},
       {"build", "repair", [](In in, Choices& to) { to.settings.repair = in.flag(); }},
       {"build", "repair-exclude", [](In in, Choices& to) { to.settings.repair_exclude = in.texts(); }},

@@ -10,7 +10,8 @@
 
 namespace gpuwheel::plan {
 
-enum class TorchPin { none, minor, exact };
+// Records hold the numbers, so a new value goes last. `automatic` goes by what the binaries import.
+enum class TorchPin { none, minor, exact, automatic };
 
 struct Settings {
   std::string label = "{backend}torch{torch_minor}";   // empty for no local version
@@ -24,8 +25,9 @@ struct Settings {
   bool emulate_gpu = true;          // answer the build's GPU queries from the cell's architectures
   bool trim_archs = false;          // drop the -gencode flags of setup.py that the cell does not ask for
   bool require_device_code = true;  // false for a package that compiles at run time
-  TorchPin pin_torch = TorchPin::none;
-  bool repair = false;  // run auditwheel or delvewheel
+  TorchPin pin_torch = TorchPin::automatic;
+  bool allow_missing_kernels = false;  // the package keeps each GPU from the kernels that it lacks
+  bool repair = false;                 // run auditwheel or delvewheel
   Strings repair_exclude;
   std::string torch_index;  // a URL in which `{backend}` may stand; empty to let gpuwheel choose
   std::string torch_links;  // the same for a flat list of files, as for pip's --find-links

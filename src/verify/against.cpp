@@ -49,13 +49,15 @@ std::optional<Finding> wrong_tags(const Contents& contents, Target& target) {
 // Symbols can all resolve, and the layout of torch's classes still differ.
 void check_torch_version(const Contents& contents, const Target& target, Findings& findings) {
   const Version version = Version::leading(target.torch().version);
-  const wheel::Label claim = torch_claim(contents);
+  wheel::Label claim = torch_claim(contents);
+  // Only the stable ABI can keep a label's promise of newer releases.
+  claim.torch_or_newer = false;
   const auto uses_classes = [](const inspect::Module& module) {
     return module.needs.torch == inspect::TorchUse::full;
   };
   if (!version.empty() && !claim.fits_torch(version) && !has_error(findings) &&
       std::ranges::any_of(contents.modules, uses_classes))
-    findings.push_back({"torch-abi-mismatch", Severity::warning,
+    findings.push_back({"torch-abi-mismatch", Severity::error,
                         fmt::format("the wheel is for torch {}, and this is {}", claim.torch.to_string(),
                                     target.torch_name()),
                         "it will load, but may crash: torch's C++ classes change between minor versions"});
@@ -117,12 +119,13 @@ Loads load_all(const Contents& contents, Os os, Loader& loader) {
   return loads;
 }
 
-void check_imports(const Contents& contents, Target& target, Findings& findings) {
+void check_imports(const Contents& contents, Target& target, const Strings& only, Findings& findings) {
   Loader loader(contents, target);
   const Loads loads = load_all(contents, target.os(), loader);
   std::set<std::string> unread;
   Strings passed_over;
   for (const auto& [module, result] : loads.results) {
+    if (!only.empty() && !includes(only, module->path)) continue;
     const Loads::Variants& variants = loads.variants.at(inspect::variant_key(*module));
     const bool plug_in = module->needs.torch == inspect::TorchUse::none
                              ? contents.loads_libraries
@@ -154,13 +157,13 @@ void check_imports(const Contents& contents, Target& target, Findings& findings)
 
 }  // namespace
 
-Findings check_against(const Contents& contents, Target& target) {
+Findings check_against(const Contents& contents, Target& target, const Strings& only) {
   Findings findings;
   const bool has_tags = !contents.name.platform.empty();
   if (const auto finding = has_tags ? wrong_tags(contents, target) : no_library_fits(contents, target))
     findings.push_back(*finding);
   note_unread_modules(contents, findings);
-  check_imports(contents, target, findings);
+  check_imports(contents, target, only, findings);
   check_torch_version(contents, target, findings);
   check_visual_cpp(contents, target, findings);
   return findings;

@@ -51,7 +51,7 @@ std::vector<std::optional<wheel::RecordRow>> read_rows(ZipReader& zip, MemberFau
   return rows;
 }
 
-void note_loading_calls(ByteSource& python_file, Contents& contents) {
+void note_python_calls(ByteSource& python_file, Contents& contents) {
   const std::string text = python_file.read_up_to(0, mib);
   contents.loads_operators |= contains(text, "load_library");
   contents.loads_libraries |=
@@ -60,6 +60,10 @@ void note_loading_calls(ByteSource& python_file, Contents& contents) {
   // A package's code for Windows is in its Linux wheel too.
   if (!contains(contents.name.platform, "linux"))
     contents.loads_libraries |= contains(text, "add_dll_directory") || contains(text, "WinDLL");
+  contents.loads_by_path |= contents.loads_operators || contents.loads_libraries ||
+                            contains(text, "spec_from_file_location") ||
+                            contains(text, "ExtensionFileLoader");
+  contents.asks_for_gpu |= contains(text, "get_device_capability") || contains(text, "get_device_properties");
 }
 
 void check_row(const ZipEntry& entry, const std::optional<wheel::RecordRow>& row, std::string_view digest,
@@ -84,8 +88,9 @@ std::string read_wheel_member(ZipReader& zip, const ZipEntry& entry, Hasher hash
     throw Error::usage("it is not a Windows library");
   else if (entry.name.ends_with(".so") || lower(entry.name).ends_with(".dll"))
     contents.unread_libraries.push_back(entry.name);
-  else if (entry.name.ends_with(".py") && options.keep_symbols)
-    note_loading_calls(member, contents);
+  else if (entry.name.ends_with(".py"))
+    note_python_calls(member, contents);
+  if (entry.name.ends_with(".py")) contents.python_files.push_back(wheel::installed_name(entry.name));
   member.finish();
   return hasher.finish();
 }
@@ -100,7 +105,7 @@ wheel::WheelName name_of_wheel(const Path& wheel) {
 
 }  // namespace
 
-Contents read_contents(const Path& wheel, bool keep_symbols) {
+Contents read_contents(const Path& wheel, const inspect::ReadOptions& options) {
   ZipReader zip(wheel);
   zip.check_expansion();
   Contents contents{.name = name_of_wheel(wheel)};
@@ -117,9 +122,8 @@ Contents read_contents(const Path& wheel, bool keep_symbols) {
     if (entry.is_folder() || wheel::is_record_or_signature(entry.name, contents.dist_info)) continue;
     const auto algorithm = rows[index] ? rows[index]->algorithm() : std::nullopt;
     try {
-      const std::string digest =
-          read_wheel_member(zip, entry, Hasher(algorithm.value_or(Hasher::Algorithm::sha256)),
-                            {binary::Depth::kernels, keep_symbols}, contents);
+      const std::string digest = read_wheel_member(
+          zip, entry, Hasher(algorithm.value_or(Hasher::Algorithm::sha256)), options, contents);
       check_row(entry, rows[index], digest, faults);
     } catch (const Error& error) {
       throw Error(fmt::format("`{}`", printable(entry.name)), error.message(), "download or build it again");

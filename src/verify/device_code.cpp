@@ -1,5 +1,6 @@
 // Does the wheel hold the GPU code that is asked of it?
 #include <algorithm>
+#include <tuple>
 
 #include "binary/demangle.h"
 #include "inspect/describe.h"
@@ -24,6 +25,17 @@ struct Demand {
   }
 };
 
+constexpr std::string_view avoidance_hint =
+    "nothing in the wheel is seen to ask which GPU it runs on: leave that architecture out, or set "
+    "`allow-missing-kernels = true` in [build] if the package never launches those kernels there";
+
+// Whether a kernel that a GPU lacks is an error: a package can avoid it only if it knows the GPU.
+bool refuses_gaps(const Contents& contents, const Options& options) {
+  const auto asks = [](const inspect::Module& module) { return module.needs.asks_for_gpu; };
+  return options.strict && !options.allow_missing_kernels && !contents.asks_for_gpu &&
+         std::ranges::none_of(contents.modules, asks);
+}
+
 std::string code_list(const DeviceCodes& codes) {
   return printable(join(to_strings(codes), ", "));
 }
@@ -33,7 +45,7 @@ bool any_unit(const inspect::Modules& modules, const std::function<bool(const in
       modules, [&](const inspect::Module& module) { return std::ranges::any_of(module.units, test); });
 }
 
-Finding shortfall_finding(const Demand& demand, const inspect::Shortfall& shortfall) {
+Finding shortfall_finding(const Demand& demand, const inspect::Shortfall& shortfall, bool refuse_gaps) {
   const inspect::Unit& unit = *shortfall.example;
   std::uint64_t total = 0;
   for (const inspect::Unit& each : shortfall.module->units) total += each.fatbins;
@@ -46,6 +58,8 @@ Finding shortfall_finding(const Demand& demand, const inspect::Shortfall& shortf
   if (shortfall.severity == Severity::note)
     return {demand.id(), Severity::note, message, "that code seems meant for other GPUs"};
   if (shortfall.severity == Severity::error) return {demand.id(), Severity::error, message, demand.hint()};
+  if (refuse_gaps && !unit.singled_out)
+    return {demand.id(), Severity::error, message, std::string(avoidance_hint)};
   return {demand.id(), Severity::warning, message,
           "those kernels fail on that GPU, unless the package avoids them there"};
 }
@@ -69,7 +83,8 @@ void check_extras(const Demand& demand, const inspect::Modules& modules, Finding
          demand.hint()});
 }
 
-void check_demand(const Demand& demand, const inspect::Modules& modules, Findings& findings) {
+void check_demand(const Demand& demand, const inspect::Modules& modules, bool refuse_gaps,
+                  Findings& findings) {
   const inspect::Reach reach = inspect::reach_of(modules, demand.gpu);
   if (reach.best < (demand.machine_code ? Cover::native : Cover::ptx)) {
     findings.push_back(
@@ -83,7 +98,7 @@ void check_demand(const Demand& demand, const inspect::Modules& modules, Finding
   std::size_t notes = 0;
   for (const inspect::Shortfall& shortfall : reach.shortfalls)
     if (shortfall.severity != Severity::note || ++notes <= 5)
-      findings.push_back(shortfall_finding(demand, shortfall));
+      findings.push_back(shortfall_finding(demand, shortfall, refuse_gaps));
   if (!reach.needs_ptx.empty()) {
     Strings paths;
     for (const inspect::Module* module : reach.needs_ptx) paths.push_back(module->path);
@@ -96,37 +111,46 @@ void check_demand(const Demand& demand, const inspect::Modules& modules, Finding
   if (demand.machine_code) check_extras(demand, modules, findings);
 }
 
-// Whether the driver could give this cubin to one of the GPUs: it takes the newest that runs.
-bool is_chosen(const Arch& cubin, const inspect::Module& module, const std::vector<Demand>& demands) {
+// Whether the driver could give this image to one of the GPUs. It takes the newest cubin that runs, and
+// without one the newest PTX.
+bool is_chosen(const DeviceCode& image, const inspect::Module& module, const std::vector<Demand>& demands) {
   return demands.empty() || std::ranges::any_of(demands, [&](const Demand& demand) {
-           const auto runs = [&](const DeviceCode& code) { return cover(code, demand.gpu) == Cover::native; };
-           return runs({DeviceCode::Kind::sass, cubin}) &&
-                  std::ranges::any_of(module.units, [&](const inspect::Unit& unit) {
-                    const auto best = std::ranges::find_if(unit.codes.rbegin(), unit.codes.rend(), runs);
-                    return best != unit.codes.rend() && best->arch == cubin;
-                  });
+           return std::ranges::any_of(module.units, [&](const inspect::Unit& unit) {
+             const Cover best = cover(unit.codes, demand.gpu);
+             const auto chosen = std::ranges::find_if(
+                 unit.codes.rbegin(), unit.codes.rend(),
+                 [&](const DeviceCode& code) { return cover(code, demand.gpu) == best; });
+             return best != Cover::none && *chosen == image;
+           });
          });
 }
 
-void check_kernels(const inspect::Module& module, const std::vector<Demand>& demands, Findings& findings) {
-  // Architectures that lack the same kernels share a finding.
-  std::map<std::pair<std::uint64_t, Strings>, Strings> groups;
-  for (const auto& [arch, gap] : module.gaps)
-    if (is_chosen(arch, module, demands)) groups[{gap.count, gap.names}].push_back(arch.code_name());
-  for (const auto& [gap, archs] : groups) {
+void check_kernels(const inspect::Module& module, const std::vector<Demand>& demands, bool refuse_gaps,
+                   Findings& findings) {
+  // Images that lack the same kernels share a finding.
+  std::map<std::tuple<std::uint64_t, Strings, bool>, Strings> groups;
+  for (const auto& [code, gap] : module.gaps)
+    if (is_chosen(code, module, demands))
+      groups[{gap.count, gap.names, gap.silent}].push_back(code.to_string());
+  for (const auto& [gap, images] : groups) {
+    const auto& [count, mangled, silent] = gap;
     Strings names;
-    for (const std::string& name : gap.second) names.push_back(binary::demangle(name));
+    for (const std::string& name : mangled) names.push_back(binary::demangle(name));
+    const bool refused = refuse_gaps && silent;
     findings.push_back(
-        {"kernel-missing", Severity::warning,
+        {"kernel-missing", refused ? Severity::error : Severity::warning,
          fmt::format("`{}` has {} absent or empty for {}: {}", printable(module.path),
-                     counted(gap.first, "kernel"), join_words(archs, "and"), some_of(names, gap.first)),
-         "a test of __CUDA_ARCH__ hides them; on such a GPU they fail, or silently do nothing"});
+                     counted(count, "kernel"), join_words(images, "and"), some_of(names, count)),
+         fmt::format(
+             "a test of __CUDA_ARCH__ hides them; on such a GPU they fail, or silently do nothing{}{}",
+             refused ? "\n" : "", refused ? avoidance_hint : "")});
   }
   if (module.fatbins_unread > 0)
-    findings.push_back({"check-not-run", Severity::note,
-                        fmt::format("the kernels of {} in `{}` were not compared",
-                                    counted(module.fatbins_unread, "fatbin"), printable(module.path)),
-                        "a cubin is larger than 96 MiB, or of an unknown form"});
+    findings.push_back(
+        {"check-not-run", Severity::note,
+         fmt::format("the kernels of {} in `{}` were not compared", counted(module.fatbins_unread, "fatbin"),
+                     printable(module.path)),
+         "an image is of an unknown form, or too large: 96 MiB is read, and 2 GiB with --strict"});
 }
 
 Finding no_device_code(const Contents& contents, Backend::Kind kind, Severity severity) {
@@ -158,9 +182,16 @@ Findings check_device_code(const Contents& contents, const Options& options) {
   // A binary whose code is in kernel packs is judged by those in the wheel, if there are any.
   const bool unlisted = std::ranges::any_of(modules, &inspect::Module::unlisted_device_code) &&
                         std::ranges::count(modules, binary::Format::kpack, &inspect::Module::format) == 0;
-  if (unlisted && (!present || !demands.empty()))
-    return {{"check-not-run", Severity::warning, "the architectures were not checked",
-             "the HIP code is in kernel packs of another package, or in LLVM's offload format"}};
+  // A shared library has been through the device link, so its code would show if the wheel held it.
+  const bool lies_elsewhere = !present && std::ranges::any_of(modules, [](const inspect::Module& module) {
+    return module.unlisted_device_code && module.is_loaded();
+  });
+  const Finding unchecked{
+      "check-not-run",
+      lies_elsewhere && options.require_device_code ? error_if_strict(options) : Severity::warning,
+      "the architectures were not checked",
+      "the HIP code is in kernel packs of another package, or in LLVM's offload format"};
+  if (unlisted && (!present || (!demands.empty() && !options.strict))) return {unchecked};
   if (!present) {
     const bool wanted = kind != Backend::Kind::cpu || !demands.empty();
     if (wanted && options.require_device_code) return {no_device_code(contents, kind, Severity::error)};
@@ -168,9 +199,10 @@ Findings check_device_code(const Contents& contents, const Options& options) {
     return {no_device_code(contents, kind, Severity::note)};
   }
   Findings findings;
-  for (const Demand& demand : demands) check_demand(demand, modules, findings);
+  const bool refuse_gaps = refuses_gaps(contents, options);
+  for (const Demand& demand : demands) check_demand(demand, modules, refuse_gaps, findings);
   for (const inspect::Module& module : modules)
-    if (module.is_loaded()) check_kernels(module, demands, findings);
+    if (module.is_loaded()) check_kernels(module, demands, refuse_gaps, findings);
   return findings;
 }
 

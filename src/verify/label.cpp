@@ -1,6 +1,7 @@
 // Does the local version tell the truth about the binaries and the requirements?
 #include <algorithm>
 
+#include "inspect/reach.h"
 #include "verify/checks.h"
 
 namespace gpuwheel::verify {
@@ -38,21 +39,49 @@ void check_label_toolkit(const Backend& claimed, const inspect::Modules& modules
                                       newest, "holds code from CUDA " + newest.toolkit.to_string()));
 }
 
-// The mismatch is certain only when no binary fits: some wheels hold a library for each runtime.
-void check_label_backend(const Backend& claimed, const inspect::Modules& modules, Findings& findings) {
-  const inspect::Module* odd = nullptr;
-  bool any_fits = false;
-  for (const inspect::Module& module : modules) {
-    if (!module.needs.runtime || !module.is_loaded()) continue;
-    const bool fits = runtime_fits(*module.needs.runtime, claimed);
-    any_fits |= fits;
-    if (!fits && odd == nullptr) odd = &module;
-  }
-  if (odd != nullptr)
-    findings.push_back(backend_mismatch(claimed, any_fits ? Severity::warning : Severity::error, *odd,
+// Whether the wheel holds another build of `module` for that runtime, as `cuda130.so` is of `cuda118.so`.
+bool has_twin_for(const Backend& runtime, const inspect::Module& module, const inspect::Modules& modules) {
+  return std::ranges::any_of(modules, [&](const inspect::Module& other) {
+    return other.needs.runtime && runtime_fits(*other.needs.runtime, runtime) &&
+           inspect::variant_key(other) == inspect::variant_key(module);
+  });
+}
+
+// The first binary that needs another runtime, and has no twin that could serve in its place.
+const inspect::Module* odd_binary(const Backend& runtime, const inspect::Modules& modules) {
+  const auto odd = std::ranges::find_if(modules, [&](const inspect::Module& module) {
+    return module.needs.runtime && module.is_loaded() && !has_twin_for(runtime, module, modules);
+  });
+  return odd == modules.end() ? nullptr : &*odd;
+}
+
+void check_label_backend(const Backend& claimed, const inspect::Modules& modules, const Options& options,
+                         Findings& findings) {
+  const bool any_fits = std::ranges::any_of(modules, [&](const inspect::Module& module) {
+    return module.needs.runtime && module.is_loaded() && runtime_fits(*module.needs.runtime, claimed);
+  });
+  if (const inspect::Module* odd = odd_binary(claimed, modules))
+    findings.push_back(backend_mismatch(claimed, any_fits ? error_if_strict(options) : Severity::error, *odd,
                                         "needs the runtime of " + wheel::describe(*odd->needs.runtime)));
   else if (!any_fits)
     check_label_toolkit(claimed, modules, findings);
+}
+
+// Without a label, some one runtime must serve all binaries.
+void check_one_runtime(const inspect::Modules& modules, Findings& findings) {
+  std::map<std::string, const inspect::Module*> users;
+  for (const inspect::Module& module : modules)
+    if (module.needs.runtime && module.is_loaded())
+      users.emplace(wheel::describe(*module.needs.runtime), &module);
+  Strings needs;
+  for (const auto& [runtime, module] : users) {
+    if (odd_binary(*module->needs.runtime, modules) == nullptr) return;
+    needs.push_back(fmt::format("`{}` needs {}", printable(module->path), runtime));
+  }
+  if (!needs.empty())
+    findings.push_back({"label-mismatch", Severity::error,
+                        "the wheel mixes runtimes: " + join_words(needs, "and"),
+                        "build all its binaries with one toolkit"});
 }
 
 void check_label_abi(const Contents& contents, Findings& findings) {
@@ -82,9 +111,9 @@ void check_label_record(const Contents& contents, Findings& findings) {
 }
 
 // An installer would replace the torch that the label asks for.
-void check_label_pin(const Contents& contents, Findings& findings) {
+void check_label_pin(const Contents& contents, const Options& options, Findings& findings) {
   if (const Version pin = pinned_torch(contents); !pin.empty() && !contents.label.fits_torch(pin))
-    findings.push_back({"label-mismatch", Severity::warning,
+    findings.push_back({"label-mismatch", error_if_strict(options),
                         fmt::format("the label says torch {}, but METADATA requires {}",
                                     contents.label.torch.to_string(), pin.to_string()),
                         "mend one of them with `gpuwheel retag --local` or `--require`"});
@@ -94,16 +123,20 @@ void check_label_pin(const Contents& contents, Findings& findings) {
 
 wheel::Label torch_claim(const Contents& contents) {
   wheel::Label label = contents.label;
+  if (label.torch.empty()) label.torch = contents.built_for_torch;
   if (label.torch.empty()) label.torch = pinned_torch(contents);
   return label;
 }
 
-Findings check_label(const Contents& contents) {
+Findings check_label(const Contents& contents, const Options& options) {
   Findings findings;
-  if (contents.label.backend) check_label_backend(*contents.label.backend, contents.modules, findings);
+  if (contents.label.backend)
+    check_label_backend(*contents.label.backend, contents.modules, options, findings);
+  else if (options.strict)
+    check_one_runtime(contents.modules, findings);
   if (contents.label.cxx11abi) check_label_abi(contents, findings);
   check_label_record(contents, findings);
-  check_label_pin(contents, findings);
+  check_label_pin(contents, options, findings);
   return findings;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "inspect/loader_rules.h"
+#include "inspect/run_paths.h"
 #include "verify/checks.h"
 #include "wheel/tags.h"
 
@@ -15,19 +16,19 @@ std::vector<const inspect::Module*> shared_libraries(const Contents& contents) {
   return libraries;
 }
 
-void check_run_paths(const Contents& contents, Findings& findings) {
+void check_run_paths(const Contents& contents, const Options& options, Findings& findings) {
   Strings paths;
   Strings holders;
   for (const inspect::Module* module : shared_libraries(contents)) {
-    const auto is_fixed = [](const std::string& path) { return !path.starts_with('$'); };
-    if (std::ranges::none_of(module->linkage.run_paths, is_fixed)) continue;
+    if (!inspect::has_fixed_run_path(*module)) continue;
     holders.push_back(module->path);
     for (const std::string& path : module->linkage.run_paths)
-      if (is_fixed(path) && paths.size() < 100 && !includes(paths, path)) paths.push_back(path);
+      if (inspect::is_fixed_run_path(path) && paths.size() < 100 && !includes(paths, path))
+        paths.push_back(path);
   }
   if (holders.empty()) return;
   findings.push_back(
-      {"build-run-path", Severity::warning,
+      {"build-run-path", error_if_strict(options),
        fmt::format("the run path of {} leads into the build machine: {}", some_of(holders), some_of(paths)),
        "elsewhere it finds nothing, or another library; make it relative to $ORIGIN, as auditwheel does"});
 }
@@ -50,7 +51,7 @@ void check_windows_runtime(const Contents& contents, const Options& options, Fin
 
 // Wheels also carry binaries for other systems, such as a debugger's helpers, so one that fits is enough
 // unless it is an extension module that does not.
-void check_system(const Contents& contents, Findings& findings) {
+void check_system(const Contents& contents, const Options& options, Findings& findings) {
   const auto libraries = shared_libraries(contents);
   const auto fits = [&](const inspect::Module* module) {
     return std::ranges::any_of(split(contents.name.platform, "."), [&](const std::string& tag) {
@@ -65,7 +66,7 @@ void check_system(const Contents& contents, Findings& findings) {
     if (fits(module) || (any_fits && !is_extension_module(*module))) continue;
     const bool tolerated = any_fits || (contents.name.platform == "any" && !has_extension);
     findings.push_back(
-        {"wheel-wrong-platform", tolerated ? Severity::warning : Severity::error,
+        {"wheel-wrong-platform", tolerated ? error_if_strict(options) : Severity::error,
          fmt::format("the tag says {}, but `{}` is for {} on {}", contents.name.platform,
                      printable(module->path), to_string(module->os()), module->linkage.machine),
          "installers go by the tag, and will put it where it cannot load"});
@@ -105,7 +106,7 @@ std::optional<PythonVersion> python_of_module(const inspect::Module& module) {
   return after(module.file_name(), module.os() == Os::windows ? ".cp3" : ".cpython-3");
 }
 
-void check_python(const Contents& contents, Findings& findings) {
+void check_python(const Contents& contents, const Options& options, Findings& findings) {
   std::map<PythonVersion, std::string> tied;
   for (const inspect::Module& module : contents.modules)
     if (const auto python = is_extension_module(module) ? python_of_module(module) : std::nullopt)
@@ -117,13 +118,13 @@ void check_python(const Contents& contents, Findings& findings) {
   if (any_fits && (!promises_more || tied.size() > 1)) return;
   const auto& [python, path] = *tied.begin();
   findings.push_back(
-      {"wheel-wrong-platform", any_fits ? Severity::warning : Severity::error,
+      {"wheel-wrong-platform", any_fits ? error_if_strict(options) : Severity::error,
        fmt::format("the tags say {}-{}, but `{}` loads only in Python {}", contents.name.python,
                    contents.name.abi, printable(path), python.to_string()),
        "tag the wheel for that Python, or build against the limited API"});
 }
 
-void check_manylinux(const Contents& contents, Findings& findings) {
+void check_manylinux(const Contents& contents, const Options& options, Findings& findings) {
   Version promised;
   for (const std::string& tag : split(contents.name.platform, "."))
     if (const auto platform = Platform::parse(tag); platform && !platform->glibc.empty())
@@ -152,13 +153,14 @@ void check_manylinux(const Contents& contents, Findings& findings) {
   // For years `manylinux1` was how a GPU wheel got onto PyPI, and it stands for any Linux.
   const bool tolerated = main_parts_keep || promised < Version{2, 12};
   if (const inspect::Module* module = newest(&inspect::Needs::glibc); !keeps(module))
-    broken("glibc-too-old", tolerated ? Severity::warning : Severity::error, module,
+    broken("glibc-too-old", tolerated ? error_if_strict(options) : Severity::error, module,
            "glibc " + module->needs.glibc.to_string());
   // A newer libstdc++ can be had without a newer system, as from conda.
   const Version allowed = Version::leading(inspect::loader_rules()["glibcxx"][promised.to_string()].text());
   if (const inspect::Module* module = newest(&inspect::Needs::glibcxx);
       !allowed.empty() && module->needs.glibcxx > allowed)
-    broken("libstdcxx-too-old", Severity::warning, module, "GLIBCXX_" + module->needs.glibcxx.to_string());
+    broken("libstdcxx-too-old", error_if_strict(options), module,
+           "GLIBCXX_" + module->needs.glibcxx.to_string());
 }
 
 }  // namespace
@@ -176,17 +178,17 @@ Findings note_visual_cpp(const Contents& contents) {
 
 Findings check_portability(const Contents& contents, const Options& options) {
   Findings findings;
-  check_system(contents, findings);
+  check_system(contents, options, findings);
   check_unread_libraries(contents, findings);
-  check_python(contents, findings);
-  check_manylinux(contents, findings);
+  check_python(contents, options, findings);
+  check_manylinux(contents, options, findings);
   append(findings, check_loading(contents, options));
   return findings;
 }
 
 Findings check_loading(const Contents& contents, const Options& options) {
   Findings findings;
-  check_run_paths(contents, findings);
+  check_run_paths(contents, options, findings);
   check_windows_runtime(contents, options, findings);
   return findings;
 }

@@ -8,6 +8,13 @@
 #include "verify/checks.h"
 
 namespace gpuwheel::verify {
+namespace {
+
+inspect::ReadOptions reading_for(const Options& options) {
+  return {options.strict ? binary::Depth::all_kernels : binary::Depth::kernels, !options.against.empty()};
+}
+
+}  // namespace
 
 bool is_extension_module(const inspect::Module& module) {
   const std::string name = module.file_name();
@@ -28,15 +35,19 @@ Report verify_wheel(const Path& wheel, const Options& options) {
   if (!options.against.empty()) target.emplace(options.against);
   Contents contents;
   try {
-    contents = read_contents(wheel, target.has_value());
+    contents = read_contents(wheel, reading_for(options));
   } catch (const Error& error) {
     const std::string id = error.id() == "unknown" ? "record-mismatch" : error.id();
     return {
         .findings = {Error("the wheel cannot be read", error.message(), error.hint()).with_id(id).finding()}};
   }
-  Report report{.findings = contents.faults, .device_code = to_strings(codes_of(contents.modules))};
+  Report report{.findings = contents.faults,
+                .device_code = to_strings(codes_of(contents.modules)),
+                .packages = packages_of(contents),
+                .requirements = wheel::requirements_of(contents.metadata)};
   append(report.findings, check_metadata(contents));
-  append(report.findings, check_label(contents));
+  append(report.findings, check_label(contents, options));
+  append(report.findings, check_module_names(contents, options));
   append(report.findings, check_device_code(contents, options));
   append(report.findings, check_portability(contents, options));
   if (target) append(report.findings, check_against(contents, *target));
@@ -44,6 +55,11 @@ Report verify_wheel(const Path& wheel, const Options& options) {
   for (const inspect::Module& module : contents.modules)
     if (module.linkage.role == binary::Linkage::Role::library) report.binaries.push_back(module.path);
   return report;
+}
+
+Findings resolve_imports(const Path& wheel, const Path& against, const Strings& binaries) {
+  Target target(against);
+  return check_against(read_contents(wheel, {binary::Depth::linkage, true}), target, binaries);
 }
 
 Report verify_library(const Path& archive, const Options& options) {
@@ -55,7 +71,7 @@ Report verify_library(const Path& archive, const Options& options) {
       FileSource file(archive);
       refuse_placeholder(file);
     }
-    contents.modules = inspect::read_modules(archive, {binary::Depth::kernels, target.has_value()});
+    contents.modules = inspect::read_modules(archive, reading_for(options));
   } catch (const Error& error) {
     return {.findings = {error.finding()}};
   }

@@ -78,6 +78,14 @@ bool version_was_renamed(ZipReader& zip, const WheelName& name) {
          PackageVersion::parse(stem.substr(stem.rfind('-') + 1)) != version;
 }
 
+std::string installed_name(std::string_view member) {
+  const std::size_t slash = member.find('/');
+  if (slash == std::string_view::npos || !member.substr(0, slash).ends_with(".data"))
+    return std::string(member);
+  member.remove_prefix(slash + 1);
+  return consume(member, "platlib/") || consume(member, "purelib/") ? std::string(member) : "";
+}
+
 bool is_record_or_signature(std::string_view member, std::string_view dist_info) {
   return consume(member, dist_info) &&
          (member == "/RECORD" || member == "/RECORD.jws" || member == "/RECORD.p7s");

@@ -20,6 +20,8 @@ Value read_build_record(ZipReader& zip);
 WheelName name_of_file(const Path& wheel);
 // Whether the file's name has another version than METADATA or the .dist-info folder.
 bool version_was_renamed(ZipReader& zip, const WheelName& name);
+// Where an installer puts a member, below site-packages; empty for scripts and data, which go elsewhere.
+std::string installed_name(std::string_view member);
 // RECORD and its signatures, which RECORD cannot hash.
 bool is_record_or_signature(std::string_view member, std::string_view dist_info);
 

@@ -49,15 +49,19 @@ void check_torch_requirement(const std::string& text) {
     throw Error::usage(fmt::format("`{}` is not a requirement on torch", text), "", std::string(hint));
 }
 
-std::string edited_metadata(std::string_view text, const WheelName& name,
-                            const std::string& torch_requirement) {
+std::string edited_metadata(std::string_view text, const WheelName& name, const RetagOptions& options) {
   Metadata metadata(text);
   if (normal_project_name(metadata.value("Name")) != normal_project_name(name.distribution))
     throw Error::usage(fmt::format("its METADATA is that of `{}`", printable(metadata.value("Name"))));
   metadata.set("Version", name.version);
-  if (torch_requirement.empty()) return metadata.to_string();
-  metadata.set("Requires-Dist", trim(torch_requirement), [](std::string_view old) {
-    return required_project(old) == "torch" && !contains(old, "extra");
+  if (options.torch_requirement.empty()) return metadata.to_string();
+  const std::optional<PackageVersion> torch = PackageVersion::parse(options.torch_version);
+  metadata.set("Requires-Dist", trim(options.torch_requirement), [&](std::string_view old) {
+    if (required_project(old) != "torch" || contains(old, "extra")) return false;
+    const std::optional<Requirement> own = Requirement::parse(old);
+    const bool says_more = own && own->url.empty() && (!own->specifiers.empty() || !own->extras.empty()) &&
+                           old != options.torch_requirement;
+    return !torch || !says_more || satisfies(*torch, own->specifiers) != true;
   });
   return metadata.to_string();
 }
@@ -80,8 +84,7 @@ void write_retagged(const Path& wheel, const WheelName& name, const RetagOptions
   std::map<std::string, std::string> written;
   for (const auto& [file_name, bytes] : options.dist_info_files)
     written[fmt::format("{}/{}", dist_info, file_name)] = bytes;
-  written[dist_info + "/METADATA"] =
-      edited_metadata(read_dist_info(zip, "METADATA"), name, options.torch_requirement);
+  written[dist_info + "/METADATA"] = edited_metadata(read_dist_info(zip, "METADATA"), name, options);
   // A signature is of the old RECORD, so it goes too.
   const auto kept = [&](const std::string& path) {
     return !written.contains(path) && !is_record_or_signature(path, dist_info);
@@ -90,12 +93,23 @@ void write_retagged(const Path& wheel, const WheelName& name, const RetagOptions
   // Other files keep their rows, so damage that was there before stays in sight.
   std::string record;
   read_record(read_dist_info(zip, "RECORD"), [&](RecordRow row) {
-    row.path = moved_path(zip.find(row.path) != nullptr ? row.path : replace_all(row.path, "\\", "/"), name);
+    if (zip.find(row.path) == nullptr) row.path = replace_all(row.path, "\\", "/");
+    if (options.edits.contains(row.path)) return;
+    row.path = moved_path(row.path, name);
     if (kept(row.path)) record += row.to_string();
   });
   ZipWriter writer(file);
-  for (const ZipEntry& entry : zip.entries())
-    if (const std::string path = moved_path(entry.name, name); kept(path)) writer.copy(zip, entry, path);
+  for (const ZipEntry& entry : zip.entries()) {
+    const std::string path = moved_path(entry.name, name);
+    if (const auto edit = options.edits.find(entry.name); edit != options.edits.end()) {
+      std::string bytes = zip.read(entry, entry.size);
+      edit->second(bytes);
+      writer.add(path, bytes, entry.modified, entry.attributes);
+      record += RecordRow::of(path, bytes).to_string();
+    } else if (kept(path)) {
+      writer.copy(zip, entry, path);
+    }
+  }
   const std::uint32_t modified = zip.entries().back().modified;
   for (const auto& [path, bytes] : written) {
     writer.add(path, bytes, modified);

@@ -1,6 +1,7 @@
 // Changes a wheel's local version without unpacking it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ struct RetagOptions {
   std::optional<std::string> local;
   std::string torch_requirement;  // `torch==2.11.*` replaces or adds the Requires-Dist; empty leaves it
   std::map<std::string, std::string> dist_info_files;  // added or replaced, such as `gpuwheel.json`
+  // With a version, the wheel's own requirements on torch stay beside the new one if they admit that torch.
+  std::string torch_version{};
+  std::map<std::string, std::function<void(std::string& bytes)>> edits{};  // by member
 };
 
 // Returns the new wheel's path. The old wheel stays, unless that is the same path. Another file with

@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import zipfile
 from pathlib import Path
 
+import pytest
 from support.projects import CELL, KERNEL, finding_ids, member, torch_project, tree_state, write
 
 from tools.dev.build import use_build_tools
@@ -81,6 +83,21 @@ def test_a_missing_architecture_is_refused_and_unwanted_ones_can_be_trimmed(buil
     assert not list(tmp_path.glob("dist/*"))
 
 
+def test_a_kernel_that_does_nothing_on_one_gpu_is_refused_and_cxxflags_reach_the_compiler(builder, tmp_path):
+    files = {
+        "kernel.cu": KERNEL.replace(
+            "x[threadIdx.x] *= 2;", "\n#if __CUDA_ARCH__ >= 800\nx[0] = 2;\n#endif\n"
+        ),
+        "host.cpp": 'static_assert(sizeof WORDS == sizeof "two words");',
+    }
+    project = torch_project(tmp_path / "p", files=files)
+    flags = ("--env", "CXXFLAGS=-g0 '-DWORDS=\"two words\"'")
+    assert finding_ids(build(builder, project, *flags, arch="7.5 8.0", status=1)) == ["kernel-missing"]
+    write(project, {"gpuwheel.toml": "[build]\nallow-missing-kernels = true"})
+    with zipfile.ZipFile(build(builder, project, *flags, arch="7.5 8.0")["artifact"]) as wheel:
+        assert not any(b".debug_info" in wheel.read(name) for name in wheel.namelist())
+
+
 def test_a_standard_that_torch_refuses_is_left_out(builder, tmp_path):
     # The guard of ATen.h, which is slow to include.
     guard = "#if __cplusplus < 201703L\n#error C++17 or later compatible compiler is required\n#endif\n"
@@ -146,17 +163,25 @@ def test_repair_bundles_the_projects_libraries_and_not_torchs(builder, tmp_path)
     assert [row.split("-")[0] for row in bundled] == ["tiny.libs/libhelper"]
 
 
-def test_a_module_under_another_name_is_a_warning(builder, tmp_path):
+def test_a_module_under_another_name_is_refused(builder, tmp_path):
     files = {
         "setup.py": "from setuptools import *\n"
         "setup(name='tiny', version='1', ext_modules=[Extension('tiny', ['t.c'])])",
         "t.c": "void* PyInit_other(void) { return 0; }",
         "gpuwheel.toml": "[build]\nrequire-device-code = false",
     }
-    assert "module-name-mismatch" in finding_ids(build(builder, write(tmp_path / "p", files)), "warning")
+    assert finding_ids(build(builder, write(tmp_path / "p", files), status=1)) == ["module-name-mismatch"]
 
 
-def test_a_driver_library_without_a_stub_is_a_warning(builder, tmp_path):
+@pytest.mark.parametrize(
+    ("more", "test", "errors"),
+    [
+        ("", "", []),
+        ("", 'test = ["python", "-c", "import tiny"]', ["test-failed"]),
+        ("int _ZN2at4goneEv(void); int f(void) { return _ZN2at4goneEv(); }", "", ["torch-abi-mismatch"]),
+    ],
+)
+def test_a_binary_that_needs_the_driver_is_checked_without_loading(builder, tmp_path, more, test, errors):
     write(tmp_path, {"nvml.c": "int nvmlInit(void) { return 0; }"})
     soname = "-Wl,-soname,libnvidia-ml.so.1"
     subprocess.run(["gcc", "-shared", "nvml.c", soname, "-o", "libnvml.so"], cwd=tmp_path, check=True)
@@ -167,11 +192,11 @@ def test_a_driver_library_without_a_stub_is_a_warning(builder, tmp_path):
     """
     files = {
         "setup.py": setup,
-        "tiny.c": "int nvmlInit(void);\nint start(void) { return nvmlInit(); }",
-        "gpuwheel.toml": '[build]\nrequire-device-code = false\ntest = ["false"]',
+        "tiny.c": "int nvmlInit(void);\nint start(void) { return nvmlInit(); }" + more,
+        "gpuwheel.toml": f"[build]\nrequire-device-code = false\n{test}",
     }
-    cell = build(builder, write(tmp_path / "p", files))
-    assert cell["status"] == "built"
+    cell = build(builder, write(tmp_path / "p", files), status=int(bool(errors)))
+    assert finding_ids(cell) == errors
     assert "load-not-run" in finding_ids(cell, "warning")
 
 

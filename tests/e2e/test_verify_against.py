@@ -17,7 +17,7 @@ def problems(gpuwheel, wheel, target):
         ({"abi": 0}, "error cxx11-abi-mismatch", "c10::fail(std::__cxx11::string const&)"),
         ({"cuda": None}, "error torch-cpu-only", "libc10_cuda.so"),
         ({"cuda": "12.8"}, "error cuda-torch-mismatch", "libcudart.so.13"),
-        ({"version": "2.12.0"}, "warning torch-abi-mismatch", "2.12.0"),
+        ({"version": "2.12.0"}, "error torch-abi-mismatch", "2.12.0"),
     ],
 )
 def test_each_reason_on_linux(gpuwheel, tmp_path, torch, expected, named):
@@ -56,7 +56,23 @@ def test_either_system_checks_the_environments_of_both(either_gpuwheel, tmp_path
 def test_a_pin_on_torch_counts_as_a_label(gpuwheel, tmp_path):
     wheel = pack(tmp_path, {"d/m.so": linux_module()}, metadata="Requires-Dist: torch (==2.10.0)\n")
     found = problems(gpuwheel, wheel, lay_out(tmp_path / "site", linux_torch()))
-    assert "torch 2.10.0" in found["warning torch-abi-mismatch"]
+    assert "torch 2.10.0" in found["error torch-abi-mismatch"]
+
+
+def test_only_the_stable_abi_serves_another_series(gpuwheel, tmp_path):
+    site = lay_out(tmp_path / "site", linux_torch(version="2.12.0"))
+    record = {"demo-1.0.dist-info/gpuwheel.json": b'{"torch": "2.11.0+cu130"}'}
+    for wheel in (
+        pack(tmp_path, {"d/m.so": linux_module(), **record}),
+        pack(tmp_path, {"d/m.so": linux_module()}, version="1.0+torch2.11andhigher"),
+    ):
+        assert list(problems(gpuwheel, wheel, site)) == ["error torch-abi-mismatch"]
+    shim = binaries.elf("libtorch_cpu.so", 'extern "C" int aoti_torch_one() { return 1; }')
+    stable = binaries.elf(
+        source='extern "C" int aoti_torch_one(); int f() { return aoti_torch_one(); }', links=[shim]
+    )
+    lay_out(site, {"torch/lib/libtorch_cpu.so": shim})
+    assert problems(gpuwheel, pack(tmp_path, {"d/m.so": stable}, version="1.0+torch2.11"), site) == {}
 
 
 def test_another_system_or_python(gpuwheel, tmp_path):

@@ -33,14 +33,29 @@ TEST(KernelComparison, CubsEmptyKernelIsNoGap) {
   const auto gaps_with = [](const std::string& name) {
     KernelComparison comparison;
     // Kepler's code for an empty body is not recognised, so there the kernel seems to work.
-    comparison.add({.sm = 35}, Kernels{{.name = name}});
-    comparison.add({.sm = 80}, Kernels{{.name = name, .empty = true}});
+    comparison.add({.arch = {.sm = 35}}, Kernels{{.name = name}});
+    comparison.add({.arch = {.sm = 80}}, Kernels{{.name = name, .empty = true}});
     Fatbin fatbin;
     comparison.conclude(fatbin);
     return fatbin.gaps.size();
   };
   EXPECT_EQ(gaps_with("_ZN3cub11EmptyKernelIvEEvv"), 0U);
   EXPECT_EQ(gaps_with("_ZN3cub10ScanKernelIvEEvv"), 1U);
+}
+
+TEST(PtxKernels, AreFoundAmongDeclarationsAndInAnyBeginningOfTheText) {
+  const std::string ptx =
+      ".extern .entry declared(.param .u64 p);\n"
+      ".visible .entry hollow(\n.param .u64 p\n)\n.maxntid 32, 1, 1\n{\n.reg .b32 %r<2>;\n\n.loc 1 2 "
+      "3\nret;\n}\n"
+      ".entry stops()\n{\n// begin inline asm\ntrap;\nret;\n}\n"
+      ".entry works(.param .u64 p)\n{\n$L__func_begin0:\nld.param.u64 %rd1, [p];\nret;\n}\n";
+  Strings seen;
+  for (const Kernel& kernel : read_ptx_kernels(ptx))
+    seen.push_back(fmt::format("{} {} {}", kernel.name, kernel.empty, kernel.traps));
+  EXPECT_EQ(seen, (Strings{"hollow true false", "stops true true", "works false false"}));
+  for (std::size_t size = 0; size < ptx.size(); ++size)
+    EXPECT_LE(read_ptx_kernels(ptx.substr(0, size)).size(), 3U);
 }
 
 TEST(DeviceScan, FindsAFatbinAtAnyOffset) {
@@ -53,7 +68,7 @@ TEST(DeviceScan, FindsAFatbinAtAnyOffset) {
   for (std::size_t offset = 16 * kib - 30; offset < 16 * kib + 30; ++offset) {
     const std::string bytes = fmt::format("{}{}{}", std::string(offset, '\x50'), fatbin, fatbin);
     MemorySource source(bytes);
-    const DeviceScan scan = scan_device_code(source, false);
+    const DeviceScan scan = scan_device_code(source, 0);
     ASSERT_EQ(scan.fatbins.size(), 2U);
     EXPECT_EQ(scan.fatbins[0].offset, offset);
     EXPECT_EQ(scan.fatbins[1].images.at(0).code.to_string(), "sm_86 PTX");

@@ -1,0 +1,77 @@
+#include "verify/load_results.h"
+
+#include <algorithm>
+
+namespace gpuwheel::verify {
+namespace {
+
+Finding load_failure(const std::string& binary, const std::string& error) {
+  Finding finding{"unknown", Severity::error,
+                  fmt::format("{} does not load: {}", printable(binary), printable(error)), ""};
+  const auto mentions = [&](const Strings& parts) {
+    return std::ranges::any_of(parts, [&](const std::string& part) { return contains(error, part); });
+  };
+  if (mentions({"GLIBCXX_", "CXXABI_"})) {
+    finding.id = "libstdcxx-too-old";
+    finding.hint =
+        "this Python loads an older libstdc++ than the compiler's: update it, or set CXX to an older "
+        "compiler";
+  } else if (mentions({"undefined symbol: _ZN2at", "undefined symbol: _ZNK2at", "undefined symbol: _ZN3c10",
+                       "undefined symbol: _ZNK3c10", "undefined symbol: _ZN5torch", "WinError 127"})) {
+    finding.id = "torch-abi-mismatch";
+    finding.hint =
+        "it uses a part of torch that this torch lacks, or was linked with a file built for another torch";
+  } else if (mentions({"undefined symbol"})) {
+    finding.id = "unresolved-symbol-at-link";
+    finding.hint = "a source file or a library was left out of the build";
+  } else if (mentions({"cannot open shared object", "Could not find module", "DLL load failed"})) {
+    finding.id = "dll-not-found";
+    finding.hint = "bundle the library with `repair = true` in [build], or link it statically";
+  }
+  return finding;
+}
+
+void judge_binary(const Value& result, LoadVerdict& verdict) {
+  const std::string& binary = result["member"].text();
+  const std::string& driver = result["missing_driver"].text();
+  if (!driver.empty()) {
+    verdict.unloaded.push_back(binary);
+    verdict.findings.push_back({"load-not-run", Severity::warning,
+                                fmt::format("{} was not loaded: it needs {}, which comes with the GPU driver",
+                                            printable(binary), driver),
+                                "its imports were resolved against this torch without loading it"});
+  } else if (!result["error"].text().empty()) {
+    verdict.findings.push_back(load_failure(binary, result["error"].text()));
+  } else if (result["stubbed"].boolean()) {
+    verdict.used_stub = true;
+    verdict.findings.push_back(
+        {"driver-stub", Severity::note,
+         fmt::format("{} was loaded with the toolkit's stub in place of the GPU driver", printable(binary)),
+         ""});
+  }
+}
+
+Finding import_failure(const Value& result) {
+  const std::string& name = result["name"].text();
+  const std::string error = printable(result["error"].text());
+  if (const std::string& absent = result["absent"].text(); !absent.empty())
+    return {"import-not-finished", Severity::warning,
+            fmt::format("`import {}` stopped for lack of {}: {}", name, printable(absent), error),
+            "the rest of the import was not checked; a `test` in [build] runs with the wheel's requirements"};
+  return {"import-failed", Severity::error, fmt::format("`import {}` fails: {}", name, error),
+          "the cell's log has the traceback"};
+}
+
+}  // namespace
+
+LoadVerdict judge_loads(const Value& answer) {
+  LoadVerdict verdict;
+  for (const Value& result : answer["binaries"].items()) judge_binary(result, verdict);
+  if (has_error(verdict.findings)) return verdict;
+  for (const Value& result : answer["packages"].items())
+    if (!result["error"].text().empty()) verdict.findings.push_back(import_failure(result));
+  verdict.package_failed = has_error(verdict.findings);
+  return verdict;
+}
+
+}  // namespace gpuwheel::verify
