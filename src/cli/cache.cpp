@@ -1,5 +1,7 @@
 #include "compile/cache.h"
 
+#include <memory>
+
 #include "cli/commands.h"
 #include "compile/events.h"
 #include "io/report.h"
@@ -14,7 +16,7 @@ Path cache_events_path() {
   return compile::cache_folder() / "events";
 }
 
-Outcome run_cache_stats(const Arguments& /*arguments*/) {
+Outcome run_cache_stats() {
   const compile::CacheUsage usage = compile::Cache().usage();
   const compile::Events events = compile::read_events(cache_events_path());
   const auto count = [&](Result result) {
@@ -40,8 +42,8 @@ Outcome run_cache_stats(const Arguments& /*arguments*/) {
                     {"uncacheable", count(Result::uncacheable)}})};
 }
 
-Outcome run_cache_why(const Arguments& arguments) {
-  const std::string name = Path(arguments.text("FILE")).filename().string();
+Outcome run_cache_why(const Path& file) {
+  const std::string name = file.filename().string();
   std::map<std::string, compile::Event> latest;
   for (const compile::Event& event : compile::read_events(cache_events_path()))
     if (name.empty() || Path(event.source).filename() == name) latest[event.source] = event;
@@ -61,13 +63,12 @@ Outcome prune_cache_to(std::uint64_t limit) {
           Value::table({{"removed_objects", removed.objects}, {"removed_bytes", removed.bytes}})};
 }
 
-Outcome run_cache_prune(const Arguments& arguments) {
-  return prune_cache_to(arguments.has("--size") ? parse_size(arguments.text("--size"))
-                                                : compile::cache_limit());
+Outcome run_cache_prune(const std::optional<std::string>& size) {
+  return prune_cache_to(size ? parse_size(*size) : compile::cache_limit());
 }
 
 // The memory that each file needed stays known.
-Outcome run_cache_clear(const Arguments& /*arguments*/) {
+Outcome run_cache_clear() {
   remove_quietly(cache_events_path());
   return prune_cache_to(0);
 }
@@ -75,6 +76,8 @@ Outcome run_cache_clear(const Arguments& /*arguments*/) {
 }  // namespace
 
 CommandSpec cache_command() {
+  const auto file = std::make_shared<Path>();
+  const auto size = std::make_shared<std::optional<std::string>>();
   const Value nothing = Value::table();
   return {
       .name = "cache",
@@ -85,15 +88,15 @@ CommandSpec cache_command() {
           {"why",
            "Show why each file was last compiled rather than reused",
            "gpuwheel cache why kernel.cu",
-           {{"FILE", "", "A source file (default: all)"}},
+           {{"FILE", "", "A source file (default: all)", file.get()}},
            Value::table({{"files", Value::array()}}),
-           run_cache_why},
+           [file] { return run_cache_why(*file); }},
           {"prune",
            "Remove what was used longest ago",
            "gpuwheel cache prune --size 2GiB",
-           {{"--size", "SIZE", "What may remain (default: GPUWHEEL_CACHE_SIZE, else 10GiB)"}},
+           {{"--size", "SIZE", "What may remain (default: GPUWHEEL_CACHE_SIZE, else 10GiB)", size.get()}},
            nothing,
-           run_cache_prune},
+           [size] { return run_cache_prune(*size); }},
           {"clear", "Remove all objects", "gpuwheel cache clear", {}, nothing, run_cache_clear}}};
 }
 

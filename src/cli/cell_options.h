@@ -8,13 +8,11 @@
 
 namespace gpuwheel::cli {
 
-// --os, --python, --torch, --backend, --arch, --only and --config, followed by `more`.
-std::vector<Option> cell_options(const std::vector<Option>& more = {});
+// --os, --python, --torch, --backend, --arch, --only and --config.
+std::vector<Option> cell_options(plan::Options& given);
 // --env, --label and --trim-archs, for the commands that build or name wheels.
-std::vector<Option> setting_options();
+std::vector<Option> setting_options(plan::Options& given);
 // --project, --to and --job, for the commands that take several projects.
-std::vector<Option> project_options();
-// Reads all three sets.
-plan::Options read_cell_options(const Arguments& arguments);
+std::vector<Option> project_options(plan::Options& given);
 
 }  // namespace gpuwheel::cli

@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "cli/ci_farm.h"
 #include "cli/commands.h"
 #include "io/report.h"
@@ -10,12 +12,18 @@
 namespace gpuwheel::cli {
 namespace {
 
-Outcome run_ci_github(const Arguments& arguments) {
-  const workflow::WorkflowFile file = workflow::prepare_workflow(
-      arguments.text("DIR", "."), arguments.text("--project", "."), arguments.has("--check"));
+struct GithubArguments {
+  Path folder = ".";
+  std::string project = ".";
+  bool check = false;
+  bool force = false;
+};
+
+Outcome run_ci_github(const GithubArguments& given) {
+  const workflow::WorkflowFile file = workflow::prepare_workflow(given.folder, given.project, given.check);
   for (const Finding& note : file.notes) report::finding(note);
-  const bool write = !file.current && !arguments.has("--check");
-  if (write && file.foreign && !arguments.has("--force"))
+  const bool write = !file.current && !given.check;
+  if (write && file.foreign && !given.force)
     throw Error::usage(fmt::format("`{}` was not written by gpuwheel", file.path), "",
                        "rename it, or add --force to replace it");
   if (write) write_file(file.path, file.text);
@@ -40,18 +48,20 @@ workflow::Published published_in(const Path& list) {
   return published;
 }
 
-Outcome run_ci_jobs(const Arguments& arguments) {
-  workflow::Matrix matrix = workflow::read_matrix(arguments.text("DIR", "."));
-  if (matrix.is_farm) return run_farm_jobs(arguments, matrix.ci);
-  for (const char* option : {"--history", "--out", "--retry"})
-    if (arguments.has(option))
+Outcome run_ci_jobs(const JobsArguments& given) {
+  workflow::Matrix matrix = workflow::read_matrix(given.folder);
+  if (matrix.is_farm) return run_farm_jobs(given, matrix.ci);
+  for (const auto& [option, is_given] : {std::pair{"--history", !given.history.empty()},
+                                         {"--out", !given.out.empty()},
+                                         {"--retry", given.retry}})
+    if (is_given)
       throw Error::usage(fmt::format("{} is for a farm", option),
                          "the configuration has no [[project]] table");
   if (matrix.plan.cells.empty())
     throw Error("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
-  matrix.code = workflow::digest_code(arguments.text("DIR", "."), matrix);
+  matrix.code = workflow::digest_code(given.folder, matrix);
   const workflow::Jobs jobs =
-      workflow::share_out(matrix, published_in(arguments.text("--published")), workflow::most_matrix_jobs());
+      workflow::share_out(matrix, published_in(given.published), workflow::most_matrix_jobs());
   for (const Findings& notes : {matrix.plan.notes, jobs.notes})
     for (const Finding& note : notes) report::finding(note);
   const Value builds = workflow::to_value(jobs.builds);
@@ -69,46 +79,53 @@ Outcome run_ci_jobs(const Arguments& arguments) {
                                 {"findings", to_value(jobs.notes)}})};
 }
 
-Outcome run_ci_report(const Arguments& arguments) {
+Outcome run_ci_report(const Path& logs) {
   File input = File::standard_input();
   const Value result = parse_json(decode_text(read_to_end(input)), "standard input");
-  if (arguments.has("--logs")) workflow::collect_logs(result, arguments.text("--logs"));
+  if (!logs.empty()) workflow::collect_logs(result, logs);
   return {.text = workflow::shown(workflow::summarise_result(result))};
 }
 
 }  // namespace
 
 CommandSpec ci_command() {
+  const auto workflow = std::make_shared<GithubArguments>();
+  const auto sharing = std::make_shared<JobsArguments>();
+  const auto logs = std::make_shared<Path>();
   const CommandSpec github{
       .name = "github",
       .summary = "Write .github/workflows/gpuwheel.yml",
       .example = "gpuwheel ci github\ngpuwheel ci github --check",
-      .options = {{"DIR", "", "The repository's top folder; by default the working folder"},
-                  {"--project", "FOLDER", "The project, where it is in a subfolder"},
-                  {"--check", "", "Write nothing, and fail if the file is out of date"},
-                  {"--force", "", "Replace a file that gpuwheel did not write"}},
+      .options = {{"DIR", "", "The repository's top folder; by default the working folder",
+                   &workflow->folder},
+                  {"--project", "FOLDER", "The project, where it is in a subfolder", &workflow->project},
+                  {"--check", "", "Write nothing, and fail if the file is out of date", &workflow->check},
+                  {"--force", "", "Replace a file that gpuwheel did not write", &workflow->force}},
       .failure_json = Value::table({{"ok", false}}),
-      .run = run_ci_github};
+      .run = [workflow] { return run_ci_github(*workflow); }};
   const CommandSpec jobs{
       .name = "jobs",
       .summary = "Share the cells out among the jobs of a run",
       .example = "gpuwheel ci jobs --json",
-      .options = {{"DIR", "", "The project; by default the working folder"},
+      .options = {{"DIR", "", "The project; by default the working folder", &sharing->folder},
                   {"--published", "FILE",
                    "Skip the unchanged cells in this output of `publish --list --json`, if it exists; for a "
-                   "farm, of `ci list --json`"},
-                  {"--history", "FILE", "A farm: the times and tries of earlier runs, if the file exists"},
+                   "farm, of `ci list --json`",
+                   &sharing->published},
+                  {"--history", "FILE", "A farm: the times and tries of earlier runs, if the file exists",
+                   &sharing->history},
                   {"--out", "FOLDER",
-                   "A farm: write jobs/NAME.json for `build --job`, and the new history.json"},
-                  {"--retry", "", "A farm: do not wait before another try of a failed cell"}},
+                   "A farm: write jobs/NAME.json for `build --job`, and the new history.json", &sharing->out},
+                  {"--retry", "", "A farm: do not wait before another try of a failed cell",
+                   &sharing->retry}},
       .failure_json = Value::table({{"jobs", Value::array()}, {"shards", Value::array()}}),
-      .run = run_ci_jobs};
+      .run = [sharing] { return run_ci_jobs(*sharing); }};
   const CommandSpec summary{
       .name = "report",
       .summary = "Turn the JSON of `build` or `publish` into a job summary and annotations",
       .example = "gpuwheel build --json | gpuwheel ci report",
-      .options = {{"--logs", "FOLDER", "Copy the logs of unfinished cells there"}},
-      .run = run_ci_report};
+      .options = {{"--logs", "FOLDER", "Copy the logs of unfinished cells there", logs.get()}},
+      .run = [logs] { return run_ci_report(*logs); }};
   std::vector<CommandSpec> commands{github, jobs, summary};
   append(commands, farm_commands());
   return {.name = "ci",

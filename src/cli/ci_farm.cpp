@@ -9,18 +9,25 @@
 namespace gpuwheel::cli {
 namespace {
 
-plan::PublishedFiles read_published_files(const Arguments& arguments) {
+struct CollectArguments {
+  Path folder;
+  Path results;
+  Path history;
+  Path published;
+};
+
+plan::PublishedFiles read_published_files(const Path& file) {
   std::vector<plan::PublishedFile> files;
-  const Value list = arguments.has("--published") ? read_json(arguments.text("--published")) : Value();
-  for (const Value& file : list["published"].items())
-    files.push_back({file["key"].text(), file["url"].text()});
+  const Value list = file.empty() ? Value() : read_json(file);
+  for (const Value& entry : list["published"].items())
+    files.push_back({entry["key"].text(), entry["url"].text()});
   return plan::PublishedFiles(std::move(files));
 }
 
-Outcome run_ci_list(const Arguments& arguments) {
+Outcome run_ci_list(const std::string& destination) {
   Outcome outcome;
   Value files = Value::array();
-  for (const plan::PublishedFile& file : plan::list_destination(arguments.text("--to"))) {
+  for (const plan::PublishedFile& file : plan::list_destination(destination)) {
     files.push(Value::table({{"key", file.key}, {"url", file.url}}));
     outcome.text += printable(file.key) + "\n";
   }
@@ -28,17 +35,17 @@ Outcome run_ci_list(const Arguments& arguments) {
   return outcome;
 }
 
-Outcome run_ci_torch(const Arguments& arguments) {
-  const plan::Config config = plan::find_config(arguments.text("DIR", "."));
+Outcome run_ci_torch(const Path& folder) {
+  const plan::Config config = plan::find_config(folder);
   const std::string entries = workflow::new_torch_entries(workflow::list_torch_wheels(config));
   if (entries.empty()) report::note("the index has no torch that is newer than gpuwheel's table");
   return {.text = entries};
 }
 
-Outcome run_ci_collect(const Arguments& arguments) {
+Outcome run_ci_collect(const CollectArguments& given) {
   std::map<std::string, Value> results;
   Findings notes;
-  for (const Path& file : list_folder(arguments.text("--results"))) {
+  for (const Path& file : list_folder(given.results)) {
     try {
       results[file.stem().string()] = read_json(file);
     } catch (const Error& error) {
@@ -46,12 +53,12 @@ Outcome run_ci_collect(const Arguments& arguments) {
       notes.push_back({error.finding().id, Severity::warning, error.message(), ""});
     }
   }
-  workflow::History history = workflow::History::load(arguments.text("--history"));
+  workflow::History history = workflow::History::load(given.history);
   history.learn(results);
-  history.save(arguments.text("--history"));
+  history.save(given.history);
 
-  const Path folder = arguments.text("DIR");
-  append(notes, workflow::remove_published_wheels(folder, read_published_files(arguments)));
+  const Path& folder = given.folder;
+  append(notes, workflow::remove_published_wheels(folder, read_published_files(given.published)));
   const std::size_t wheels = list_folder(folder).size();
   workflow::append_to_runner_file("GITHUB_OUTPUT", fmt::format("wheels={}\n", wheels));
   return {.text = workflow::shown(workflow::summarise_notes(counted(wheels, "new wheel"), notes)),
@@ -60,21 +67,21 @@ Outcome run_ci_collect(const Arguments& arguments) {
 
 }  // namespace
 
-Outcome run_farm_jobs(const Arguments& arguments, const plan::CiSettings& ci) {
-  const Path folder = std::filesystem::absolute(arguments.text("DIR", "."));
+Outcome run_farm_jobs(const JobsArguments& given, const plan::CiSettings& ci) {
+  const Path folder = std::filesystem::absolute(given.folder);
   std::vector<plan::ProjectPlan> projects =
       plan::plan_projects({folder.string()}, {}, plan::neutral_machine());
   Findings notes = plan::notes_of(projects);
-  plan::leave_out_published(projects, read_published_files(arguments));
-  workflow::History history = workflow::History::load(arguments.text("--history"));
+  plan::leave_out_published(projects, read_published_files(given.published));
+  workflow::History history = workflow::History::load(given.history);
   const workflow::FarmLimits limits{
       .now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()),
-      .retry = arguments.has("--retry")};
+      .retry = given.retry};
   const workflow::FarmRun run = workflow::schedule_farm(projects, ci, limits, history);
   append(notes, run.notes);
   for (const Finding& note : notes) report::finding(note);
 
-  const Path out = arguments.text("--out");
+  const Path& out = given.out;
   Value matrix = Value::array();
   Value jobs = Value::array();
   for (const workflow::FarmJob& job : run.jobs) {
@@ -99,38 +106,36 @@ Outcome run_farm_jobs(const Arguments& arguments, const plan::CiSettings& ci) {
 }
 
 std::vector<CommandSpec> farm_commands() {
+  const auto destination = std::make_shared<std::string>();
+  const auto farm = std::make_shared<Path>(".");
+  const auto given = std::make_shared<CollectArguments>();
   const CommandSpec list{.name = "list",
                          .summary = "List a farm's destination, for `ci jobs --published`",
                          .example = "gpuwheel ci list --to s3://my-bucket/whl --json",
-                         .options = {{.name = "--to",
-                                      .value = "DESTINATION",
-                                      .help = "As for `publish`. On GitHub all releases count",
-                                      .required = true}},
+                         .options = {{"--to", "DESTINATION", "As for `publish`. On GitHub all releases count",
+                                      destination.get(), Need::required}},
                          .failure_json = Value::table({{"published", Value::array()}}),
-                         .run = run_ci_list};
+                         .run = [destination] { return run_ci_list(*destination); }};
   const CommandSpec torch{
       .name = "torch",
       .summary = "Print the torch releases that are newer than gpuwheel, as a compatibility.toml",
       .example = "gpuwheel ci torch > data/compatibility.toml",
-      .options = {{"DIR", "", "The farm, for its `torch-index`; by default the working folder"}},
-      .run = run_ci_torch};
+      .options = {{"DIR", "", "The farm, for its `torch-index`; by default the working folder", farm.get()}},
+      .run = [farm] { return run_ci_torch(*farm); }};
   const CommandSpec collect{
       .name = "collect",
       .summary = "Note the times of a farm's jobs, and set their wheels up for `publish`",
       .example =
           "gpuwheel ci collect dist --results results --history history.json --published published.json",
-      .options = {{.name = "DIR", .help = "The wheels of all jobs", .required = true},
-                  {.name = "--results",
-                   .value = "FOLDER",
-                   .help = "The output of each job's `build --json`, as JOB.json",
-                   .required = true},
-                  {.name = "--history",
-                   .value = "FILE",
-                   .help = "The history that `ci jobs --out` wrote; it is updated",
-                   .required = true},
-                  {"--published", "FILE", "Remove the wheels that this output of `ci list --json` names"}},
+      .options = {{"DIR", "", "The wheels of all jobs", &given->folder, Need::required},
+                  {"--results", "FOLDER", "The output of each job's `build --json`, as JOB.json",
+                   &given->results, Need::required},
+                  {"--history", "FILE", "The history that `ci jobs --out` wrote; it is updated",
+                   &given->history, Need::required},
+                  {"--published", "FILE", "Remove the wheels that this output of `ci list --json` names",
+                   &given->published}},
       .failure_json = Value::table({{"wheels", 0}}),
-      .run = run_ci_collect};
+      .run = [given] { return run_ci_collect(*given); }};
   return {list, torch, collect};
 }
 

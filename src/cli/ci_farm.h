@@ -8,8 +8,17 @@
 
 namespace gpuwheel::cli {
 
+struct JobsArguments {
+  Path folder = ".";
+  Path published;
+  // These three are for a farm.
+  Path history;
+  Path out;
+  bool retry = false;
+};
+
 // `ci jobs` for a configuration with [[project]] tables.
-Outcome run_farm_jobs(const Arguments& arguments, const plan::CiSettings& ci);
+Outcome run_farm_jobs(const JobsArguments& given, const plan::CiSettings& ci);
 // `ci list`, `ci torch` and `ci collect`.
 std::vector<CommandSpec> farm_commands();
 

@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "base/units.h"
 #include "cli/commands.h"
 #include "compile/cache.h"
@@ -7,9 +9,9 @@
 namespace gpuwheel::cli {
 namespace {
 
-Outcome run_clean(const Arguments& arguments) {
+Outcome run_clean(bool all) {
   const FileLock lock = lock_whole_home();
-  std::vector<HomePart> parts = clean_home(arguments.has("--all"));
+  std::vector<HomePart> parts = clean_home(all);
   parts.insert(parts.begin(), {"compiled objects", compile::Cache().prune(0).bytes, true});
 
   std::vector<Strings> rows;
@@ -30,12 +32,13 @@ Outcome run_clean(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec clean_command() {
+  const auto all = std::make_shared<bool>(false);
   return {.name = "clean",
           .summary = "Free the disk space that gpuwheel's own files take",
           .example = "gpuwheel clean\ngpuwheel clean --all",
-          .options = {{"--all", "", "Also remove the Python environments, toolkits and tools"}},
+          .options = {{"--all", "", "Also remove the Python environments, toolkits and tools", all.get()}},
           .failure_json = Value::table({{"freed_bytes", 0}}),
-          .run = run_clean};
+          .run = [all] { return run_clean(*all); }};
 }
 
 }  // namespace gpuwheel::cli

@@ -1,10 +1,12 @@
-// How a command describes itself. Only parser.cpp knows the argument library.
+// The command line. Each command is one file: a struct of what the user gave, options that are bound to the
+// struct's fields, and one call into a folder below. A command returns its text and its JSON, and main()
+// prints the one that was asked for. Only parser.cpp knows the argument library.
 #pragma once
 
 #include <functional>
-#include <map>
+#include <optional>
 #include <string>
-#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "base/text.h"
@@ -12,26 +14,20 @@
 
 namespace gpuwheel::cli {
 
+// Where the value of an option goes. A `bool` makes the option a flag, and `Strings` lets it repeat. An
+// option that is not given leaves its field as it is, so the field's own value is the default.
+using Field = std::variant<bool*, std::string*, std::optional<std::string>*, Path*, Strings*>;
+
+enum class Need { optional, required };
+
 struct Option {
   std::string name;   // `--out`, or `FILE` for a positional argument
   std::string value;  // the placeholder in the help, such as `DIR`; empty for a flag or a positional
   std::string help;
-  bool repeats = false;
-  bool required = false;
-};
+  Field field{};  // a null flag for an option that the parser answers itself
+  Need need = Need::optional;
 
-// What the user typed, by the options' names.
-class Arguments {
- public:
-  void add(const std::string& name, Strings values) { values_[name] = std::move(values); }
-  bool has(std::string_view name) const { return values_.contains(name); }
-  Strings list(std::string_view name) const { return has(name) ? values_.find(name)->second : Strings{}; }
-  std::string text(std::string_view name, std::string_view fallback = "") const {
-    return has(name) ? list(name).back() : std::string(fallback);
-  }
-
- private:
-  std::map<std::string, Strings, std::less<>> values_;
+  bool repeats() const { return std::holds_alternative<Strings*>(field); }
 };
 
 // What a command found. main() prints `json` under --json, with the schema number, and `text` otherwise.
@@ -49,9 +45,12 @@ struct CommandSpec {
   // The keys that scripts rely on, with their empty values, for when the command throws.
   // Null for a command that reports nothing, and so has no --json.
   Value failure_json;
-  std::function<Outcome(const Arguments&)> run;
-  // Whether all after `--` is handed over untouched, as the list named `--`.
-  bool takes_command = false;
+  // Called once the fields of the options are filled in. It owns those fields.
+  std::function<Outcome()> run;
+  // Gets --json, for a command that makes only the form that was asked for.
+  bool* json = nullptr;
+  // Gets all words after `--`, untouched, for a command that takes another command.
+  std::optional<Strings>* after_dashes = nullptr;
   std::vector<CommandSpec> subcommands;
 };
 

@@ -2,23 +2,27 @@
 
 namespace gpuwheel::cli {
 
-std::vector<Option> compile_options() {
-  return {{"--memory", "SIZE", "The memory for all compiles together (default: 85% of what is available)"},
-          {"--jobs", "N", "Compile at most this many files at once (default: one for each processor)"},
-          {"--no-cache", "", "Neither read nor fill the object cache"},
-          {"--audit-cache", "", "Compile what the cache has too, and warn when the objects differ"},
-          {"--time-limit", "TIME", "Stop after this long, such as 5h30m; the next run goes on from there"}};
+std::vector<Option> compile_options(CompileArguments& given) {
+  return {{"--memory", "SIZE", "The memory for all compiles together (default: 85% of what is available)",
+           &given.memory},
+          {"--jobs", "N", "Compile at most this many files at once (default: one for each processor)",
+           &given.jobs},
+          {"--no-cache", "", "Neither read nor fill the object cache", &given.no_cache},
+          {"--audit-cache", "", "Compile what the cache has too, and warn when the objects differ",
+           &given.audit_cache},
+          {"--time-limit", "TIME", "Stop after this long, such as 5h30m; the next run goes on from there",
+           &given.time_limit}};
 }
 
-compile::Options read_compile_options(const Arguments& arguments) {
+compile::Options read_compile_options(const CompileArguments& given) {
   compile::Options options = compile::Options::from(Variables::inherited());
-  if (arguments.has("--memory")) options.memory = compile::parse_budget(arguments.text("--memory"));
-  if (arguments.has("--jobs")) options.jobs = compile::parse_jobs(arguments.text("--jobs"));
-  if (arguments.has("--time-limit")) options.time_limit = parse_duration(arguments.text("--time-limit"));
-  options.cache = options.cache && !arguments.has("--no-cache");
-  options.audit = options.audit || arguments.has("--audit-cache");
+  if (given.memory) options.memory = compile::parse_budget(*given.memory);
+  if (given.jobs) options.jobs = compile::parse_jobs(*given.jobs);
+  if (given.time_limit) options.time_limit = parse_duration(*given.time_limit);
+  options.cache = options.cache && !given.no_cache;
+  options.audit = options.audit || given.audit_cache;
   options.shard.reset();
-  if (arguments.has("--shard")) options.shard = compile::Shard::parse(arguments.text("--shard"));
+  if (given.shard) options.shard = compile::Shard::parse(*given.shard);
   return options;
 }
 

@@ -1,4 +1,6 @@
 // The scripts hold no word of their own. They ask gpuwheel each time, so they outlast an upgrade.
+#include <memory>
+
 #include "base/embedded.h"
 #include "cli/commands.h"
 #include "cli/parser.h"
@@ -18,21 +20,22 @@ std::string next_words(const Strings& words) {
       lines += fmt::format("{}\t{}\n", child.name, child.summary);
   for (const Option& option : options_of(*command)) {
     if (!option.value.empty() && !words.empty() && words.back() == option.name) return {};
-    if (option.name.starts_with("--") && (option.repeats || !includes(words, option.name)))
+    if (option.name.starts_with("--") && (option.repeats() || !includes(words, option.name)))
       lines += fmt::format("{}\t{}\n", option.name, option.help);
   }
   return lines + "--help\tShow the options and an example\n";
 }
 
 CommandSpec shell_command(const std::string& shell, const std::string& profile, const std::string& line) {
+  const auto typed = std::make_shared<std::optional<Strings>>();
   return {.name = shell,
           .summary = fmt::format("Print the script for {}; the example belongs in {}", shell, profile),
           .example = line,
-          .run = [shell](const Arguments& arguments) -> Outcome {
-            if (arguments.has("--")) return {.text = next_words(arguments.list("--"))};
+          .run = [shell, typed]() -> Outcome {
+            if (*typed) return {.text = next_words(**typed)};
             return {.text = std::string(embedded_file(fmt::format("completions/{}.in", shell)))};
           },
-          .takes_command = true};
+          .after_dashes = typed.get()};
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "base/error.h"
 #include "cli/commands.h"
 #include "explain/describe.h"
@@ -5,6 +7,11 @@
 
 namespace gpuwheel::cli {
 namespace {
+
+struct ExplainArguments {
+  std::optional<std::string> log;
+  bool causes = false;
+};
 
 File open_log(const std::string& name) {
   if (name == "-") return File::standard_input();
@@ -16,11 +23,11 @@ File open_log(const std::string& name) {
   }
 }
 
-Outcome run_explain(const Arguments& arguments) {
-  if (arguments.has("LOG") == arguments.has("--causes"))
+Outcome run_explain(const ExplainArguments& given) {
+  if (given.log.has_value() == given.causes)
     throw Error::usage("name one log, or give --causes", {}, "`gpuwheel explain -` reads standard input");
   const explain::Rules rules = explain::load_rules();
-  if (arguments.has("--causes")) {
+  if (given.causes) {
     Value causes = Value::array();
     for (const explain::Cause& cause : rules.causes)
       causes.push(Value::table({{"id", cause.id},
@@ -29,7 +36,7 @@ Outcome run_explain(const Arguments& arguments) {
                                 {"fix", cause.wording.fix}}));
     return {.text = explain::troubleshooting_page(rules), .json = Value::table({{"causes", causes}})};
   }
-  File log = open_log(arguments.text("LOG"));
+  File log = open_log(*given.log);
   const explain::Explanation explanation =
       explain::explain_log(rules, [&](std::span<char> buffer) { return log.read(buffer); });
   return {.text = explain::describe(explanation),
@@ -39,13 +46,14 @@ Outcome run_explain(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec explain_command() {
+  const auto given = std::make_shared<ExplainArguments>();
   return {.name = "explain",
           .summary = "Find the root cause of a failed build in its log, and the fix",
           .example = "gpuwheel explain build.log\npip install -v . 2>&1 | gpuwheel explain -",
-          .options = {{.name = "LOG", .help = "Any build's output, or - for standard input"},
-                      {.name = "--causes", .help = "List the known causes and their fixes instead"}},
+          .options = {{"LOG", "", "Any build's output, or - for standard input", &given->log},
+                      {"--causes", "", "List the known causes and their fixes instead", &given->causes}},
           .failure_json = Value::table({{"findings", Value::array()}}),
-          .run = run_explain};
+          .run = [given] { return run_explain(*given); }};
 }
 
 }  // namespace gpuwheel::cli

@@ -7,9 +7,9 @@
 
 namespace gpuwheel::cli {
 
-Archs read_gpus(const Arguments& arguments, std::string_view option) {
-  if (!arguments.has(option)) return {};
-  const std::string text = join(arguments.list(option), ",");
+Archs read_gpus(std::string_view option, const Strings& values) {
+  if (values.empty()) return {};
+  const std::string text = join(values, ",");
   const Archs native = contains(lower(text), "native") ? toolchain::find_gpus().archs() : Archs{};
   Archs archs = gpu_names().parse_list(text, native);
   if (archs.empty())

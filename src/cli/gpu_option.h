@@ -1,11 +1,12 @@
 #pragma once
 
-#include "cli/command.h"
+#include "base/text.h"
 #include "model/arch.h"
 
 namespace gpuwheel::cli {
 
-// The architectures, products and families that `option` lists; `native` is this machine's GPUs.
-Archs read_gpus(const Arguments& arguments, std::string_view option);
+// The architectures, products and families that `option` was given as `values`; `native` is this machine's
+// GPUs.
+Archs read_gpus(std::string_view option, const Strings& values);
 
 }  // namespace gpuwheel::cli

@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "cli/commands.h"
 #include "inspect/describe.h"
 #include "io/pattern.h"
@@ -5,6 +7,11 @@
 
 namespace gpuwheel::cli {
 namespace {
+
+struct InspectArguments {
+  Strings files;
+  bool json = false;
+};
 
 // A folder's wheels are read one by one.
 std::vector<Path> files_to_inspect(const Strings& names) {
@@ -18,12 +25,12 @@ std::vector<Path> files_to_inspect(const Strings& names) {
   return files;
 }
 
-Outcome run_inspect(const Arguments& arguments) {
+Outcome run_inspect(const InspectArguments& given) {
   Strings texts;
   Value files = Value::array();
-  for (const Path& path : files_to_inspect(arguments.list("FILE"))) {
+  for (const Path& path : files_to_inspect(given.files)) {
     const inspect::Modules modules = inspect::read_modules(path);
-    if (arguments.has("--json"))
+    if (given.json)
       files.push(inspect::to_value(path, modules));
     else
       texts.push_back(inspect::describe(path, modules));
@@ -36,15 +43,15 @@ Outcome run_inspect(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec inspect_command() {
+  const auto given = std::make_shared<InspectArguments>();
   return {.name = "inspect",
           .summary = "Show what a wheel or binary holds and needs, and the GPUs that it runs on",
           .example = "gpuwheel inspect dist/saxpy-1.0+cu130torch2.11-cp312-cp312-win_amd64.whl",
-          .options = {{.name = "FILE",
-                       .help = "A wheel, a folder, a shared or static library, or an object",
-                       .repeats = true,
-                       .required = true}},
+          .options = {{"FILE", "", "A wheel, a folder, a shared or static library, or an object",
+                       &given->files, Need::required}},
           .failure_json = Value::table({{"files", Value::array()}}),
-          .run = run_inspect};
+          .run = [given] { return run_inspect(*given); },
+          .json = &given->json};
 }
 
 }  // namespace gpuwheel::cli

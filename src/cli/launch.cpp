@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "base/error.h"
 #include "cli/commands.h"
 #include "compile/launcher.h"
@@ -5,8 +7,7 @@
 namespace gpuwheel::cli {
 namespace {
 
-Outcome run_launch(const Arguments& arguments) {
-  const Strings argv = arguments.list("--");
+Outcome run_launch(const Strings& argv) {
   if (argv.empty())
     throw Error::usage("a compiler is needed", "", "as in `gpuwheel launch nvcc -c kernel.cu`");
   return {compile::launch(argv)};
@@ -15,11 +16,12 @@ Outcome run_launch(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec launch_command() {
+  const auto compiler = std::make_shared<std::optional<Strings>>();
   return {.name = "launch",
           .summary = "Run one compile under the memory budget and through the cache",
           .example = "gpuwheel launch nvcc -arch=sm_80 -c kernel.cu -o kernel.o",
-          .run = run_launch,
-          .takes_command = true};
+          .run = [compiler] { return run_launch(compiler->value_or(Strings())); },
+          .after_dashes = compiler.get()};
 }
 
 }  // namespace gpuwheel::cli

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "build/cmake.h"
 #include "cli/commands.h"
 #include "cli/parser.h"
 #include "io/report.h"
 #include "platform/system.h"
+#include "steps/cmake.h"
 
 namespace gpuwheel::cli {
 namespace {
@@ -22,9 +22,9 @@ int run_command(const std::vector<CommandSpec>& commands, const Strings& words) 
     report::data(invocation.help);
     return 0;
   }
-  const Outcome outcome = invocation.command->run(invocation.arguments);
+  const Outcome outcome = invocation.command->run();
   report::status("");
-  if (invocation.arguments.has("--json"))
+  if (invocation.json)
     print_json(outcome.json);
   else
     report::data(outcome.text);
@@ -58,7 +58,7 @@ int run_program(const Strings& arguments) {
   Strings words(arguments.begin() + 1, arguments.end());
   const std::vector<CommandSpec> commands = all_commands();
   try {
-    if (Path(arguments.front()).stem() == build::nvcc_stand_in) return build::run_as_nvcc(words);
+    if (Path(arguments.front()).stem() == steps::nvcc_stand_in) return steps::run_as_nvcc(words);
     words = in_usual_form(std::move(words));
     const int status = run_command(commands, words);
     if (report::lost_data())

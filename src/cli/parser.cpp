@@ -17,16 +17,29 @@ void declare_option(CLI::App& app, const Option& spec) {
     return;
   }
   CLI::Option* option = app.add_option(spec.name, CLI::callback_t{}, spec.help);
-  option->type_name(spec.value.substr(0, spec.value.find("...")))->required(spec.required);
-  if (spec.repeats && (positional || spec.value.ends_with("...")))
+  option->type_name(spec.value.substr(0, spec.value.find("...")))->required(spec.need == Need::required);
+  if (spec.repeats() && (positional || spec.value.ends_with("...")))
     option->expected(1, -1)->allow_extra_args();
-  if (spec.repeats) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  if (spec.repeats()) option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void store(const Strings& /*values*/, bool* flag) {
+  if (flag != nullptr) *flag = true;
+}
+
+void store(const Strings& values, Strings* list) {
+  *list = values;
+}
+
+template <typename Single>
+void store(const Strings& values, Single* field) {
+  *field = values.back();
 }
 
 // For a command that gives none of its own: the shortest line that runs it.
 std::string plain_example(std::string line, const CommandSpec& spec) {
   for (const Option& option : spec.options)
-    if (option.required) line += " " + option.name;
+    if (option.need == Need::required) line += " " + option.name;
   return line;
 }
 
@@ -73,7 +86,7 @@ Error unknown_word(const std::string& word, const Strings& commands, const Strin
 std::vector<Option> options_of(const CommandSpec& command) {
   std::vector<Option> options = command.options;
   if (!command.failure_json.is_null())
-    options.push_back({"--json", "", "Print the result as one JSON object"});
+    options.push_back({"--json", "", "Print the result as one JSON object", command.json});
   return options;
 }
 
@@ -96,13 +109,13 @@ Invocation parse_command_line(std::span<const CommandSpec> commands, const Strin
   Invocation invocation{named_command(commands, words)};
   const CommandSpec* command = invocation.command;
   const auto end =
-      command != nullptr && command->takes_command ? std::ranges::find(words, "--") : words.end();
-  if (end != words.end()) invocation.arguments.add("--", {end + 1, words.end()});
+      command != nullptr && command->after_dashes != nullptr ? std::ranges::find(words, "--") : words.end();
+  if (end != words.end()) command->after_dashes->emplace(end + 1, words.end());
   try {
     app.parse(Strings(std::make_reverse_iterator(end), words.rend()));
   } catch (const CLI::CallForHelp&) {
     std::string help = app.help();
-    if (command != nullptr && command->takes_command)
+    if (command != nullptr && command->after_dashes != nullptr)
       help.insert(help.find('\n', help.find("Usage: ")), " -- COMMAND...");
     return {.help = help};
   } catch (const CLI::ParseError& error) {
@@ -118,8 +131,12 @@ Invocation parse_command_line(std::span<const CommandSpec> commands, const Strin
 
   const CLI::App* chosen = &app;
   while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
-  for (const CLI::Option* option : chosen->get_options())
-    if (option->count() > 0) invocation.arguments.add(option->get_name(), option->results());
+  for (const Option& option : options_of(*command)) {
+    const CLI::Option& parsed = *chosen->get_option(option.name);
+    if (parsed.count() == 0) continue;
+    std::visit([&](auto* field) { store(parsed.results(), field); }, option.field);
+    invocation.json |= option.name == "--json";
+  }
   return invocation;
 }
 

@@ -8,11 +8,11 @@ namespace gpuwheel::cli {
 
 struct Invocation {
   const CommandSpec* command = nullptr;  // null when help or the version was asked for
-  Arguments arguments;
+  bool json = false;
   std::string help;
 };
 
-// `words` leaves out the program's name. Throws a usage error.
+// `words` leaves out the program's name. Fills in the fields of the command's options. Throws a usage error.
 Invocation parse_command_line(std::span<const CommandSpec> commands, const Strings& words);
 
 // Its own, and --json where it reports.

@@ -1,5 +1,7 @@
 #include "pick/pick.h"
 
+#include <memory>
+
 #include "base/error.h"
 #include "base/url.h"
 #include "cli/commands.h"
@@ -8,6 +10,13 @@
 
 namespace gpuwheel::cli {
 namespace {
+
+struct PickArguments {
+  pick::Request request;
+  Strings from;
+  Strings gpu;
+  bool json = false;
+};
 
 // Those that miss by one thing, or by the fewest when none does.
 void report_near_misses(const std::vector<pick::Rejection>& rejected) {
@@ -34,25 +43,20 @@ std::string public_link(const std::string& link) {
   return is_web_url(link) && !url.user.empty() ? url.origin() + url.path + url.query : link;
 }
 
-Outcome run_pick(const Arguments& arguments) {
-  const pick::Environment environment = pick::read_environment({.requirement = arguments.text("NAME"),
-                                                                .python = arguments.text("--python"),
-                                                                .torch = arguments.text("--torch"),
-                                                                .backend = arguments.text("--backend"),
-                                                                .platform = arguments.text("--platform"),
-                                                                .cxx11abi = arguments.text("--cxx11abi"),
-                                                                .gpus = read_gpus(arguments, "--gpu"),
-                                                                .install = arguments.has("--install")});
+Outcome run_pick(const PickArguments& given) {
+  pick::Request request = given.request;
+  request.gpus = read_gpus("--gpu", given.gpu);
+  const pick::Environment environment = pick::read_environment(request);
   const pick::Wanted& wanted = environment.wanted;
   report::step(fmt::format("looking for {} for {}", wanted.project, pick::describe(wanted)));
-  const pick::Choice choice = pick::pick_wheel(arguments.list("--from"), wanted);
+  const pick::Choice choice = pick::pick_wheel(given.from, wanted);
   Value rejected = Value::array();
   for (const pick::Rejection& one : choice.rejected)
     rejected.push(Value::table({{"file", one.file}, {"reason", one.reason}}));
   Outcome outcome{
       .json = Value::table(
           {{"chosen", Value()}, {"url", Value()}, {"rejected", rejected}, {"findings", Value::array()}})};
-  if (!arguments.has("--json")) report_near_misses(choice.rejected);
+  if (!given.json) report_near_misses(choice.rejected);
   if (!choice.chosen) {
     report::error(Error(fmt::format("no wheel of {} fits", wanted.project), why_none(choice),
                         (choice.similar_project.empty() ? "build one: " : "check the name, or build one: ") +
@@ -62,9 +66,9 @@ Outcome run_pick(const Arguments& arguments) {
     return outcome;
   }
   const IndexFile& file = *choice.chosen;
-  if (arguments.has("--install")) pick::install(file, environment);
+  if (request.install) pick::install(file, environment);
   // An install has checked what was unknown.
-  const Findings unknowns = arguments.has("--install") ? Findings{} : choice.unknowns;
+  const Findings unknowns = request.install ? Findings{} : choice.unknowns;
   for (const Finding& unknown : unknowns) report::finding(unknown);
   outcome.json.set("findings", to_value(unknowns));
   outcome.text = printable(file.url.empty() ? file.name : public_link(file.url)) + "\n";
@@ -75,30 +79,36 @@ Outcome run_pick(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec pick_command() {
+  const auto given = std::make_shared<PickArguments>();
   return {
       .name = "pick",
       .summary = "Find the wheel that fits an environment",
       .example =
           "gpuwheel pick flash-attn --from github:Dao-AILab/flash-attention --install\n"
           "gpuwheel pick saxpy --from dist --python 3.12 --torch 2.11.0 --backend cu130",
-      .options = {{.name = "NAME",
-                   .help = "The package, with ==VERSION or a range if not the newest",
-                   .required = true},
-                  {"--from", "SOURCE...",
-                   "A folder, an index URL, github:owner/repo, or a requirements file or list", true, true},
-                  {"--python", "V", "A version, or an interpreter's path (default: the active Python)"},
-                  {"--torch", "V", "The version of torch (default: that Python's)"},
-                  {"--backend", "B", "Such as cu128, rocm7.2 or cpu (default: that torch's)"},
-                  {"--platform", "TAG", "Such as win_amd64 (default: this machine's)"},
-                  {"--cxx11abi", "BOOL", "torch's C++ string ABI on Linux (default: that torch's)"},
-                  {"--gpu", "NAME", "A GPU that it must run on, or `native` (default: this machine's)", true},
-                  {"--install", "",
-                   "Verify it against the environment and install it, leaving torch as it is"}},
+      .options =
+          {{"NAME", "", "The package, with ==VERSION or a range if not the newest",
+            &given->request.requirement, Need::required},
+           {"--from", "SOURCE...",
+            "A folder, an index URL, github:owner/repo, or a requirements file or list", &given->from,
+            Need::required},
+           {"--python", "V", "A version, or an interpreter's path (default: the active Python)",
+            &given->request.python},
+           {"--torch", "V", "The version of torch (default: that Python's)", &given->request.torch},
+           {"--backend", "B", "Such as cu128, rocm7.2 or cpu (default: that torch's)",
+            &given->request.backend},
+           {"--platform", "TAG", "Such as win_amd64 (default: this machine's)", &given->request.platform},
+           {"--cxx11abi", "BOOL", "torch's C++ string ABI on Linux (default: that torch's)",
+            &given->request.cxx11abi},
+           {"--gpu", "NAME", "A GPU that it must run on, or `native` (default: this machine's)", &given->gpu},
+           {"--install", "", "Verify it against the environment and install it, leaving torch as it is",
+            &given->request.install}},
       .failure_json = Value::table({{"chosen", Value()},
                                     {"url", Value()},
                                     {"rejected", Value::array()},
                                     {"findings", Value::array()}}),
-      .run = run_pick};
+      .run = [given] { return run_pick(*given); },
+      .json = &given->json};
 }
 
 }  // namespace gpuwheel::cli

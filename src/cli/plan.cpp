@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "cli/cell_options.h"
 #include "cli/commands.h"
 #include "io/report.h"
@@ -6,9 +8,15 @@
 namespace gpuwheel::cli {
 namespace {
 
-Outcome run_plan(const Arguments& arguments) {
-  const std::vector<plan::ProjectPlan> projects =
-      plan::plan_projects(arguments.list("SOURCE"), read_cell_options(arguments));
+struct PlanArguments {
+  Strings sources;
+  plan::Options plan;
+  bool verbose = false;
+  bool json = false;
+};
+
+Outcome run_plan(const PlanArguments& given) {
+  const std::vector<plan::ProjectPlan> projects = plan::plan_projects(given.sources, given.plan);
   for (const Finding& note : plan::notes_of(projects)) report::finding(note);
   Outcome outcome;
   for (const plan::ProjectPlan& project : projects) {
@@ -17,22 +25,25 @@ Outcome run_plan(const Arguments& arguments) {
     outcome.status = 1;
   }
   // Either form of a farm's plan is large.
-  if (arguments.has("--json"))
+  if (given.json)
     outcome.json = plan::to_value(projects);
   else
-    outcome.text = plan::to_text(projects, arguments.has("--verbose"));
+    outcome.text = plan::to_text(projects, given.verbose);
   return outcome;
 }
 
 }  // namespace
 
 CommandSpec plan_command() {
-  std::vector<Option> options = cell_options(setting_options());
-  options.insert(
-      options.begin(),
-      {"SOURCE", "", "Folders, sdists, git URLs or requirements; by default the working folder", true});
-  append(options, project_options());
-  options.push_back({"--verbose", "", "Also show the variables that each cell's build gets"});
+  const auto given = std::make_shared<PlanArguments>();
+  std::vector<Option> options = cell_options(given->plan);
+  append(options, setting_options(given->plan));
+  options.insert(options.begin(),
+                 {"SOURCE", "", "Folders, sdists, git URLs or requirements; by default the working folder",
+                  &given->sources});
+  append(options, project_options(given->plan));
+  options.push_back(
+      {"--verbose", "", "Also show the variables that each cell's build gets", &given->verbose});
   return {
       .name = "plan",
       .summary = "List the cells, and why others were dropped",
@@ -40,7 +51,8 @@ CommandSpec plan_command() {
           "gpuwheel plan\ngpuwheel plan --os windows --torch 2.7 --torch 2.11 --backend cu128 --arch Ampere",
       .options = options,
       .failure_json = plan::to_value(std::vector<plan::ProjectPlan>{}),
-      .run = run_plan};
+      .run = [given] { return run_plan(*given); },
+      .json = &given->json};
 }
 
 }  // namespace gpuwheel::cli

@@ -1,40 +1,47 @@
 #include <algorithm>
+#include <memory>
 
 #include "base/error.h"
 #include "cli/cell_options.h"
 #include "cli/commands.h"
 #include "cli/compile_options.h"
 #include "compile/session.h"
-#include "doctor/target.h"
 #include "io/home.h"
 #include "io/report.h"
 #include "io/secret_variables.h"
 #include "io/text_file.h"
 #include "platform/files.h"
 #include "platform/process.h"
+#include "resolve/recipes.h"
 #include "source/build_scripts.h"
 #include "toolchain/install_msvc.h"
 
 namespace gpuwheel::cli {
 namespace {
 
+struct RunArguments {
+  std::optional<Strings> command;
+  plan::Options plan;
+  CompileArguments compile;
+};
+
 // Cells that differ only in Python or torch get the same tools.
-doctor::Target only_target(const plan::Options& options) {
-  const doctor::Targets targets = doctor::find_targets(".", options);
-  if (targets.list.empty())
+resolve::Recipe only_recipe(resolve::Host& host, const plan::Options& options) {
+  const resolve::Recipes recipes = resolve::find_recipes(host, ".", options);
+  if (recipes.list.empty())
     throw Error::usage("no cell is for this system", "", "`gpuwheel plan` lists the cells");
   Strings backends;
-  for (const doctor::Target& target : targets.list)
-    if (const std::string name = target.cell.backend.to_string(); !includes(backends, name))
+  for (const resolve::Recipe& recipe : recipes.list)
+    if (const std::string name = recipe.cell.backend.to_string(); !includes(backends, name))
       backends.push_back(name);
   if (backends.size() > 1)
     throw Error::usage("a command runs in one toolchain", "the cells have " + join_words(backends, "and"),
                        fmt::format("choose one, as in `--backend {}`", backends.front()));
-  return targets.list.front();
+  return recipes.list.front();
 }
 
 // The command may run a project's code, so it sees what a build of the working folder would.
-void withhold_variables(const Strings& argv, doctor::Target& target) {
+void withhold_variables(const Strings& argv, resolve::Recipe& recipe) {
   const Path folder = std::filesystem::current_path();
   std::vector<Path> files = list_folder(folder);
   for (const Path& inner : list_folder(folder)) append(files, list_folder(inner));
@@ -45,29 +52,32 @@ void withhold_variables(const Strings& argv, doctor::Target& target) {
   const PassedVariables passed = pass_variables(inherited, scripts);
   for (const auto& [name, value] : inherited.entries()) {
     const bool was_set_for_cell =
-        target.settings.env.contains(name) || target.request.variables.get(name) != value;
+        recipe.settings.env.contains(name) || recipe.request.variables.get(name) != value;
     if (passed.variables.find(name) || was_set_for_cell) continue;
-    target.request.variables.unset(name);
+    recipe.request.variables.unset(name);
     if (includes(passed.withheld, name)) report::finding(withheld_note(name));
   }
 }
 
-Outcome run_in_toolchain(const Arguments& arguments) {
-  const Strings argv = arguments.list("--");
+Outcome run_in_toolchain(const RunArguments& given) {
+  const Strings argv = given.command.value_or(Strings());
   if (argv.empty())
     throw Error::usage("a command is needed", "",
                        "put it after `--`, as in `gpuwheel run -- nvcc --version`");
   const HomeInUse in_use;
-  compile::Session session(read_compile_options(arguments));
+  compile::Session session(read_compile_options(given.compile));
 
-  doctor::Target target = only_target(read_cell_options(arguments));
-  withhold_variables(argv, target);
-  toolchain::offer_msvc({target.request});
-  toolchain::Toolchain tools = toolchain::prepare_toolchain(target.request);
+  resolve::Host host;
+  resolve::Recipe recipe = only_recipe(host, given.plan);
+  withhold_variables(argv, recipe);
+  toolchain::offer_msvc({recipe.request});
+  // A new host, which sees a compiler that has just been installed.
+  toolchain::Toolchain tools =
+      host.activate(resolve::Host().recipe({recipe.cell, recipe.settings}, recipe.python, recipe.request));
   for (const Finding& note : tools.notes) report::finding(note);
   report::step("Using " + tools.summary);
-  if (target.python && arguments.has("--python"))
-    for (const Path& folder : {target.python->scripts, target.python->executable.parent_path()})
+  if (recipe.python && !given.plan.python.empty())
+    for (const Path& folder : {recipe.python->scripts, recipe.python->executable.parent_path()})
       tools.variables.prepend_folder("PATH", folder);
   const StayAwake awake;
   return {.status = session.run({.argv = argv, .variables = tools.variables})};
@@ -76,15 +86,17 @@ Outcome run_in_toolchain(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec run_in_toolchain_command() {
-  std::vector<Option> options = compile_options();
-  options.push_back(
-      {"--env", "NAME=VALUE", "Set a variable for the command; NAME alone passes yours on", true});
+  const auto given = std::make_shared<RunArguments>();
+  std::vector<Option> options = cell_options(given->plan);
+  append(options, compile_options(given->compile));
+  options.push_back({"--env", "NAME=VALUE", "Set a variable for the command; NAME alone passes yours on",
+                     &given->plan.env});
   return {.name = "run",
           .summary = "Run a command in the activated toolchain",
           .example = "gpuwheel run --backend cu128 -- python setup.py develop",
-          .options = cell_options(options),
-          .run = run_in_toolchain,
-          .takes_command = true};
+          .options = options,
+          .run = [given] { return run_in_toolchain(*given); },
+          .after_dashes = &given->command};
 }
 
 }  // namespace gpuwheel::cli

@@ -1,5 +1,7 @@
 #include "verify/verify.h"
 
+#include <memory>
+
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/gpu_option.h"
@@ -9,6 +11,16 @@
 
 namespace gpuwheel::cli {
 namespace {
+
+struct VerifyArguments {
+  Strings files;
+  Strings arch;
+  Strings gpu;
+  std::string against;
+  bool allow_no_device_code = false;
+  bool strict = false;
+  bool debug_build = false;
+};
 
 // An sdist beside the wheels is none.
 bool is_library_archive(const Path& path) {
@@ -32,17 +44,17 @@ std::vector<Path> wheels_to_verify(const Strings& names) {
   return wheels;
 }
 
-Outcome run_verify(const Arguments& arguments) {
-  const verify::Options options{.archs = read_gpus(arguments, "--arch"),
-                                .require_device_code = !arguments.has("--allow-no-device-code"),
+Outcome run_verify(const VerifyArguments& given) {
+  const verify::Options options{.archs = read_gpus("--arch", given.arch),
+                                .require_device_code = !given.allow_no_device_code,
                                 .backend = std::nullopt,
-                                .gpus = read_gpus(arguments, "--gpu"),
-                                .against = expand_to_one(arguments.text("--against")),
-                                .debug = arguments.has("--debug-build"),
-                                .strict = arguments.has("--strict")};
+                                .gpus = read_gpus("--gpu", given.gpu),
+                                .against = expand_to_one(given.against),
+                                .debug = given.debug_build,
+                                .strict = given.strict};
   Outcome outcome;
   Value findings = Value::array();
-  for (const Path& wheel : wheels_to_verify(arguments.list("FILE"))) {
+  for (const Path& wheel : wheels_to_verify(given.files)) {
     const verify::Report result =
         (is_meant_as_wheel(wheel) ? verify::verify_wheel : verify::verify_library)(wheel, options);
     const bool failed = has_error(result.findings);
@@ -60,25 +72,27 @@ Outcome run_verify(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec verify_command() {
+  const auto given = std::make_shared<VerifyArguments>();
   return {.name = "verify",
           .summary = "Check from its files alone that a wheel will install, load and run",
           .example =
               "gpuwheel verify dist --arch \"8.6 9.0\"\n"
               "gpuwheel verify flash_attn-2.8.3-cp312-cp312-win_amd64.whl --gpu \"RTX 4090\" --against .venv",
           .options =
-              {{.name = "FILE",
-                .help = "A wheel, a folder of wheels, a library or its archive",
-                .repeats = true,
-                .required = true},
-               {"--arch", "LIST", "Architectures that need machine code", true},
-               {"--gpu", "NAME", "A GPU that must be able to run it, or `native`", true},
+              {{"FILE", "", "A wheel, a folder of wheels, a library or its archive", &given->files,
+                Need::required},
+               {"--arch", "LIST", "Architectures that need machine code", &given->arch},
+               {"--gpu", "NAME", "A GPU that must be able to run it, or `native`", &given->gpu},
                {"--against", "PATH",
-                "Resolve its imports in a Python environment, a folder that holds torch/, or a torch wheel"},
-               {"--allow-no-device-code", "", "The package compiles its kernels at run time"},
-               {"--strict", "", "Refuse what `gpuwheel build` refuses in a wheel that it has just built"},
-               {"--debug-build", "", "Allow Visual C++'s debug runtime"}},
+                "Resolve its imports in a Python environment, a folder that holds torch/, or a torch wheel",
+                &given->against},
+               {"--allow-no-device-code", "", "The package compiles its kernels at run time",
+                &given->allow_no_device_code},
+               {"--strict", "", "Refuse what `gpuwheel build` refuses in a wheel that it has just built",
+                &given->strict},
+               {"--debug-build", "", "Allow Visual C++'s debug runtime", &given->debug_build}},
           .failure_json = Value::table({{"ok", false}, {"findings", Value::array()}}),
-          .run = run_verify};
+          .run = [given] { return run_verify(*given); }};
 }
 
 }  // namespace gpuwheel::cli

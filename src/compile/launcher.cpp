@@ -68,7 +68,7 @@ void record_event(Event event, const Path& session) {
   }
 }
 
-// Tells `gpuwheel build` which files outside the project the compile read; see build/outside.h. Most
+// Tells `gpuwheel build` which files outside the project the compile read; see steps/outside.h. Most
 // compiles read the same ones, so the list is named after its content.
 void report_reads(const Strings& files, const Variables& variables) {
   const Path folder = variables.get("GPUWHEEL_READS");

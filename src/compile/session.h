@@ -35,6 +35,8 @@ class Session {
   void check_time() const;
   // The most compiles at once.
   unsigned jobs() const;
+  // The memory for all compiles.
+  std::uint64_t budget() const { return options_.memory > 0 ? options_.memory : default_budget(); }
   // Writes the trace, and returns the summary. Does neither when nothing went through the launcher.
   std::string finish(const Path& trace) const;
   // For `gpuwheel run`: one command as a cell of its own, and the summary. Returns the command's status.

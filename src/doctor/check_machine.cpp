@@ -53,9 +53,9 @@ std::string gpu_label(const toolchain::Gpu& gpu) {
   return fmt::format("this machine's {} ({})", gpu.name.empty() ? "GPU" : gpu.name, gpu.arch.to_string());
 }
 
-std::optional<Finding> check_gpu(const toolchain::Gpu& gpu, const Target& target,
-                                 const toolchain::Choice& choice) {
-  const Cell& cell = target.cell;
+std::optional<Finding> check_gpu(const toolchain::Gpu& gpu, const resolve::Recipe& recipe) {
+  const toolchain::Choice& choice = recipe.choice;
+  const Cell& cell = recipe.cell;
   if (choice.rocm && !choice.rocm->blas_targets.empty() &&
       !includes(choice.rocm->blas_targets, gpu.arch.code_name()))
     return Finding{
@@ -79,8 +79,9 @@ std::optional<Finding> check_gpu(const toolchain::Gpu& gpu, const Target& target
                  "to use the wheel here, choose another --backend or --torch"};
 }
 
-Findings check_msbuild_files(const Target& target, const toolchain::Choice& choice) {
-  const Variables& variables = target.request.variables;
+Findings check_msbuild_files(const resolve::Recipe& recipe) {
+  const toolchain::Choice& choice = recipe.choice;
+  const Variables& variables = recipe.request.variables;
   if (!contains(variables.get("CMAKE_GENERATOR") + variables.get("CMAKE_ARGS"), "Visual Studio")) return {};
   const std::string props = fmt::format("CUDA {}.props", choice.cuda->version.series().to_string());
   Path folder;
@@ -118,9 +119,8 @@ Findings check_developer_prompt(const Variables& variables) {
 
 }  // namespace
 
-Findings check_gpus(const toolchain::MachineGpus& gpus, const Target& target,
-                    const toolchain::Choice& choice) {
-  const Backend& backend = target.cell.backend;
+Findings check_gpus(const toolchain::MachineGpus& gpus, const resolve::Recipe& recipe) {
+  const Backend& backend = recipe.cell.backend;
   if (backend.is_cpu()) return {};
   Findings findings;
   const Version needed = Version::leading(
@@ -133,22 +133,23 @@ Findings check_gpus(const toolchain::MachineGpus& gpus, const Target& target,
          "the build needs no driver; to use the wheel here, update it or choose an older --backend"});
   for (const toolchain::Gpu& gpu : gpus.gpus)
     if (gpu.arch.is_amd() == backend.is_rocm())
-      if (const std::optional<Finding> finding = check_gpu(gpu, target, choice)) findings.push_back(*finding);
+      if (const std::optional<Finding> finding = check_gpu(gpu, recipe)) findings.push_back(*finding);
   return findings;
 }
 
-Findings check_toolkit(const toolchain::Machine& machine, const Target& target,
-                       const toolchain::Choice& choice) {
+Findings check_toolkit(const resolve::Recipe& recipe) {
+  const toolchain::Machine& machine = *recipe.machine;
+  const toolchain::Choice& choice = recipe.choice;
   if (machine.os != Os::windows) return {};
-  if (choice.cuda && choice.compiler) return check_msbuild_files(target, choice);
-  if (!choice.rocm || choice.rocm->kind != toolchain::RocmSdk::Kind::hip_sdk || target.cell.is_library())
+  if (choice.cuda && choice.compiler) return check_msbuild_files(recipe);
+  if (!choice.rocm || choice.rocm->kind != toolchain::RocmSdk::Kind::hip_sdk || recipe.cell.is_library())
     return {};
   const Strings missing = toolchain::packages_missing_in(
       *choice.rocm, toolchain::words_of(toolchain::toolchain_facts()["rocm"]["pytorch-packages"]));
   if (missing.empty()) return {};
   return {{"rocm-package-missing", Severity::warning,
            fmt::format("{} lacks {}, which PyTorch needs", choice.rocm->name(), join_words(missing, "and")),
-           toolchain::rocm_advice(machine, target.cell.backend, missing)}};
+           toolchain::rocm_advice(machine, recipe.cell.backend, missing)}};
 }
 
 Resources measure_resources() {

@@ -2,10 +2,10 @@
 #include <deque>
 
 #include "doctor/checks.h"
-#include "doctor/pytorch_source.h"
 #include "io/text_file.h"
 #include "platform/files.h"
 #include "platform/registry.h"
+#include "resolve/pytorch_source.h"
 #include "source/cmake_text.h"
 #include "toolchain/search.h"
 
@@ -69,7 +69,7 @@ Findings check_submodules(const Path& folder) {
 Findings check_path_lengths(const Path& folder, const Strings& files) {
   // PyTorch itself is built where it lies. Of any other project gpuwheel builds a copy, in
   // <home>\w\<8 characters>\s.
-  const bool in_place = is_pytorch_source(folder);
+  const bool in_place = resolve::is_pytorch_source(folder);
   const std::size_t base =
       in_place ? std::filesystem::absolute(folder).native().size() + 1 : gpuwheel_home().native().size() + 14;
   const auto is_source = [](const std::string& file) {

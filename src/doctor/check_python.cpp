@@ -70,11 +70,11 @@ Version libstdcxx_version(const Path& link) {
 }
 
 // A conda Python loads its own copy, whichever one the compiler linked.
-Findings check_libstdcxx(const Target& target, const toolchain::HostCompiler& compiler) {
-  const Version loaded = libstdcxx_version(target.python->base_prefix / "lib" / "libstdc++.so.6");
+Findings check_libstdcxx(const resolve::Recipe& recipe, const toolchain::HostCompiler& compiler) {
+  const Version loaded = libstdcxx_version(recipe.python->base_prefix / "lib" / "libstdc++.so.6");
   if (loaded.empty()) return {};
   const Version linked = libstdcxx_version(trim(toolchain::ask_tool(
-      {compiler.cxx.string(), "-print-file-name=libstdc++.so"}, target.request.variables)));
+      {compiler.cxx.string(), "-print-file-name=libstdc++.so"}, recipe.request.variables)));
   if (linked <= loaded) return {};
   return {{"libstdcxx-too-old", Severity::warning,
            fmt::format("this Python loads libstdc++ {}, and {} links against {}", loaded.to_string(),
@@ -106,8 +106,8 @@ std::optional<Finding> check_wheel_version(const Path& file, const wheel::WheelN
 
 // For ROCm on Windows, torch turns each space in an include folder into a backslash. A build names such
 // folders by their short names (data/python/hip_includes.py), which a volume need not keep.
-Findings check_spaces(const Target& target) {
-  if (target.cell.target.os != Os::windows || !target.cell.backend.is_rocm() || target.cell.torch().empty())
+Findings check_spaces(const resolve::Recipe& recipe) {
+  if (recipe.cell.target.os != Os::windows || !recipe.cell.backend.is_rocm() || recipe.cell.torch().empty())
     return {};
   Findings findings;
   const auto check = [&](const Path& folder, const std::string& hint) {
@@ -118,8 +118,8 @@ Findings check_spaces(const Target& target) {
            hint});
   };
   check(gpuwheel_home(), R"(set GPUWHEEL_HOME to a folder without spaces, such as C:\gw)");
-  if (target.python && target.python->torch)
-    check(target.python->torch->folder,
+  if (recipe.python && recipe.python->torch)
+    check(recipe.python->torch->folder,
           "move that environment to a folder without spaces; or give --python a version, and gpuwheel makes "
           "one");
   return findings;
@@ -127,14 +127,15 @@ Findings check_spaces(const Target& target) {
 
 }  // namespace
 
-Findings check_python(const Target& target, const toolchain::Choice& choice) {
-  Findings findings = check_spaces(target);
-  if (!target.python) return findings;
-  append(findings, check_python_headers(target.cell.target.os, *target.python));
-  if (target.python->torch && !target.is_bare())
-    append(findings, check_cxx11_abi(*target.python->torch, target.request.variables));
+Findings check_python(const resolve::Recipe& recipe) {
+  const toolchain::Choice& choice = recipe.choice;
+  Findings findings = check_spaces(recipe);
+  if (!recipe.python) return findings;
+  append(findings, check_python_headers(recipe.cell.target.os, *recipe.python));
+  if (recipe.python->torch && !recipe.is_bare())
+    append(findings, check_cxx11_abi(*recipe.python->torch, recipe.request.variables));
   if (choice.compiler && !choice.compiler->is_msvc())
-    append(findings, check_libstdcxx(target, *choice.compiler));
+    append(findings, check_libstdcxx(recipe, *choice.compiler));
   return findings;
 }
 

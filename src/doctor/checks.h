@@ -1,8 +1,7 @@
 // The checks beyond the choice of tools. None imports torch, compiles, or changes a file of the user's.
 #pragma once
 
-#include "doctor/target.h"
-#include "toolchain/choice.h"
+#include "resolve/recipe.h"
 #include "toolchain/gpus.h"
 
 namespace gpuwheel::doctor {
@@ -10,13 +9,13 @@ namespace gpuwheel::doctor {
 // The project's files: submodules, path lengths and CMake versions.
 Findings check_project(const Path& folder, const Variables& variables);
 // Python's headers, and whether it and its torch agree with the compiler about the C++ library.
-Findings check_python(const Target& target, const toolchain::Choice& choice);
+Findings check_python(const resolve::Recipe& recipe);
 // Whether what is built could run here.
-Findings check_gpus(const toolchain::MachineGpus& gpus, const Target& target,
-                    const toolchain::Choice& choice);
+Findings check_gpus(const toolchain::MachineGpus& gpus, const resolve::Recipe& recipe);
 // MSBuild's files for CUDA, and what the HIP SDK lacks.
-Findings check_toolkit(const toolchain::Machine& machine, const Target& target,
-                       const toolchain::Choice& choice);
+Findings check_toolkit(const resolve::Recipe& recipe);
+// For a checkout of PyTorch itself, in place of check_toolkit(): what its CMake files require.
+Findings check_pytorch_source(const Path& folder, const resolve::Recipe& recipe);
 
 struct Resources {
   std::uint64_t free_disk = 0;  // under gpuwheel's home

@@ -41,9 +41,9 @@ std::vector<Strings> found_rows(const Report& report) {
   return rows;
 }
 
-Strings reasons_for(const Verdict& verdict) {
-  const toolchain::Choice& choice = verdict.choice;
-  const Backend& backend = verdict.target.cell.backend;
+Strings reasons_for(const resolve::Recipe& recipe) {
+  const toolchain::Choice& choice = recipe.choice;
+  const Backend& backend = recipe.cell.backend;
   Strings reasons;
   if (choice.must_install) {
     reasons.emplace_back("the toolkit is yet to be installed");
@@ -69,14 +69,13 @@ Strings reasons_for(const Verdict& verdict) {
 // Cells that get the same tools share a row.
 std::vector<Strings> chosen_rows(const Report& report) {
   std::vector<Strings> rows;
-  for (const Verdict& verdict : report.verdicts) {
-    const bool fits = !has_error(verdict.choice.findings);
-    const Strings row = {
-        report.verdicts.size() == 1 ? verdict.target.title() : verdict.target.cell.backend.to_string(),
-        fits ? toolchain::summarise(verdict.choice) : "nothing fits"};
+  for (const resolve::Recipe& recipe : report.recipes) {
+    const bool fits = !has_error(recipe.choice.findings);
+    const Strings row = {report.recipes.size() == 1 ? recipe.title() : recipe.cell.backend.to_string(),
+                         fits ? toolchain::summarise(recipe.choice) : "nothing fits"};
     if (std::ranges::find(rows, row) != rows.end()) continue;
     rows.push_back(row);
-    if (fits) rows.push_back({"", join(reasons_for(verdict), "; ")});
+    if (fits) rows.push_back({"", join(reasons_for(recipe), "; ")});
   }
   return rows;
 }
@@ -93,11 +92,11 @@ std::string closing_line(const Findings& findings) {
                       : "Ready to build.\n";
 }
 
-Value verdict_to_value(const Verdict& verdict) {
-  const toolchain::Choice& choice = verdict.choice;
+Value recipe_to_value(const resolve::Recipe& recipe) {
+  const toolchain::Choice& choice = recipe.choice;
   const bool fits = !has_error(choice.findings);
-  Value value = Value::table({{"id", verdict.target.title()},
-                              {"backend", verdict.target.cell.backend.to_string()},
+  Value value = Value::table({{"id", recipe.title()},
+                              {"backend", recipe.cell.backend.to_string()},
                               {"ok", fits},
                               {"install", choice.must_install},
                               {"toolkit", Value()},
@@ -110,7 +109,7 @@ Value verdict_to_value(const Verdict& verdict) {
   if (choice.rocm && !choice.rocm->root.empty())
     value.set("toolkit", tool(choice.rocm->version, choice.rocm->root));
   if (choice.compiler) value.set("compiler", tool(choice.compiler->version, choice.compiler->cxx));
-  if (fits) value.set("summary", toolchain::summarise(choice)).set("reasons", reasons_for(verdict));
+  if (fits) value.set("summary", toolchain::summarise(choice)).set("reasons", reasons_for(recipe));
   return value;
 }
 
@@ -159,7 +158,7 @@ Value to_value(const Report& report) {
                                  {"path", compiler.cxx},
                                  {"origin", compiler.origin}}));
   Value cells = Value::array();
-  for (const Verdict& verdict : report.verdicts) cells.push(verdict_to_value(verdict));
+  for (const resolve::Recipe& recipe : report.recipes) cells.push(recipe_to_value(recipe));
   return Value::table({{"ok", !has_error(report.findings)},
                        {"findings", gpuwheel::to_value(report.findings)},
                        {"cells", cells},

@@ -2,21 +2,19 @@
 
 #include <algorithm>
 #include <future>
-#include <map>
 
 #include "doctor/checks.h"
-#include "doctor/pytorch_source.h"
+#include "resolve/pytorch_source.h"
+#include "resolve/recipes.h"
 
 namespace gpuwheel::doctor {
 namespace {
 
-Findings check_target(const Path& folder, const toolchain::Machine& machine,
-                      const toolchain::MachineGpus& gpus, const Verdict& verdict) {
-  const auto& [target, choice] = verdict;
-  Findings findings = is_pytorch_source(folder) ? check_pytorch_source(folder, machine, target, choice)
-                                                : check_toolkit(machine, target, choice);
-  append(findings, check_python(target, choice));
-  append(findings, check_gpus(gpus, target, choice));
+Findings check_recipe(resolve::Host& host, const Path& folder, const resolve::Recipe& recipe) {
+  Findings findings =
+      resolve::is_pytorch_source(folder) ? check_pytorch_source(folder, recipe) : check_toolkit(recipe);
+  append(findings, check_python(recipe));
+  append(findings, check_gpus(host.gpus(), recipe));
   return findings;
 }
 
@@ -33,52 +31,38 @@ Findings worst_first_and_once(const Findings& findings) {
   return tidy;
 }
 
-// Cells that share an environment and variables other than their architectures see the same machine.
-std::string survey_key(const toolchain::Request& request) {
-  std::string key = fmt::format("{}|{}", request.python_prefix, static_cast<int>(request.backend.kind));
-  for (const auto& [name, value] : request.variables.entries())
-    if (!contains(name, "ARCH") && !name.ends_with("_FLAGS")) key += fmt::format("|{}={}", name, value);
-  return key;
-}
-
 }  // namespace
 
-Findings check_before_build(const Path& folder, const Target& target) {
-  const toolchain::Machine machine = toolchain::survey(target.request);
-  const Verdict verdict{target, toolchain::choose(machine, target.request)};
-  Findings findings = verdict.choice.findings;
+Findings check_before_build(resolve::Host& host, const Path& folder, const resolve::Recipe& recipe) {
+  Findings findings = recipe.choice.findings;
   std::erase_if(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
-  append(findings, check_target(folder, machine, toolchain::find_gpus(), verdict));
-  append(findings, check_project(folder, target.request.variables));
+  append(findings, check_recipe(host, folder, recipe));
+  append(findings, check_project(folder, recipe.request.variables));
   append(findings, check_resources(measure_resources()));
   return worst_first_and_once(findings);
 }
 
 Report examine(const Path& folder, const plan::Options& options) {
+  resolve::Host host;
   // nvidia-smi can take a second to wake a GPU.
-  std::future<toolchain::MachineGpus> gpus =
-      std::async(std::launch::async, [] { return toolchain::find_gpus(); });
-  const Targets targets = find_targets(folder, options);
-  const Target first = targets.list.empty() ? Target{} : targets.list.front();
+  std::future<toolchain::MachineGpus> gpus = std::async(std::launch::async, [&] { return host.gpus(); });
+  const resolve::Recipes recipes = resolve::find_recipes(host, folder, options);
+  const resolve::Recipe first = recipes.list.empty() ? resolve::Recipe{} : recipes.list.front();
   Report report{.machine = toolchain::survey(first.request, toolchain::Scope::everything),
                 .python = first.python ? first.python : environment::active_python(),
-                .findings = targets.findings};
+                .recipes = recipes.list,
+                .findings = recipes.findings};
   report.gpus = gpus.get();
-
-  std::map<std::string, toolchain::Machine> machines = {{survey_key(first.request), report.machine}};
-  for (const Target& target : targets.list) {
-    const std::string key = survey_key(target.request);
-    if (!machines.contains(key)) machines[key] = toolchain::survey(target.request);
-    report.verdicts.push_back({target, toolchain::choose(machines[key], target.request)});
-    append(report.findings, report.verdicts.back().choice.findings);
-    append(report.findings, check_target(folder, machines[key], report.gpus, report.verdicts.back()));
+  for (const resolve::Recipe& recipe : report.recipes) {
+    append(report.findings, recipe.choice.findings);
+    append(report.findings, check_recipe(host, folder, recipe));
   }
   Variables shell = Variables::inherited();
   if (report.python) shell.prepend_folder("PATH", report.python->scripts);
   append(report.findings, check_project(folder, first.request.variables));
   append(report.findings, check_resources(measure_resources()));
   append(report.findings, check_shell(report.machine, report.gpus, shell));
-  if (report.python && !is_pytorch_source(folder))
+  if (report.python && !resolve::is_pytorch_source(folder))
     append(report.findings, check_plain_pip(folder, *report.python));
   append(report.findings, check_wheels(folder, report.python));
   report.findings = worst_first_and_once(report.findings);

@@ -1,27 +1,23 @@
-// The checks before a build, and `gpuwheel doctor`, which shows them.
+// The checks before a build, and `gpuwheel doctor`, which shows them with the recipes that they are about.
+//
+// `build` runs the same checks on the same recipes, so a cell that the doctor calls ready starts to build.
+// The checks only read: nothing is installed, imported or compiled, except by the self-test (self_test.h).
 #pragma once
 
 #include <vector>
 
-#include "doctor/target.h"
-#include "toolchain/choice.h"
-#include "toolchain/gpus.h"
+#include "resolve/host.h"
 
 namespace gpuwheel::doctor {
 
-// What would stop or spoil this cell. The toolchain's own notes are left to prepare_toolchain().
-Findings check_before_build(const Path& folder, const Target& target);
-
-struct Verdict {
-  Target target;
-  toolchain::Choice choice;
-};
+// What would stop or spoil this cell. The toolchain's own notes come with its activation.
+Findings check_before_build(resolve::Host& host, const Path& folder, const resolve::Recipe& recipe);
 
 struct Report {
   toolchain::Machine machine;
   toolchain::MachineGpus gpus;
   std::optional<environment::Python> python;
-  std::vector<Verdict> verdicts;
+  std::vector<resolve::Recipe> recipes;
   Findings findings;  // errors first, each once
 };
 

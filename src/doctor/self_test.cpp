@@ -30,9 +30,9 @@ struct NamedCommand {
   Strings argv;
 };
 
-Arch arch_to_try(const Verdict& verdict) {
-  if (!verdict.target.cell.archs.empty()) return verdict.target.cell.archs.front();
-  return verdict.choice.rocm ? Arch{.gfx = "gfx1030"} : Arch{80};
+Arch arch_to_try(const resolve::Recipe& recipe) {
+  if (!recipe.cell.archs.empty()) return recipe.cell.archs.front();
+  return recipe.choice.rocm ? Arch{.gfx = "gfx1030"} : Arch{80};
 }
 
 std::vector<NamedCommand> self_test_commands(Os os, const toolchain::Toolchain& tools, const Arch& arch,
@@ -75,17 +75,19 @@ SelfTestStep inspect_library(const Path& library, const Arch& arch) {
                                   : "the library holds " + join_words(codes, "and")};
 }
 
-void try_tools(Os os, const Verdict& verdict, std::vector<SelfTestStep>& steps) {
-  toolchain::Request request = verdict.target.request;
+void try_tools(Os os, const resolve::Recipe& recipe, std::vector<SelfTestStep>& steps) {
+  // A self-test downloads nothing.
+  toolchain::Request request = recipe.request;
   request.may_install = false;
   steps.push_back({.name = "activate"});
-  const toolchain::Toolchain tools = toolchain::prepare_toolchain(request);
+  const toolchain::Toolchain tools =
+      toolchain::activate_choice(request, toolchain::choose(*recipe.machine, request));
   steps.back() = {.name = "activate", .passed = true, .output = tools.summary};
 
   const TemporaryFolder work(gpuwheel_home() / "tmp");
   write_file(work.path() / "host.cpp", self_test_host);
   write_file(work.path() / "kernel.cu", self_test_kernel);
-  const Arch arch = arch_to_try(verdict);
+  const Arch arch = arch_to_try(recipe);
   const std::string library = os == Os::windows ? "kernel.dll" : "kernel.so";
   for (const auto& [name, argv] : self_test_commands(os, tools, arch, library)) {
     report::status("Self-test: " + name);
@@ -105,16 +107,16 @@ void try_tools(Os os, const Verdict& verdict, std::vector<SelfTestStep>& steps) 
 std::vector<SelfTestStep> run_self_test(Report& report) {
   std::vector<SelfTestStep> all;
   std::set<std::string> tried;
-  for (const Verdict& verdict : report.verdicts) {
-    if (!tried.insert(toolchain::summarise(verdict.choice)).second) continue;
+  for (const resolve::Recipe& recipe : report.recipes) {
+    if (!tried.insert(toolchain::summarise(recipe.choice)).second) continue;
     std::vector<SelfTestStep> steps;
     try {
-      try_tools(report.machine.os, verdict, steps);
+      try_tools(report.machine.os, recipe, steps);
     } catch (const Error& error) {
       steps.back().passed = false;
       steps.back().output = error.message();
     }
-    for (SelfTestStep& step : steps) step.backend = verdict.target.cell.backend.to_string();
+    for (SelfTestStep& step : steps) step.backend = recipe.cell.backend.to_string();
     if (const SelfTestStep& last = steps.back(); !last.passed)
       report.findings.insert(
           report.findings.begin(),

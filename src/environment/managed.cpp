@@ -147,13 +147,12 @@ void borrow_development_files(const Python& python, Variables& variables, const 
   variables.prepend_folder("LIB", lender->base_prefix / "libs");
 }
 
-Python prepare_python(const Cell& cell, const TorchSource& configured, const Runner& run) {
-  if (!cell.interpreter().empty()) {
-    Python python = probe_python(cell.interpreter());
-    confirm_torch(python, cell, fmt::format("`{}`", cell.interpreter()),
-                  "install that torch there, or give --python a version, and gpuwheel makes an environment");
-    return python;
-  }
+void confirm_given_python(const Python& python, const Cell& cell) {
+  confirm_torch(python, cell, fmt::format("`{}`", cell.interpreter()),
+                "install that torch there, or give --python a version, and gpuwheel makes an environment");
+}
+
+Python managed_python(const Cell& cell, const TorchSource& configured, const Runner& run) {
   const TorchSource source = locate_torch(cell, configured);
   const std::string index = without_secrets(source.place);
   const std::string origin = index + cell.base_python().string();

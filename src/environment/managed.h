@@ -15,9 +15,12 @@ namespace gpuwheel::environment {
 using Runner =
     std::function<void(const std::string& activity, const Command& command, const std::string& failure)>;
 
-// The cell's own interpreter if it has one, else a made one. Once made, it needs the network only for the
+// Throws unless the torch of the environment that the user named is the cell's.
+void confirm_given_python(const Python& python, const Cell& cell);
+
+// Makes the cell's environment if there is none. Once made, the environment needs the network only for the
 // kernels of further AMD GPUs. Throws unless its torch is the cell's.
-Python prepare_python(const Cell& cell, const TorchSource& configured, const Runner& run);
+Python managed_python(const Cell& cell, const TorchSource& configured, const Runner& run);
 
 // An embedded Python on Windows has no headers and no import library. This puts those of another Python of
 // its version where the compiler looks.

@@ -53,15 +53,28 @@ Strings Session::require(const Strings& requirements, const std::string& purpose
   const Value answer = parse_json(lines.back(), "the list of missing packages");
   const Strings missing = answer["missing"].strings();
   for (const std::string& limit : answer["limits"].strings()) limits_ += limit + "\n";
-  if (missing.empty()) return answer["torch"].strings();
+  if (!missing.empty()) add_overlay(missing, purpose);
+  return answer["torch"].strings();
+}
 
-  const std::string key =
-      fmt::format("{}\n{}\n{}\n{}", python_.executable, python_.full_version, limits_, join(missing, "\n"));
+void Session::add_wheels(const std::vector<Path>& wheels, const std::string& purpose) {
+  if (wheels.empty()) return;
+  for (const Path& wheel : wheels) {
+    wheels_.push_back(wheel.string());
+    wheel_hashes_ += sha256_file(wheel);
+  }
+  add_overlay({}, purpose);
+}
+
+void Session::add_overlay(Strings requirements, const std::string& purpose) {
+  const std::string key = fmt::format("{}\n{}\n{}\n{}{}", python_.executable, python_.full_version, limits_,
+                                      join(requirements, "\n"), wheel_hashes_);
+  // In each overlay again, so that uv refuses a requirement that asks for another release of one of them.
+  append(requirements, wheels_);
   const Path folder = gpuwheel_home() / "overlays" / sha256_hex(key).substr(0, 10);
   const FileLock lock(folder.string() + ".lock", "the " + purpose);
-  if (!is_folder(folder)) install(missing, folder, purpose);
+  if (!is_folder(folder)) install(requirements, folder, purpose);
   add_folder(folder);
-  return answer["torch"].strings();
 }
 
 void Session::install(const Strings& requirements, const Path& overlay, const std::string& purpose) const {
@@ -82,7 +95,10 @@ void Session::install(const Strings& requirements, const Path& overlay, const st
     if (matches_any(name, "UV_* NETRC SSH_AUTH_SOCK") && !name.starts_with("UV_PUBLISH_"))
       passed.set(name, value);
   command.variables = passed;
-  run_("installing " + join(requirements, ", "), command, "cannot install the " + purpose);
+  Strings names = requirements;
+  for (std::string& name : names)
+    if (includes(wheels_, name)) name = Path(name).filename().string();
+  run_("installing " + join(names, ", "), command, "cannot install the " + purpose);
   replace_file(packages, overlay);
 }
 

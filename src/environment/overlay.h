@@ -20,6 +20,8 @@ class Session {
   // Installs what is not yet satisfied, and never torch. A set that was installed once needs no network.
   // Returns the requirements on torch that the environment's torch does not meet.
   Strings require(const Strings& requirements, const std::string& purpose);
+  // Installs these wheel files and what they depend on, over any release that the environment has.
+  void add_wheels(const std::vector<Path>& wheels, const std::string& purpose);
   // Puts a folder of packages first.
   void add_folder(const Path& folder);
 
@@ -29,12 +31,15 @@ class Session {
   Command script(std::string_view name, const Strings& arguments, const Path& folder) const;
 
  private:
+  void add_overlay(Strings requirements, const std::string& purpose);
   void install(const Strings& requirements, const Path& overlay, const std::string& purpose) const;
 
   Python python_;
   Variables variables_;
   Runner run_;
   std::string limits_;  // the version bounds of all requirements so far, one a line
+  Strings wheels_;      // from add_wheels(); no later requirement may bring another release of these
+  std::string wheel_hashes_;
 };
 
 // On a full disk, CPython may leave half a bytecode file, and fail on it ever after. If `output` tells of

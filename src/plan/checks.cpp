@@ -94,7 +94,8 @@ void need_a_cell(const std::string& option, const std::vector<Resolved>& points,
   Strings closest;
   for (; !ids.empty() && closest.size() < 5; std::erase(ids, closest.back()))
     closest.push_back(nearest(option, ids));
-  throw Error::usage(subject, "", closest.empty() ? "" : "the nearest cells: " + join(closest, ", "));
+  throw Error::usage(subject, "", closest.empty() ? "" : "the nearest cells: " + join(closest, ", "))
+      .with_id("no-cells");
 }
 
 void check_arch_option(const std::vector<Resolved>& points, const Inputs& inputs) {

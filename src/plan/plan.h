@@ -1,4 +1,5 @@
-// plan/ decides which cells a run builds, and with which settings. projects.h is the entry for `plan` and `build`.
+// plan/ decides which cells a run builds, and with which settings. projects.h is the entry for `plan` and
+// `build`.
 //
 //   config.h    reads gpuwheel.toml into axes and layers of settings
 //   points.h    multiplies the axes out; a point is one combination, which may still lack some axes

@@ -17,7 +17,7 @@ struct Release {
   // The project's files state the version as a constant. Any other version may gain a local part in the
   // build.
   bool is_constant = false;
-  std::string commit{};  // empty outside git
+  std::string commit{};    // empty outside git
   std::string revision{};  // with which source::fetch_source() gets this very code again
 };
 

@@ -10,15 +10,23 @@
 namespace gpuwheel::toolchain {
 namespace {
 
-Choice choose_or_throw(const Machine& machine, const Request& request) {
-  Choice choice = choose(machine, request);
+void throw_first_error(const Choice& choice) {
   for (const Finding& finding : choice.findings)
     if (finding.severity == Severity::error)
       throw Error(finding.message, "", finding.hint).with_id(finding.id);
-  return choice;
 }
 
-void install_for(const Request& request, const Choice& choice) {
+void finish_unix_choice(Choice& choice, const Variables& variables) {
+  HostCompiler& compiler = *choice.compiler;
+  if (compiler.version.size() == 1)
+    compiler.version = read_unix_compiler(compiler.cxx, variables).value_or(compiler).version;
+  if (choice.cuda) choice.cuda = made_linkable(*choice.cuda, compiler, variables);
+}
+
+}  // namespace
+
+void install_choice(const Request& request, const Choice& choice) {
+  throw_first_error(choice);
   for (const Finding& finding : choice.findings)
     if (finding.severity == Severity::warning) report::note(finding.message);
   try {
@@ -34,27 +42,10 @@ void install_for(const Request& request, const Choice& choice) {
   }
 }
 
-void finish_unix_choice(Choice& choice, const Variables& variables) {
-  HostCompiler& compiler = *choice.compiler;
-  if (compiler.version.size() == 1)
-    compiler.version = read_unix_compiler(compiler.cxx, variables).value_or(compiler).version;
-  if (choice.cuda) choice.cuda = made_linkable(*choice.cuda, compiler, variables);
-}
-
-}  // namespace
-
-Toolchain prepare_toolchain(const Request& request) {
-  Machine machine = survey(request);
-  Choice choice = choose_or_throw(machine, request);
-  if (choice.must_install) {
-    install_for(request, choice);
-    Request installed = request;
-    installed.may_install = false;
-    machine = survey(installed);
-    choice = choose_or_throw(machine, installed);
-  }
-  if (machine.os == Os::linux) finish_unix_choice(choice, request.variables);
-  return activate(machine.os, choice, request.variables);
+Toolchain activate_choice(const Request& request, Choice choice) {
+  throw_first_error(choice);
+  if (host_os() == Os::linux) finish_unix_choice(choice, request.variables);
+  return activate(host_os(), choice, request.variables);
 }
 
 }  // namespace gpuwheel::toolchain

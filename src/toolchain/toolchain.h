@@ -1,4 +1,8 @@
-// The compilers and the GPU toolkit for one cell: found, chosen, installed if need be, and activated.
+// The compilers and the GPU toolkit for one cell.
+//
+// survey() reads the machine into plain data (machine.h). choose() picks from that data alone (choice.h), so
+// the decisions for Windows are tested on any system. Only then is anything installed or activated, and
+// activating changes a copy of the variables, never this process's own.
 #pragma once
 
 #include <string>
@@ -38,7 +42,11 @@ struct Toolchain {
   Value record;                       // names and versions only, no paths: goes into the wheel
 };
 
-// Throws an Error with a finding id, such as `cuda-not-found`.
-Toolchain prepare_toolchain(const Request& request);
+struct Choice;
+
+// Both throw the error of an incomplete choice, which has a finding id such as `cuda-not-found`.
+// After the install, the machine must be surveyed and the choice made again.
+void install_choice(const Request& request, const Choice& choice);
+Toolchain activate_choice(const Request& request, Choice choice);
 
 }  // namespace gpuwheel::toolchain

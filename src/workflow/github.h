@@ -6,10 +6,12 @@
 //   summary.h  turns results into job summaries and annotations
 //
 // Invariants:
-// - A workflow holds no cell. Its first job asks `gpuwheel ci jobs`, so the file outlives changes of the matrix.
+// - A workflow holds no cell. Its first job asks `gpuwheel ci jobs`, so the file outlives changes of the
+// matrix.
 // - A plan does not depend on the machine that makes it.
 // - No job that sees a project's code has a credential.
-// - A user's text reaches a shell only through a variable, and never becomes an expression, markup or a command.
+// - A user's text reaches a shell only through a variable, and never becomes an expression, markup or a
+// command.
 #pragma once
 
 #include <chrono>

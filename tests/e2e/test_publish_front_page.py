@@ -79,7 +79,9 @@ def test_a_farm_s_table_shows_each_cell_and_leads_to_its_install_lines(gpuwheel,
             """A cell as the first letters of `newest` and `older`, with a dot for each missing Python."""
             bars = "[...cell.querySelectorAll('i')].map(bar => bar.className[4] ?? '.').join('')"
             rows = "[...document.querySelector('table').rows]"
-            return browser.evaluate(f"{rows}.map(row => [...row.cells].map(cell => cell.textContent || {bars}))")
+            return browser.evaluate(
+                f"{rows}.map(row => [...row.cells].map(cell => cell.textContent || {bars}))"
+            )
 
         def command():
             return browser.evaluate("document.getElementById('command').textContent").splitlines()

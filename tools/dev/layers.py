@@ -6,8 +6,9 @@ from tools.dev.shell import ROOT
 
 ROWS = [
     ["cli"],
-    ["build", "publish", "pick", "workflow"],
-    ["doctor"],
+    ["pipeline", "publish", "pick", "workflow"],
+    ["steps", "doctor"],
+    ["resolve"],
     ["plan", "verify", "compile", "index", "explain"],
     ["toolchain", "environment", "source", "inspect", "store"],
     ["binary", "wheel", "msvc"],

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "base/units.h"
-#include "doctor/pytorch_source.h"
 #include "io/knowledge.h"
+#include "resolve/pytorch_source.h"
 #include "source/cmake_text.h"
 
 namespace gpuwheel::doctor {
@@ -20,19 +20,20 @@ Strings finding_ids(const Findings& findings) {
 
 Strings gpu_findings(const char* gpu, const Version& driver, const char* backend, const char* archs,
                      const toolchain::Choice& choice = {}) {
-  const Target target{{.backend = *Backend::parse(backend),
-                       .archs = gpu_names().parse_list(archs),
-                       .kind = WheelCell{.torch = TorchVersion("2.11.0")}}};
-  return finding_ids(check_gpus({{{"", *Arch::parse(gpu)}}, driver}, target, choice));
+  resolve::Recipe recipe{{.backend = *Backend::parse(backend),
+                          .archs = gpu_names().parse_list(archs),
+                          .kind = WheelCell{.torch = TorchVersion("2.11.0")}}};
+  recipe.choice = choice;
+  return finding_ids(check_gpus({{{"", *Arch::parse(gpu)}}, driver}, recipe));
 }
 
 TEST(Doctor, RocmOnWindowsNeedsANameWithoutSpacesForTorch) {
   const auto refusals = [](const char* backend, const char* torch) {
-    Target target{{.target = {Os::windows},
-                   .backend = *Backend::parse(backend),
-                   .kind = WheelCell{.torch = TorchVersion("2.12.0")}}};
-    target.python = environment::Python{.torch = environment::Torch{.folder = torch}};
-    return std::ranges::count(check_python(target, {}), "space-in-path", &Finding::id);
+    resolve::Recipe recipe{{.target = {Os::windows},
+                            .backend = *Backend::parse(backend),
+                            .kind = WheelCell{.torch = TorchVersion("2.12.0")}}};
+    recipe.python = environment::Python{.torch = environment::Torch{.folder = torch}};
+    return std::ranges::count(check_python(recipe), "space-in-path", &Finding::id);
   };
   // A folder that does not exist has no short name.
   EXPECT_EQ(refusals("rocm7.14", "/absent/my env/torch"), 1);
@@ -87,9 +88,9 @@ endif()
 )cmake";
 
 TEST(Doctor, WhatLoadHipRequiresDependsOnTheSystemAndTheVersion) {
-  EXPECT_EQ(required_rocm_packages(load_hip, Os::windows, {6, 2}), (Strings{"hip", "for-windows"}));
-  EXPECT_EQ(required_rocm_packages(load_hip, Os::linux, {6, 1}), (Strings{"hip", "hsa-runtime64"}));
-  EXPECT_EQ(required_rocm_packages(load_hip, Os::linux, {6, 2}),
+  EXPECT_EQ(resolve::required_rocm_packages(load_hip, Os::windows, {6, 2}), (Strings{"hip", "for-windows"}));
+  EXPECT_EQ(resolve::required_rocm_packages(load_hip, Os::linux, {6, 1}), (Strings{"hip", "hsa-runtime64"}));
+  EXPECT_EQ(resolve::required_rocm_packages(load_hip, Os::linux, {6, 2}),
             (Strings{"hip", "hsa-runtime64", "hipblaslt"}));
 }
 
@@ -99,7 +100,7 @@ TEST(Doctor, DamagedCmakeTextIsReadWithoutHarm) {
   for (int round = 0; round < 500; ++round) {
     std::string text(load_hip.substr(0, 1 + random() % load_hip.size()));
     for (int n = 0; n < 4; ++n) text[random() % text.size()] = signs[random() % signs.size()];
-    for (const std::string& package : required_rocm_packages(text, Os::linux, {7, 0}))
+    for (const std::string& package : resolve::required_rocm_packages(text, Os::linux, {7, 0}))
       ASSERT_TRUE(contains(text, package));
   }
 }

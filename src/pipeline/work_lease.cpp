@@ -1,0 +1,31 @@
+#include "pipeline/work_lease.h"
+
+#include "base/error.h"
+#include "io/staged.h"
+#include "platform/system.h"
+
+namespace gpuwheel::pipeline {
+
+WorkLease::WorkLease(Path own, const Path& shared)
+    : own_(std::move(own)),
+      shared_lock_(FileLock::if_free(gpuwheel_home() / "locks" / shared.filename())),
+      work_{shared_lock_ ? shared : own_} {
+  remove_tree(work_.root);
+}
+
+WorkLease::~WorkLease() {
+  if (!kept_) remove_quietly(work_.root);
+}
+
+Path WorkLease::keep() {
+  kept_ = true;
+  if (work_.root == own_ || !is_folder(work_.root)) return work_.root;
+  try {
+    replace_file(work_.root, own_);
+    return own_;
+  } catch (const Error&) {
+    return work_.root;  // until the next cell clears the folder
+  }
+}
+
+}  // namespace gpuwheel::pipeline

@@ -1,0 +1,160 @@
+#include "steps/backend.h"
+
+#include "base/error.h"
+#include "io/staged.h"
+#include "io/text_file.h"
+#include "source/build_system.h"
+#include "steps/commands.h"
+
+namespace gpuwheel::steps {
+namespace {
+
+constexpr const char* backend_failure = "the project's build failed";
+
+Path raw_wheel_folder(const WorkFolder& work) {
+  return work.root / "raw";
+}
+
+Path answer_file(const WorkFolder& work) {
+  return work.root / "answer.json";
+}
+
+Strings code_names(const Archs& archs) {
+  Strings names;
+  for (const Arch& arch : archs) names.push_back(arch.code_name());
+  return names;
+}
+
+// What data/python/backend.py needs for any hook.
+Value hook_request(const resolve::Recipe& recipe, const Path& copy, const WorkFolder& work) {
+  const source::BuildSystem system = source::read_build_system(copy);
+  const plan::Settings& settings = recipe.settings;
+  const Strings archs = code_names(recipe.cell.archs);
+  Value config_settings = Value::table();
+  for (const auto& [name, value] : settings.config_settings) config_settings.set(name, value);
+  return Value::table({{"backend", system.backend},
+                       {"backend_path", system.backend_path},
+                       {"config_settings", config_settings},
+                       {"gpus", settings.emulate_gpu ? archs : Strings{}},
+                       {"trim_to", settings.trim_archs && recipe.cell.backend.is_cuda() ? archs : Strings{}},
+                       {"drop_standard", false},
+                       {"wheel_folder", raw_wheel_folder(work)},
+                       {"answer", answer_file(work)}});
+}
+
+// Each hook gets a new process, as PEP 517 asks.
+Command hook_command(const Value& request, const environment::Session& session, const Path& copy,
+                     const WorkFolder& work) {
+  const Path file = work.root / "hook.json";
+  write_file(file, to_json(request));
+  remove_tree(answer_file(work));
+  return session.script("backend", {file.string()}, copy);
+}
+
+Value read_answer(const WorkFolder& work, const Runner& runner) {
+  if (!is_file(answer_file(work)))
+    throw Error("the project's build ended early", "it gave no result",
+                fmt::format("see {}", runner.log_file()));
+  return read_json(answer_file(work));
+}
+
+std::string setup_script(const Path& project) {
+  return is_file(project / "setup.py") ? read_text(project / "setup.py") : "";
+}
+
+// MSVC reports a standard that is too old as ordinary syntax errors, so there no first try can tell.
+bool needs_newer_standard(const Cell& cell) {
+  return cell.target.os == Os::windows && cell.torch().release() >= Version{2, 13};
+}
+
+// Many projects name the C++ standard of the torch of their day, which a newer torch refuses.
+void build_wheel(const Cell& cell, Value request, const environment::Session& session, const Path& copy,
+                 const WorkFolder& work, Runner& runner) {
+  request.set("hook", "build_wheel").set("drop_standard", needs_newer_standard(cell));
+  try {
+    runner.compile("compiling", hook_command(request, session, copy, work), backend_failure);
+  } catch (const Error& error) {
+    const std::string script = setup_script(copy);
+    const bool names_old_standard = contains(script, "BuildExtension") && contains(script, "++1");
+    if (needs_newer_standard(cell) || error.id() != "cxx-standard-too-old" || !names_old_standard) throw;
+    request.set("drop_standard", true);
+    runner.compile("compiling again", hook_command(request, session, copy, work), backend_failure);
+  }
+}
+
+// What torch's cpp_extension needs of setuptools, and does not always declare.
+Strings setuptools_bounds(const Cell& cell) {
+  // It imports pkg_resources.packaging.
+  if (cell.torch().release() < Version{2, 2}) return {"setuptools<70"};
+  // Without ninja it reaches nvcc by replacing spawn(), which later releases no longer call.
+  return cell.target.os == Os::windows ? Strings{"setuptools<84"} : Strings{};
+}
+
+// What older projects take for granted.
+Strings undeclared_requirements(const Path& project, const Variables& variables) {
+  Strings requirements{"ninja", "packaging", "wheel"};
+  const std::string script = setup_script(project);
+  if (contains(script, "import pkg_resources") || contains(script, "from pkg_resources"))
+    requirements.emplace_back("setuptools<81");
+  if (is_file(project / "CMakeLists.txt") && contains(script, "cmake") && !find_program("cmake", variables))
+    requirements.emplace_back("cmake<4");
+  return requirements;
+}
+
+void install_requirements(const Cell& cell, const Strings& requirements, environment::Session& session,
+                          Runner& runner) {
+  for (const std::string& unmet : session.require(requirements, "build requirements"))
+    runner.report({"torch-requirement-ignored", Severity::note,
+                   fmt::format("the project asks to be built with `{}`; it gets torch {}", unmet,
+                               cell.torch().to_string()),
+                   ""});
+}
+
+// Tells the user where the hooks changed what the project's scripts would have done.
+void report_changes(const Cell& cell, const Value& answer, Runner& runner) {
+  if (const Strings dropped = answer["dropped_standards"].strings(); !dropped.empty())
+    runner.report({"cxx-standard-raised", Severity::note,
+                   fmt::format("setup.py asks for an older C++ than torch {} needs, so {} is left out",
+                               cell.torch().to_string(), join_words(dropped, "and")),
+                   "remove the flag, and torch names the standard that it needs"});
+  for (const std::string& library : answer["operator_libraries"].strings())
+    runner.report({"no-module-entry-point", Severity::note,
+                   fmt::format("{} defines no Python module, so it is linked as a plain library", library),
+                   "load it with torch.ops.load_library, as on Linux"});
+  if (const Strings asked = answer["asked"].strings(); !asked.empty())
+    runner.report(
+        {"gpu-emulated", Severity::note,
+         fmt::format("the build asked torch.cuda for {}, and was answered from the cell's architectures",
+                     join_words(asked, "and")),
+         "to switch this off, set `emulate-gpu = false` in [build]"});
+}
+
+}  // namespace
+
+Path run_backend(const resolve::Recipe& recipe, environment::Session& session, const Path& copy,
+                 const WorkFolder& work, Runner& runner) {
+  const Cell& cell = recipe.cell;
+  Strings requirements = source::read_build_system(copy).requirements;
+  append(requirements, undeclared_requirements(copy, session.variables()));
+  append(requirements, setuptools_bounds(cell));
+  append(requirements, recipe.settings.requirements);
+  install_requirements(cell, requirements, session, runner);
+  run_before_commands(
+      recipe.settings, [&](const Strings& argv) { return session.command(argv, copy); }, runner);
+
+  Value request = hook_request(recipe, copy, work);
+  request.set("hook", "get_requires_for_build_wheel");
+  runner.run("reading the project", hook_command(request, session, copy, work), backend_failure);
+  install_requirements(cell, read_answer(work, runner)["result"].strings(), session, runner);
+
+  create_folder(raw_wheel_folder(work));
+  build_wheel(cell, request, session, copy, work, runner);
+  const Value answer = read_answer(work, runner);
+  report_changes(cell, answer, runner);
+  const Path wheel = raw_wheel_folder(work) / Path(answer["result"].text()).filename();
+  if (!is_file(wheel))
+    throw Error("the project's build left no wheel", "", fmt::format("see {}", runner.log_file()));
+  return wheel;
+}
+
+}  // namespace gpuwheel::steps

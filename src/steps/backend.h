@@ -1,0 +1,15 @@
+// The step that builds a wheel: from the project's copy to an unlabelled wheel, by PEP 517.
+#pragma once
+
+#include "environment/overlay.h"
+#include "resolve/recipe.h"
+#include "steps/work_folder.h"
+
+namespace gpuwheel::steps {
+
+// Installs the build requirements into `session`, runs the `before` commands, and then the project's backend.
+// `copy` is the project's folder in the work folder.
+Path run_backend(const resolve::Recipe& recipe, environment::Session& session, const Path& copy,
+                 const WorkFolder& work, Runner& runner);
+
+}  // namespace gpuwheel::steps
