@@ -29,7 +29,12 @@ include(cmake/targets.cmake)
 include(cmake/dependency.cmake)
 include(cmake/origin.cmake)
 
-add_library(gpuwheel_core STATIC)
+if(MINGW)
+  # MinGW's ar takes minutes to index the unoptimised objects.
+  add_library(gpuwheel_core OBJECT)
+else()
+  add_library(gpuwheel_core STATIC)
+endif()
 gpuwheel_sources(gpuwheel_core src EXCLUDE cli/main.cpp)
 target_include_directories(gpuwheel_core PUBLIC src)
 gpuwheel_origin(origin "${PROJECT_SOURCE_DIR}")
