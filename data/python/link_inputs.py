@@ -1,6 +1,6 @@
 """Tells gpuwheel which link commands a build runs, so that it can watch the libraries that they name.
 
-src/build/outside.h describes the files that are written here.
+src/steps/outside.h describes the files that are written here.
 """
 
 from __future__ import annotations

@@ -183,8 +183,8 @@ void CellBuild::make_wheel(const steps::WorkFolder& work) {
                      [&] { wheel = steps::run_backend(recipe_, session, copy, work, runner_); }))
     return;
   const bool has_binaries = wheel::WheelName::of(wheel).platform != "any";
-  record_.outside =
-      steps::find_outside_files({session.variables(), began, has_binaries}, work, paths_.digests, runner_);
+  record_.outside = steps::find_outside_files(
+      {session.variables(), began, has_binaries, recipe_.settings.before}, work, paths_.digests, runner_);
   if (recipe_.settings.repair)
     wheel = steps::repair_wheel(wheel, recipe_, toolchain_, session, work, runner_);
   runner_.begin("labelling");
@@ -201,7 +201,8 @@ void CellBuild::make_library(const steps::WorkFolder& work) {
   if (!with_launcher(variables, work, copy,
                      [&] { steps::run_cmake(recipe_, variables, copy, work, runner_); }))
     return;
-  record_.outside = steps::find_outside_files({variables, began}, work, paths_.digests, runner_);
+  record_.outside = steps::find_outside_files({variables, began, false, recipe_.settings.before}, work,
+                                              paths_.digests, runner_);
   candidate_ = steps::pack_library(*recipe_.library, variables, work, paths_.check, runner_);
 }
 

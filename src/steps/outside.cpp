@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/error.h"
 #include "compile/digests.h"
 #include "compile/words.h"
 #include "io/digest.h"
@@ -51,6 +52,16 @@ void add_link_inputs(const Strings& command, std::vector<Path> folders, PathSet&
       paths.insert((folder / library).string());
 }
 
+// Also those inside one word, such as the line that `sh -c` gets.
+void add_named_files(const Strings& command, Os os, PathSet& paths) {
+  for (const std::string& word : command) {
+    Strings parts = compile::split_words(word, os);
+    parts.push_back(word);
+    for (const std::string& part : parts)
+      if (Path(part).is_absolute() && is_file(part)) paths.insert(part);
+  }
+}
+
 // The words of all link statements together. CMake lists the files on the `build` line, and the flags in
 // variables below it.
 Strings ninja_link_words(const std::string& text, Os os) {
@@ -73,19 +84,35 @@ Strings outside_home(const PathSet& paths) {
   for (const std::string& given : paths) {
     std::string path = Path(given).generic_string();
     std::error_code ignored;
-    if (path.starts_with(home) || path.starts_with(real_home))
-      path = std::filesystem::weakly_canonical(given, ignored).generic_string();
+    if (path.starts_with(home) || path.starts_with(real_home)) {
+      const Path real = std::filesystem::weakly_canonical(given, ignored);
+      path = (path.ends_with('/') ? real / "" : real).generic_string();
+    }
     if (!path.empty() && !path.starts_with(real_home)) outside.push_back(path);
   }
   sort_unique(outside);
   return outside;
 }
 
+std::string digest_path(const std::string& path, compile::Digests& digests, FileLookup& files) {
+  if (path.ends_with('/')) {
+    std::string names;
+    for (const Path& entry : list_folder(path)) names += entry.filename().string() + "/";
+    return sha256_hex(names);
+  }
+  try {
+    return digests.of(path, files);
+  } catch (const Error&) {
+    // A script may try a file that it is not allowed to read, and go on without that file.
+    return "unreadable";
+  }
+}
+
 std::string digest_files(const Strings& paths, const Path& remembered) {
   compile::Digests digests(remembered);
   FileLookup files;
   std::string all;
-  for (const std::string& path : paths) all += digests.of(path, files) + "\n";
+  for (const std::string& path : paths) all += digest_path(path, digests, files) + "\n";
   digests.save();
   return sha256_hex(all);
 }
@@ -98,7 +125,7 @@ bool OutsideFiles::are_unchanged(const Path& digests) const {
 
 OutsideFiles find_outside_files(const FinishedBuild& build, const WorkFolder& work, const Path& digests,
                                 Runner& runner) {
-  const auto& [variables, began, has_binaries] = build;
+  const auto& [variables, began, has_binaries, commands] = build;
   const auto unknown = [&](const std::string& why) {
     runner.log(fmt::format("==> the cell will not count as up to date: {}", why));
     return OutsideFiles{};
@@ -112,10 +139,11 @@ OutsideFiles find_outside_files(const FinishedBuild& build, const WorkFolder& wo
     if (note.extension() == ".link") add_link_inputs(split_lines(text), library_folders, paths);
     if (note.extension() == ".ninja")
       add_link_inputs(ninja_link_words(text, variables.os()), library_folders, paths);
-    if (note.extension() != ".files") continue;
-    saw_compile = true;
+    if (note.extension() != ".files" && note.extension() != ".script") continue;
+    saw_compile = saw_compile || note.extension() == ".files";
     for (const std::string& path : split(text, "\n")) paths.insert(path);
   }
+  for (const Strings& command : commands) add_named_files(command, variables.os(), paths);
   if (has_binaries && !saw_compile) return unknown("no compile went through the launcher");
   OutsideFiles outside{outside_home(paths)};
   outside.digest = digest_files(outside.paths, digests);

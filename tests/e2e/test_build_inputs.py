@@ -201,6 +201,32 @@ def test_a_changed_outside_header_or_library_ends_up_to_date(builder, tmp_path, 
     assert [status(), status()] == ["built", "up-to-date"]
 
 
+READING_SETUP = """
+    from pathlib import Path
+    from setuptools import setup
+    outside = Path(r"{0}")
+    text = (outside / "value.txt").read_text() + str(sorted(file.name for file in outside.glob("parts/*")))
+    Path("plain/__init__.py").write_text(f"VALUE = {{text!r}}")
+    setup(name="plain", version="1.0", packages=["plain"])
+"""
+
+
+def test_a_changed_outside_file_that_a_script_reads_ends_up_to_date(builder, tmp_path):
+    outside = write(tmp_path / "outside", {"value.txt": "1", "parts/a": "", "copied.py": "", "unread": ""})
+    before = f'before = [["sh", "-c", "cp {outside}/copied.py plain/"]]'
+    project = plain_project(tmp_path / "p", before, {"setup.py": READING_SETUP.format(outside)})
+
+    def status_after(change):
+        write(outside, change)
+        return builder("build", project, *CELL, "--json").json["cells"][0]["status"]
+
+    assert [status_after({}), status_after({"unread": "x"})] == ["built", "up-to-date"]
+    for change in ({"value.txt": "2"}, {"parts/b": ""}, {"copied.py": "N = 1"}):
+        assert status_after(change) == "built", change
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    assert member(wheel, "__init__.py") == """VALUE = "2['a', 'b']\""""
+
+
 def test_a_damaged_script_in_the_home_is_written_again(gpuwheel):
     command = ("run", "--backend", "cpu", "--", sys.executable, "-c", "")
     gpuwheel(*command)
