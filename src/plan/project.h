@@ -23,6 +23,7 @@ struct Project {
   std::function<bool()> has_gpu_code = [] { return true; };
   std::string sdist_version{};  // from PKG-INFO
   Strings dependencies{};       // the requirements at run time, as far as the files spell them out
+  Strings setup_requires{};     // the build requirements that only setup.py names
 
   bool accepts(const PythonVersion& python) const;
 };

@@ -87,7 +87,9 @@ void find_needs(std::vector<FetchedProject>& projects) {
   for (const FetchedProject& fetched : projects) by_name[fetched.result.name] = &fetched.project;
   for (FetchedProject& fetched : projects) {
     ProjectPlan& project = fetched.result;
-    for (Strings open = build_requirements_of(project); !open.empty();) {
+    Strings open = build_requirements_of(project);
+    append(open, fetched.project.setup_requires);
+    while (!open.empty()) {
       const std::string name = wheel::required_project(open.back());
       const bool is_for_an_extra = matches_any(open.back(), "*;*extra*");
       open.pop_back();

@@ -124,6 +124,7 @@ void scan_setup_script(std::string_view script, Project& project) {
   if (project.version.empty()) project.version = setup_argument(tokens, "version", constant_literal);
   if (project.requires_python.empty()) project.requires_python = setup_argument(tokens, "python_requires");
   if (project.dependencies.empty()) project.dependencies = list_argument(tokens, "install_requires");
+  project.setup_requires = list_argument(tokens, "setup_requires");
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!is_literal(tokens[i]) || tokens[i].starts_with(R"(""")")) continue;
     add_written_archs(tokens[i], project);

@@ -61,6 +61,13 @@ def test_one_projects_wheel_serves_the_next_and_a_change_reaches_both(builder, t
     assert member(by_project(changed, "artifact")["gwapp"], "__init__.py") == "VALUE = 8"
 
 
+def test_setup_requires_orders_the_projects_too(gpuwheel, tmp_path):
+    project(tmp_path, "gwbase")
+    write(tmp_path, {"gwapp/setup.py": "setup(name='gwapp', setup_requires=['gwbase>=1', 'other'])"})
+    planned = gpuwheel("plan", "./gwapp", "./gwbase", *CELL, "--json").json["projects"]
+    assert {entry["name"]: entry["needs"] for entry in planned} == {"gwapp": ["gwbase"], "gwbase": []}
+
+
 def test_a_failure_stops_only_what_depends_on_it(builder, tmp_path):
     sources = [
         project(tmp_path, "gwbroken", setup="raise SystemExit('no way')"),
