@@ -1,6 +1,7 @@
 import pytest
 from support.minio import Bucket
 from support.program import Program
+from support.sandbox import open_sandbox
 
 from tools.dev import minio
 from tools.dev.shell import TEST_HOME
@@ -33,6 +34,12 @@ def builder(tmp_path):
     hidden = {"GPUWHEEL_CUDA_ROOTS": "", "CUDA_HOME": None, "LIBRARY_PATH": None}
     variables = {**hidden, "GPUWHEEL_CACHE_DIR": tmp_path / "gpuwheel-cache"}
     return Program("linux", folder=tmp_path, home=TEST_HOME, variables=variables)
+
+
+@pytest.fixture
+def sandbox(gpuwheel, tmp_path):
+    with open_sandbox(gpuwheel, tmp_path) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -2,31 +2,14 @@
 
 import re
 import shlex
-import shutil
-import subprocess
-import sys
 
 import pytest
-from support import binaries, cuda
-from support.index import serve, stand_in_torch
-from support.packing import WINDOWS, pack
-from support.projects import commit_all, plain_project, write
+from support.projects import plain_project, write
 
-from tools.dev.build import use_build_tools
+from tools.dev import install
 from tools.dev.shell import ROOT
 
 PAGES = {page.name: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-# These need a toolkit or a server that the sandbox lacks. Each must get as far as that, and fail for that
-# reason; other tests do the same work in full.
-NEEDS_MORE = {
-    "^pick .*github:": "GitHub answered 404",
-    "^publish .*github:": "GitHub answered 404",
-    "^toolkit install cu": "cannot find a manifest",
-    "^toolkit install rocm": "cannot install",
-    "^build causal-conv1d": "cannot find a source archive",
-    "^(build|run|doctor) .*(--backend rocm|examples/hip)": "[rocm-not-found]",
-    "^(build|run) .*(--backend cu|--arch|examples/)": "[cuda-not-found]",
-}
 
 
 def blocks(page, *languages):
@@ -44,68 +27,24 @@ def commands(page):
     return [shlex.split(line, comments=True) for line in found if "[" not in line]
 
 
-@pytest.fixture
-def sandbox(gpuwheel, bucket, tmp_path):
-    uv = use_build_tools() / "uv"
-    environment = tmp_path / "environment"
-    subprocess.run([uv, "venv", "-q", "--python", sys.executable, environment], check=True)
-    packages = (
-        stand_in_torch(tmp_path, "2.7.1+cpu", None),
-        "ninja",
-        "packaging",
-        "pip",
-        "setuptools",
-        "wheel",
-    )
-    subprocess.run([uv, "pip", "install", "-q", "--python", environment, *packages], check=True)
-    folder = plain_project(
-        tmp_path / "project", files={"kernel.cu": "__global__ void k() {}", "build.log": "ok\n"}
-    )
-    shutil.copytree(ROOT / "examples", folder / "examples")
-    module = binaries.pe(holds=[binaries.fatbin("sm_80")])
-    shutil.copy(binaries.elf(holds=[binaries.fatbin("sm_80")]), folder / "k.so")
-    pack(folder / "dist", {"saxpy/_C.pyd": module}, name="saxpy", version="1.0+cu130torch2.11", tag=WINDOWS)
-    plain = pack(folder, {"a.py": b""}, name="a", tag=WINDOWS)
-    shutil.copy(plain, folder / plain.name.replace("1.0", "1.0+cu128"))
-    commit_all(folder)
-    (tmp_path / "nothing").mkdir()
-    gpuwheel.folder = folder
-    with serve(tmp_path / "nothing") as nowhere:
-        gpuwheel.variables.update(
-            bucket.variables,
-            **dict.fromkeys(("GITHUB_API_URL", "GPUWHEEL_CUDA_MIRROR", "GPUWHEEL_ROCM_MIRROR"), nowhere),
-            GPUWHEEL_TORCH_INDEX=tmp_path / "nothing",
-            GPUWHEEL_CUDA_ROOTS="",
-            GPUWHEEL_ROCM_ROOTS="",
-            GPUWHEEL_INSTALL_TOOLKITS="0",
-            GITHUB_TOKEN="made-up",
-            UV_OFFLINE="1",
-            VIRTUAL_ENV=environment,
-            PATH=f"{environment}/bin:{cuda.toolkit()}/bin:{uv.parent}:/usr/bin:/bin",
-        )
-        yield gpuwheel
-
-
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
-def test_the_commands_run(sandbox, bucket, page):
+def test_each_command_succeeds(sandbox, bucket, page):
+    sandbox.gpuwheel.variables.update(bucket.variables)
+    if page == "libraries.md":
+        install.debian("hipcc", "libamdhip64-dev")
+        sandbox.gpuwheel.variables["GPUWHEEL_ROCM_ROOTS"] = None
     for words in commands(page):
         if words[0] == "init":
             (sandbox.folder / "gpuwheel.toml").unlink()
-        if words == ["toolkit", "remove", "cu128"]:
-            (sandbox.home / "toolkits/cu128").mkdir(parents=True)
         typed = [word.replace("s3://my-bucket", bucket.address) for word in words]
-        lack = next((text for form, text in NEEDS_MORE.items() if re.search(form, " ".join(words))), "")
-        if words[0] in ("build", "doctor", "run") and not lack and "--backend" not in words:
-            typed[1:1] = ["--backend", "cpu"]  # the sandbox has no other torch
-        result = sandbox(*typed, status=None)
-        said = result.out + result.err
-        assert (result.status, lack in said) == (1 if lack else 0, True), f"{words}\n{said}"
+        # The stand-in for GitHub has one repository.
+        result = sandbox.gpuwheel(*(re.sub(r"^github:[^@]*", "github:me/demo", word) for word in typed))
         assert "unexpected fault" not in result.err
         if words[0] == "init":
             plain_project(sandbox.folder)
-        if words == ["build"]:  # its wheel is for the CPU, and later commands ask for a GPU
-            for wheel in sandbox.folder.glob("dist/plain-*.whl"):
-                wheel.unlink()
+        # That wheel holds no device code, which later commands of the page ask for.
+        for wheel in sandbox.folder.glob("dist/*-py3-none-any.whl"):
+            wheel.unlink()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])

@@ -16,7 +16,7 @@ def _c10(abi=1, operator="empty"):
 
 
 def _version(version, cuda):
-    return f"__version__ = '{version}'\ncuda: Optional[str] = {cuda!r}\nhip = None\n".encode()
+    return f"from typing import Optional\n__version__ = '{version}'\ncuda: Optional[str] = {cuda!r}\nhip = None\n".encode()
 
 
 def linux_torch(*, version="2.11.0", cuda="13.0", abi=1, operator="empty"):

@@ -2,6 +2,7 @@
 
   demo                 build gpuwheel, build examples/saxpy with it, and show what the wheel holds
   test                 build both executables, and run all tests
+  test quick           the Linux unit tests and each command's whole output, in under two minutes
   build [SYSTEM...]    leave build/linux/gpuwheel and build/windows/gpuwheel.exe
   package [SYSTEM...]  leave the sdist, and each system's wheel and plain archive, in dist/
   unit SYSTEM [ARG...] the unit tests of `linux` or `windows`, with GoogleTest's arguments
@@ -31,6 +32,8 @@ def main(words: list[str]) -> int:
             demo(quick=quick)
         case ["test"]:
             test.everything(quick=quick)
+        case ["test", "quick"]:
+            test.quick_tier(quick=quick)
         case ["build", *systems] if set(systems) <= {"linux", "windows"}:
             for system in systems or ["linux", "windows"]:
                 build(system, "gpuwheel", quick=quick)

@@ -26,6 +26,12 @@ def end_to_end(*arguments: str, quick: bool) -> None:
     run(pytest_python(), "-B", "-m", "pytest", *arguments, env={"GPUWHEEL_TEST_QUICK": "1" if quick else ""})
 
 
+def quick_tier(*, quick: bool) -> None:
+    """The unit tests on Linux, and each command's whole output."""
+    unit("linux", quick=quick)
+    end_to_end("-q", "-n2", "tests/e2e/test_snapshots.py", quick=quick)
+
+
 def everything(*, quick: bool) -> None:
     for system in ("linux", "windows"):
         build(system, quick=quick)
