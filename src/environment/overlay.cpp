@@ -1,14 +1,47 @@
 #include "environment/overlay.h"
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "io/digest.h"
 #include "io/lock.h"
 #include "io/scripts.h"
 #include "io/secret_variables.h"
 #include "io/staged.h"
 #include "io/uv.h"
+#include "platform/http.h"
 
 namespace gpuwheel::environment {
+namespace {
+
+struct UvVariables {
+  Variables with_credentials;
+  Variables without_credentials;
+  Strings withheld;  // the names that differ between the two
+};
+
+// `build` is what the project's own build gets, so a credential that the user passed with --env stays.
+UvVariables variables_for_uv(const Variables& build) {
+  const Variables all = *uv_command({}).variables;
+  const Variables known = pass_variables(all, "").variables;
+  UvVariables uv{known, known, {}};
+  for (const auto& [name, value] : all.entries()) {
+    if (!matches_any(name, "UV_* NETRC SSH_AUTH_SOCK") || name.starts_with("UV_PUBLISH_")) continue;
+    // uv_command() gives pip's index to uv under uv's name.
+    const std::string origin = variable(name).empty() ? "PIP_INDEX_URL" : name;
+    uv.with_credentials.set(name, value);
+    if (!name.starts_with("UV_") || !is_credential(name, value) || build.get(origin) == value) {
+      uv.without_credentials.set(name, value);
+      continue;
+    }
+    uv.withheld.push_back(origin);
+    // An index stays in its place, or uv would look for a private package on the public index.
+    if (const std::string masked = mask_urls(value); masked != value)
+      uv.without_credentials.set(name, replace_all(replace_all(masked, "://***@", "://"), "?***", ""));
+  }
+  return uv;
+}
+
+}  // namespace
 
 bool cleared_broken_bytecode(std::string_view output) {
   if (!contains(output, "EOFError: marshal data too short") && !contains(output, "EOFError: EOF read where"))
@@ -86,19 +119,43 @@ void Session::install(const Strings& requirements, const Path& overlay, const st
 
   Strings arguments = {"pip",      "install",        "--python", python_.executable.string(),
                        "--target", packages.string()};
-  for (const Strings& more : {without_torch(), Strings{"--constraints", limits, "--"}, requirements})
-    append(arguments, more);
-  // The project chose these packages, and uv runs the setup.py of each that has no wheel.
-  Command command = uv_command(arguments);
-  Variables passed = pass_variables(*command.variables, "").variables;
-  for (const auto& [name, value] : command.variables->entries())
-    if (matches_any(name, "UV_* NETRC SSH_AUTH_SOCK") && !name.starts_with("UV_PUBLISH_"))
-      passed.set(name, value);
-  command.variables = passed;
+  for (const Strings& more : {without_torch(), Strings{"--constraints", limits}}) append(arguments, more);
   Strings names = requirements;
   for (std::string& name : names)
     if (includes(wheels_, name)) name = Path(name).filename().string();
-  run_("installing " + join(names, ", "), command, "cannot install the " + purpose);
+  const auto run_uv = [&](const Strings& options, const Variables& variables) {
+    Strings all = arguments;
+    for (const Strings& more : {options, Strings{"--"}, requirements}) append(all, more);
+    Command command = uv_command(all);
+    command.variables = variables;
+    run_("installing " + join(names, ", "), command, "cannot install the " + purpose);
+  };
+
+  // The project chose these packages, and uv runs the setup.py of each that has no wheel. So uv gets the
+  // credentials of the user's index only while it may take nothing but wheels.
+  const UvVariables uv = variables_for_uv(variables_);
+  const auto takes_wheels_alone = [&] {
+    try {
+      run_uv({"--no-build", "--no-sources"}, uv.with_credentials);
+      return true;
+    } catch (const Error& error) {
+      if (error.id() == network_failure) throw;
+      return false;
+    }
+  };
+  if (uv.withheld.empty() || !takes_wheels_alone()) {
+    try {
+      run_uv({}, uv.without_credentials);
+    } catch (const Error& error) {
+      if (uv.withheld.empty()) throw;
+      throw Error(
+          error.what(), error.cause(),
+          fmt::format("a package that has no wheel is fetched and built without your index's credentials; if "
+                      "you trust the project, add `--env {}`\n{}",
+                      join(uv.withheld, " --env "), error.hint()))
+          .with_id(error.id());
+    }
+  }
   replace_file(packages, overlay);
 }
 

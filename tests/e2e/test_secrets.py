@@ -1,8 +1,10 @@
 """Which environment variables reach a project's code, and which values are printed."""
 
 import json
+import shutil
 from pathlib import Path
 
+from support.index import pure_wheel, serve
 from support.projects import CELL, plain_project, write
 
 SECRETS = {
@@ -37,6 +39,37 @@ def test_a_build_gets_its_switches_and_only_the_credentials_of_env(builder, tmp_
     assert "`--env HF_TOKEN`" in result.err and "`--env DB_PASS`" not in result.err
     printed = result.out + result.err + Path(result.json["cells"][0]["log"]).read_text()
     assert "secret-" not in printed and "OTHER=***" in printed
+
+
+# A backend that needs nothing, and notes its variables.
+NOSY_BACKEND = """
+    import json, os, shutil
+    json.dump(dict(os.environ), open({seen!r}, "w"))
+    def build_wheel(folder, config_settings=None, metadata_directory=None):
+        return os.path.basename(shutil.copy({wheel!r}, folder))
+"""
+
+
+def test_a_build_requirement_without_a_wheel_gets_no_credential_of_the_index(sandbox, tmp_path):
+    seen, index = tmp_path / "seen.json", tmp_path / "index"
+    pure_wheel(index / "private", "private", "1.0", {"private.py": ""})
+    backend = NOSY_BACKEND.format(seen=str(seen), wheel=str(pure_wheel(tmp_path, "nosy", "1.0", {})))
+    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    write(tmp_path / "nosy-1.0", {"backend.py": backend, "pyproject.toml": system})
+    nosy = shutil.make_archive(tmp_path / "nosy-1.0", "gztar", tmp_path, "nosy-1.0")
+    with serve(index, login="me:secret-a") as address:
+
+        def build(requirements, *options, status=0):
+            plain_project(sandbox.folder, f"requirements = {requirements}")
+            env = {"UV_DEFAULT_INDEX": address.replace("://", "://me:secret-a@"), "UV_NO_CACHE": "1"}
+            return sandbox.gpuwheel("build", "--arch", "8.6", *options, env=env, status=status)
+
+        build(["private"])
+        build([f"nosy @ file://{nosy}"])
+        assert "secret-a" not in seen.read_text() and address in seen.read_text()
+        both = ["private", f"nosy @ file://{nosy}"]
+        assert "`--env UV_DEFAULT_INDEX`" in build(both, status=1).err
+        build(both, "--env", "UV_DEFAULT_INDEX")
 
 
 def test_run_keeps_credentials_from_its_command(gpuwheel, tmp_path):
