@@ -26,7 +26,7 @@ function(gpuwheel_require_dependencies)
     list(JOIN packages " " packages)
     message(FATAL_ERROR "gpuwheel needs the development files of: ${names}. On Debian and Ubuntu, run\n"
       "  sudo apt-get install ${packages}\n"
-      "All but curl, OpenSSL and libarchive can be downloaded instead: set CMAKE_ARGS=-DGPUWHEEL_DOWNLOAD=ON "
+      "All but curl, OpenSSL, libarchive and libxml2 can be downloaded instead: set CMAKE_ARGS=-DGPUWHEEL_DOWNLOAD=ON "
       "for pip or uv, or give that option to CMake.")
   endif()
 endfunction()

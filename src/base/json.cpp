@@ -55,7 +55,55 @@ std::string dump(const Value& value, int indent) {
   return to_library(value).dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+// The parser's callbacks for msgpack_strings(). One that returns false stops the parser.
+class StringListFinder : public Json::json_sax_t {
+ public:
+  explicit StringListFinder(std::string_view key) : wanted_key_(key) {}
+
+  std::optional<Strings> result() const { return is_whole_ ? std::optional(strings_) : std::nullopt; }
+
+  bool key(std::string& name) override {
+    is_wanted_ = depth_ == 1 && name == wanted_key_;
+    return true;
+  }
+  bool string(std::string& text) override {
+    if (is_wanted_) strings_.push_back(text);
+    return !is_wanted_ || depth_ == 2;
+  }
+  bool start_array(std::size_t /*size*/) override { return ++depth_ <= (is_wanted_ ? 2 : deepest_json); }
+  bool end_array() override {
+    --depth_;
+    is_whole_ = is_wanted_;
+    return !is_whole_;
+  }
+  bool start_object(std::size_t /*size*/) override { return !is_wanted_ && ++depth_ <= deepest_json; }
+  bool end_object() override { return --depth_ > 0; }
+  bool null() override { return !is_wanted_; }
+  bool boolean(bool /*value*/) override { return !is_wanted_; }
+  bool number_integer(std::int64_t /*value*/) override { return !is_wanted_; }
+  bool number_unsigned(std::uint64_t /*value*/) override { return !is_wanted_; }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return !is_wanted_; }
+  bool binary(Json::binary_t& /*value*/) override { return !is_wanted_; }
+  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  std::string_view wanted_key_;
+  Strings strings_;
+  int depth_ = 0;
+  bool is_wanted_ = false;  // the parser is in the value of the wanted key
+  bool is_whole_ = false;
+};
+
 }  // namespace
+
+std::optional<Strings> msgpack_strings(std::string_view bytes, std::string_view key) {
+  StringListFinder finder(key);
+  Json::sax_parse(bytes, &finder, Json::input_format_t::msgpack);
+  return finder.result();
+}
 
 Value parse_json(std::string_view text, std::string_view origin) {
   try {

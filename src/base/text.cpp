@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <numeric>
 
 #include "base/error.h"
@@ -31,7 +32,15 @@ bool all_digits(std::string_view text) {
 }
 
 bool is_ascii(std::string_view text) {
-  return std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+  // Every line of a huge log passes through here, so eight bytes are checked at a time.
+  constexpr std::uint64_t high_bits = 0x8080808080808080U;
+  std::uint64_t seen = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    seen |= word;
+  }
+  for (const unsigned char c : text) seen |= c;
+  return (seen & high_bits) == 0;
 }
 
 std::string_view trim(std::string_view text) {
@@ -166,7 +175,7 @@ bool glob_match(std::string_view pattern, std::string_view text) {
 
 bool matches_any(std::string_view word, std::string_view patterns) {
   while (!patterns.empty()) {
-    const std::size_t end = std::min(patterns.find(' '), patterns.size());
+    const std::size_t end = std::min(patterns.find_first_of(" \n"), patterns.size());
     if (end > 0 && glob_match(patterns.substr(0, end), word)) return true;
     patterns.remove_prefix(std::min(end + 1, patterns.size()));
   }
@@ -206,9 +215,7 @@ std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     const std::optional<char32_t> code = take_utf8(text);
-    const bool control = !code || *code < 0x20 || (*code >= 0x7f && *code < 0xa0) ||
-                         (*code >= 0x202a && *code <= 0x202e) || (*code >= 0x2066 && *code <= 0x2069);
-    append_utf8(result, control ? U'?' : *code);
+    append_utf8(result, code && !is_control(*code) ? *code : U'?');
   }
   return result;
 }

@@ -60,7 +60,7 @@ std::string to_hex(std::string_view bytes);
 
 // `*` and `?`; `*` also matches slashes.
 bool glob_match(std::string_view pattern, std::string_view text);
-// Whether `word` matches one of the space-separated globs in `patterns`.
+// Whether `word` matches one of the globs in `patterns`, which spaces or line ends separate.
 bool matches_any(std::string_view word, std::string_view patterns);
 // The candidate with the least edit distance; empty when there are none.
 std::string nearest(std::string_view word, const Strings& candidates);

@@ -1,25 +1,46 @@
 #include "base/url.h"
 
+#include <libxml/uri.h>
+
 #include <charconv>
+#include <memory>
+
+#include "base/secrets.h"
 
 namespace gpuwheel {
 namespace {
 
-// Takes off `text` all before the first of `stops`.
-std::string take_until(std::string_view& text, std::string_view stops) {
-  const std::string_view head = text.substr(0, text.find_first_of(stops));
-  text.remove_prefix(head.size());
-  return std::string(head);
+// libxml2 reads only what RFC 3986 allows, while people and indexes also write spaces, other scripts, a bare
+// `%` and a password with `@`. So libxml2 gets all but the delimiters encoded, also what is encoded already.
+// Decoding its results once gives each part back as it was written.
+std::string encode_all_but_delimiters(std::string_view url) {
+  const std::size_t fragment = url.find('#');
+  if (fragment != std::string_view::npos)
+    return encode_all_but_delimiters(url.substr(0, fragment)) + "#" +
+           percent_encode(url.substr(fragment + 1));
+  const std::size_t colon = url.find("://");
+  if (colon >= url.find_first_of("/?")) return percent_encode(url, "/?");
+  return percent_encode(url.substr(0, colon), "+") + ":" + percent_encode(url.substr(colon + 1), "/?");
 }
 
-std::string without_dot_segments(std::string_view path) {
-  Strings kept;
-  for (const std::string& segment : split(path, "/")) {
-    if (segment == ".." && !kept.empty()) kept.pop_back();
-    if (segment != ".." && segment != ".") kept.push_back(segment);
-  }
-  const bool folder = path.ends_with('/') || path.ends_with("/.") || path.ends_with("/..");
-  return "/" + join(kept, "/") + (folder && !kept.empty() ? "/" : "");
+std::string uri_part(const char* part) {
+  return part == nullptr ? "" : part;
+}
+
+// The path, query and fragment that `link`, which names no host, leads to from `page`.
+Url resolve_path(const Url& page, std::string_view link) {
+  // The real host stays out, because libxml2 writes a host back without encoding it again.
+  const std::string base = encode_all_but_delimiters("http://host" + page.path + page.query);
+  const std::string reference = encode_all_but_delimiters(link);
+  const std::unique_ptr<xmlChar, xmlFreeFunc> resolved(
+      xmlBuildURI(reinterpret_cast<const xmlChar*>(reference.c_str()),
+                  reinterpret_cast<const xmlChar*>(base.c_str())),
+      xmlFree);
+  Url url = Url::parse(percent_decode(uri_part(reinterpret_cast<const char*>(resolved.get()))));
+  // xmlBuildURI leaves the dot segments in a link that begins with a slash.
+  xmlNormalizeURIPath(url.path.data());
+  url.path = url.path.starts_with('/') ? url.path.substr(0, url.path.find('\0')) : "/";
+  return url;
 }
 
 std::size_t port_colon(std::string_view host) {
@@ -29,20 +50,19 @@ std::size_t port_colon(std::string_view host) {
 }  // namespace
 
 Url Url::parse(std::string_view text) {
-  Url url;
-  if (const std::size_t end = text.find("://");
-      end != std::string_view::npos && end <= text.find_first_of("/?#")) {
-    url.scheme = lower(text.substr(0, end));
-    text.remove_prefix(end + 3);
-    url.host = take_until(text, "/?#");
-    if (const std::size_t at = url.host.rfind('@'); at != std::string::npos) {
-      url.user = url.host.substr(0, at);
-      url.host.erase(0, at + 1);
-    }
+  const std::unique_ptr<xmlURI, decltype(&xmlFreeURI)> uri(
+      xmlParseURI(encode_all_but_delimiters(text).c_str()), xmlFreeURI);
+  if (!uri) return {.path = std::string(text)};
+  Url url{.scheme = lower(uri_part(uri->scheme)),
+          .host = uri_part(uri->server),
+          .path = uri_part(uri->path),
+          .query = uri->query_raw == nullptr ? "" : "?" + percent_decode(uri->query_raw),
+          .fragment = uri_part(uri->fragment)};
+  // As in browsers and pip, the last `@` ends the password.
+  if (const std::size_t at = url.host.rfind('@'); at != std::string::npos) {
+    url.user = url.host.substr(0, at);
+    url.host.erase(0, at + 1);
   }
-  url.path = take_until(text, "?#");
-  url.query = take_until(text, "#");
-  if (consume(text, "#")) url.fragment = text;
   if (url.path.empty() && !url.scheme.empty()) url.path = "/";
   return url;
 }
@@ -70,13 +90,9 @@ std::string resolve_url(std::string_view base, std::string_view link) {
   const Url page = Url::parse(base);
   Url url = Url::parse(link.starts_with("//") ? fmt::format("{}:{}", page.scheme, link) : std::string(link));
   if (url.scheme.empty()) {
+    url = resolve_path(page, link);
     url.scheme = page.scheme;
     url.host = page.host;
-    if (url.path.empty())
-      url.path = page.path;
-    else
-      url.path = without_dot_segments(
-          url.path[0] == '/' ? url.path : page.path.substr(0, page.path.rfind('/') + 1) + url.path);
   }
   if (url.user.empty() && url.origin() == page.origin()) url.user = page.user;
   return fmt::format("{}://{}{}{}{}{}{}{}", url.scheme, url.user, url.user.empty() ? "" : "@", url.host,
@@ -86,7 +102,7 @@ std::string resolve_url(std::string_view base, std::string_view link) {
 
 std::string without_secrets(std::string_view url) {
   const Url parts = Url::parse(url);
-  return parts.scheme.empty() ? std::string(url) : parts.origin() + parts.path;
+  return parts.scheme.empty() ? mask_urls(url) : parts.origin() + parts.path;
 }
 
 std::string percent_encode(std::string_view text, std::string_view keep) {

@@ -1,3 +1,4 @@
+// URLs as people type them and indexes write them, split and resolved by libxml2.
 #pragma once
 
 #include <string>
@@ -7,14 +8,14 @@
 
 namespace gpuwheel {
 
-// The parts stay percent-encoded.
+// Each part stays as it was written, percent-encoded or not. Text that is no URL is all `path`.
 struct Url {
-  std::string scheme;
-  std::string user;  // name:password
-  std::string host;  // with its port
-  std::string path;
-  std::string query;  // with its `?`
-  std::string fragment;
+  std::string scheme{};
+  std::string user{};  // name:password
+  std::string host{};  // with its port
+  std::string path{};
+  std::string query{};  // with its `?`
+  std::string fragment{};
 
   static Url parse(std::string_view text);
   std::string host_name() const;
@@ -30,7 +31,8 @@ std::string resolve_url(std::string_view base, std::string_view link);
 // For messages and logs: no user, password or query.
 std::string without_secrets(std::string_view url);
 
-// Encodes all but letters, digits, `-._~` and `keep`.
+// Encodes all but letters, digits, `-._~` and `keep`. libxml2's own pair will not do: it stops at a NUL byte,
+// and leaves characters such as `@` and `*` plain, which AWS signatures need encoded.
 std::string percent_encode(std::string_view text, std::string_view keep = "");
 std::string percent_decode(std::string_view text);
 

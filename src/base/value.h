@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -82,6 +83,10 @@ struct Value::Member {
 // Both throw a usage error that names `origin`.
 Value parse_json(std::string_view text, std::string_view origin);
 Value parse_toml(std::string_view text, std::string_view origin);
+
+// The list of strings under `key` of a MessagePack map. Reading stops after that list, so the rest of the map
+// may be cut off. Nothing when there is no such list.
+std::optional<Strings> msgpack_strings(std::string_view bytes, std::string_view key);
 
 // Indented, with a final newline. Invalid UTF-8 is replaced.
 std::string to_json(const Value& value);

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/bytes.h"
+#include "base/value.h"
 #include "binary/containers.h"
 
 namespace gpuwheel::binary {
@@ -41,29 +42,19 @@ std::optional<Arch> code_object_target(const Bytes& header) {
   return arch;
 }
 
-// Its table of contents is MessagePack, and has the list of targets ahead of the long lists of kernels.
+// The header of a kernel pack points to its table of contents, which is a MessagePack map.
 Container read_kernel_pack(ByteSource& source) {
-  constexpr std::string_view key = "\xAAgfx_arches";
-  constexpr std::uint8_t short_list = 0x90;
-  constexpr std::uint8_t long_list = 0xDC;
-  constexpr std::uint8_t short_text = 0xA0;
-  const std::string table = source.read_up_to(Bytes(source.read(8, 8, "kernel pack")).u64(0), 16 * kib);
-  const Bytes bytes(table, "kernel pack");
+  constexpr std::uint64_t table_offset_at = 8;
+  constexpr std::uint64_t most_table_bytes = 16 * mib;
+  const std::uint64_t table = Bytes(source.read(table_offset_at, sizeof(std::uint64_t), "kernel pack")).u64(0);
+  const std::optional<Strings> targets = msgpack_strings(source.read_up_to(table, most_table_bytes), "gfx_arches");
   Container container{.state = Container::State::broken};
-  if (!contains(table, key)) return container;
-  std::uint64_t at = table.find(key) + key.size();
-  const std::uint8_t list = bytes.u8(at++);
-  if (list != long_list && (list & 0xF0) != short_list) return container;
-  const int count = list == long_list ? bytes.u8(at) << 8 | bytes.u8(at + 1) : list & 15;
-  at += list == long_list ? 2 : 0;
-  for (int i = 0; i < count; ++i) {
-    const std::uint8_t mark = bytes.u8(at);
-    const std::string_view name = bytes.slice(at + 1, mark & 31, "kernel pack").view();
-    const auto arch = Arch::parse(name);
-    if ((mark & 0xE0) != short_text || !arch || !arch->is_amd()) return container;
+  if (!targets || targets->size() > most_images_in_container) return container;
+  for (const std::string& target : *targets) {
+    const auto arch = Arch::parse(target);
+    if (!arch || !arch->is_amd()) return container;
     container.fatbin.images.push_back(
-        {.code = {DeviceCode::Kind::amdgpu, *arch}, .size = source.size() / static_cast<unsigned>(count)});
-    at += 1 + name.size();
+        {.code = {DeviceCode::Kind::amdgpu, *arch}, .size = source.size() / targets->size()});
   }
   container.state = Container::State::whole;
   return container;

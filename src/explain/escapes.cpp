@@ -1,7 +1,6 @@
 #include "explain/escapes.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <utility>
 
@@ -11,7 +10,7 @@
 namespace gpuwheel::explain {
 namespace {
 
-// With its backslash.
+// The length of the escape that begins with a backslash and `letter`.
 std::size_t escape_size(char letter) {
   if (letter == 'u') return 6;
   return letter == 'x' ? 4 : 2;
@@ -24,8 +23,10 @@ std::string unescaped(std::string_view escape) {
   if (escape.size() == 2) return {letter};
   unsigned code = 0;
   std::from_chars(escape.data() + 2, escape.data() + escape.size(), code, 16);
-  const std::array<char, 2> bytes{static_cast<char>(code), static_cast<char>(code >> 8)};
-  return letter == 'x' ? std::string{bytes[0]} : utf16_to_utf8({bytes.data(), bytes.size()});
+  if (letter == 'x') return {static_cast<char>(code)};
+  std::string text;
+  append_utf8(text, code);
+  return text;
 }
 
 }  // namespace

@@ -160,4 +160,15 @@ Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) 
   return explanation;
 }
 
+std::optional<Finding> cause_of(const Rules& rules, std::string_view message) {
+  const auto read = [&](std::span<char> buffer) {
+    const std::size_t count = message.copy(buffer.data(), buffer.size());
+    message.remove_prefix(count);
+    return count;
+  };
+  const std::vector<Diagnosis> diagnoses = explain_log(rules, read, true).diagnoses;
+  if (diagnoses.empty() || diagnoses[0].kind != Diagnosis::Kind::cause) return std::nullopt;
+  return diagnoses[0].finding;
+}
+
 }  // namespace gpuwheel::explain

@@ -1,6 +1,8 @@
 // The root cause of a failure, from its log.
 #pragma once
 
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "base/finding.h"
@@ -24,5 +26,7 @@ struct Explanation {
 
 // `failed` says that the command is known to have failed, whatever its output looks like.
 Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed = false);
+// The known cause that one error message states; nothing when no rule knows the message.
+std::optional<Finding> cause_of(const Rules& rules, std::string_view message);
 
 }  // namespace gpuwheel::explain

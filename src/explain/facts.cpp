@@ -27,6 +27,7 @@ Facts facts_at(const Sighting& sighting, const Rules& rules, const Facts& of_log
     const std::string plain = plain_form(line);
     for (const Rule& rule : rules.rules)
       if (rule.role == Role::fact) facts.merge(facts_in(rule.pattern, plain));
+    for (const Pattern& pattern : rules.nearby_facts) facts.merge(facts_in(pattern, plain));
   }
   facts.insert(of_log.begin(), of_log.end());
   derive_facts(facts);

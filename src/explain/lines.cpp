@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/unicode.h"
 #include "base/units.h"
 #include "explain/escapes.h"
+#include "platform/code_page.h"
 
 namespace gpuwheel::explain {
 namespace {
@@ -101,16 +101,6 @@ std::string_view fill_block(const ReadBytes& read, std::string& block) {
 }
 
 }  // namespace
-
-bool is_seven_bit(std::string_view text) {
-  std::uint64_t seen = 0;
-  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    seen |= word;
-  }
-  for (const unsigned char c : text) seen |= c;
-  return (seen & 0x8080808080808080U) == 0;
-}
 
 void read_lines(const ReadBytes& read, const std::function<void(std::span<const Line>)>& use) {
   std::string block(block_bytes, '\0');

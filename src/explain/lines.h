@@ -19,8 +19,6 @@ struct Line {
 // A longer line comes in overlapping pieces under one number, as do the states of a progress bar.
 constexpr std::size_t longest_line = 4096;
 
-bool is_seven_bit(std::string_view text);
-
 // Calls `use` with one block of lines after another. Throws a usage error for a file that is not text.
 void read_lines(const ReadBytes& read, const std::function<void(std::span<const Line>)>& use);
 

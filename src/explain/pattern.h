@@ -1,4 +1,4 @@
-// A rule's regular expression. Only pattern.cpp knows the library.
+// A rule's regular expression. Only pattern.cpp knows the library, PCRE2.
 #pragma once
 
 #include <functional>

@@ -4,15 +4,12 @@
 #include <array>
 
 #include "base/error.h"
-#include "explain/lines.h"
-#include "explain/literals.h"
-#include "explain/prefilter.h"
 #include "io/knowledge.h"
 
 namespace gpuwheel::explain {
 namespace {
 
-// Replaces each `%name%`. A fragment may use those above it.
+// Replaces each `%name%`. A fragment may use the fragments above it.
 Pattern make_pattern(std::string source, const Value& fragments, std::string_view origin) {
   const auto& all = fragments.members();
   for (std::size_t i = all.size(); i-- > 0 && contains(source, "%");)
@@ -30,7 +27,7 @@ Strength strength_named(const Value& name, std::string_view origin) {
   return static_cast<Strength>(found - names.begin());
 }
 
-// What a sign leaves out, it takes from its cause.
+// `wording` is the cause's, and fills in the keys that a sign's `table` lacks.
 Wording read_wording(const Value& table, Wording wording) {
   if (!table["meaning"].is_null()) wording.meaning = table["meaning"].text();
   if (!table["fix"].is_null()) wording = {wording.meaning, table["fix"].text(), {}};
@@ -51,6 +48,9 @@ class RuleCompiler {
     for (std::size_t role = 0; role < roles.size(); ++role)
       add_rules(reading["lines"][roles[role]], static_cast<Role>(role), roles[role]);
     for (const auto& [name, patterns] : reading["facts"].members()) add_rules(patterns, Role::fact, name);
+    for (const auto& [name, patterns] : reading["nearby-facts"].members())
+      for (const std::string& source : patterns.strings())
+        rules_.nearby_facts.push_back(make_pattern(source, fragments_, name));
     for (const auto& [number, words] : reading["code-pages"].members())
       rules_.code_pages.push_back(
           {static_cast<int>(parse_integer(number).value_or(0)), split(words.text(), " ")});
@@ -68,28 +68,16 @@ class RuleCompiler {
 
   Rules finish() {
     std::ranges::stable_sort(rules_.rules, {}, &Rule::role);
+    Strings sources;
+    for (const Rule& rule : rules_.rules) sources.push_back(rule.pattern.source());
+    rules_.prefilter = Prefilter(sources);
     return std::move(rules_);
   }
 
  private:
   void add_rules(const Value& patterns, Role role, std::string_view origin) {
-    for (const std::string& source : patterns.strings()) {
-      Pattern pattern = make_pattern(source, fragments_, origin);
-      std::vector<Strings> literals = required_literals(pattern.source());
-      const auto is_shorter = [&](std::size_t size) {
-        return literals.empty() || literals[0][0].size() < size;
-      };
-      // Words in another script cannot be literals, and would leave only a colon to go by.
-      const bool is_foreign = is_shorter(8) && !is_seven_bit(pattern.source());
-      if (is_foreign) literals = required_literals(pattern.source(), true);
-      if (role == Role::fact && is_shorter(LiteralSet::shortest)) literals.clear();
-      if (literals.empty() && role != Role::fact && !is_foreign)
-        throw Error::usage(
-            fmt::format("{}: the pattern `{}` would have to be tried on every line", origin, source), {},
-            "give it ASCII letters or digits that every match holds");
-      rules_.rules.push_back(
-          {std::move(pattern), std::move(literals), role, rules_.signs.size(), is_foreign});
-    }
+    for (const std::string& source : patterns.strings())
+      rules_.rules.push_back({make_pattern(source, fragments_, origin), role, rules_.signs.size()});
   }
 
   void add_sign(const std::string& id, const Value& table, const Wording& wording, bool special) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/value.h"
 #include "explain/pattern.h"
+#include "explain/prefilter.h"
 
 namespace gpuwheel::explain {
 
@@ -28,10 +29,10 @@ enum class Strength {
   certain,  // the message names the cause
   likely,   // a symptom, unless a compiler's error came before it
   weak,     // counts in a failed log that shows nothing better
-  warning,  // the same, but it also counts alone
+  warning,  // like `weak`, but also counts in a log that shows no failure
 };
 
-// One way in which a cause shows.
+// One way in which a cause shows in a log: the cause's own patterns, or a table inside the cause.
 struct Sign {
   std::string id;  // of the cause
   Strength strength = Strength::certain;
@@ -63,21 +64,21 @@ enum class Role {
 
 struct Rule {
   Pattern pattern;
-  std::vector<Strings> literals;  // none for a fact that counts only nearby
   Role role;
   std::size_t sign = 0;     // for Role::sign
-  bool is_foreign = false;  // it can match text in another script without its literals
 };
 
 struct CodePage {
   int number = 0;
-  Strings words;  // that tell it from the others
+  Strings words;  // that tell this code page from the others
 };
 
 struct Rules {
   std::vector<Cause> causes;
   std::vector<Sign> signs;
   std::vector<Rule> rules;  // in the order of their roles
+  Prefilter prefilter;  // over the patterns of `rules`
+  std::vector<Pattern> nearby_facts;  // count only in the lines around a finding
   std::vector<CodePage> code_pages;
   Pattern harmless;      // matches the start of a line up to where it is only a warning or quoted source
   Pattern next_message;  // inside a line, where the log has lost its line ends

@@ -2,36 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <span>
 #include <utility>
 
-#include "base/units.h"
 #include "explain/facts.h"
 #include "explain/legacy_text.h"
-#include "explain/prefilter.h"
 #include "explain/statements.h"
 
 namespace gpuwheel::explain {
 namespace {
 
-constexpr std::uint64_t reach = 8;  // of a line's context, each way
+constexpr std::uint64_t context_lines = 8;  // before a line, and after it
 constexpr int longest_aside = 30;
 // Bounds on the slow steps, which a huge log could otherwise ask for on every line.
 constexpr int most_context_checks = 500;
-constexpr std::size_t most_foreign_bytes = mib;
 constexpr int most_fact_misses = 2000;
-
-// GCC's curly quotes do not count.
-bool has_foreign_letters(std::string_view text) {
-  if (is_seven_bit(text)) return false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (static_cast<unsigned char>(text[at]) < 0x80) continue;
-    if (!text.substr(at).starts_with("\xe2\x80")) return true;
-    at += 2;
-  }
-  return false;
-}
 
 bool announces_error(std::string_view text) {
   return text.ends_with("Error:") || (text.ends_with("(message):") && contains(text, "CMake Error"));
@@ -82,19 +67,16 @@ class Scanner {
         decoder_(rules.code_pages),
         spent_(rules.rules.size()),
         misses_(rules.rules.size()),
-        context_checks_(rules.signs.size()) {
-    for (std::uint32_t number = 0; number < rules.rules.size(); ++number)
-      if (rules.rules[number].is_foreign) foreign_rules_.push_back(number);
-  }
+        context_checks_(rules.signs.size()) {}
 
-  // A line is examined only once those after it have come.
+  // A line is examined only once the lines of its context have come.
   void add(Statement& statement) {
     std::swap(at(count_++), statement);
-    if (count_ > reach) examine(count_ - reach - 1);
+    if (count_ > context_lines) examine(count_ - context_lines - 1);
   }
 
   Evidence finish() {
-    const std::uint64_t tail = count_ - std::min(count_, reach);
+    const std::uint64_t tail = count_ - std::min(count_, context_lines);
     for (std::uint64_t index = tail; index < count_; ++index) examine(index);
     evidence_.last_lines = texts(tail, count_);
     return std::move(evidence_);
@@ -113,35 +95,10 @@ class Scanner {
     const std::size_t column = match.begin - std::min(match.begin, lead_);
     return {at(index_).line_at(column),
             column,
-            texts(index_ - std::min(index_, reach), index_),
+            texts(index_ - std::min(index_, context_lines), index_),
             decoder_.decode(at(index_).text),
-            texts(index_ + 1, std::min(count_, index_ + reach + 1)),
+            texts(index_ + 1, std::min(count_, index_ + context_lines + 1)),
             rule.pattern.captures(plain_)};
-  }
-
-  // Spent rules hold the commonest words, such as `Program Files` and `error:`, which then need no finding.
-  // Indexing is slow, so it is repeated ever more rarely.
-  void index_rules() {
-    prefilter_ = {};
-    lacks_signs_ = false;
-    for (std::size_t number = 0; number < spent_.size(); ++number) {
-      const Rule& rule = rules_.rules[number];
-      prefilter_.add(spent_[number] != 0 ? std::vector<Strings>() : rule.literals);
-      lacks_signs_ = lacks_signs_ || (spent_[number] != 0 && rule.role == Role::sign);
-    }
-    next_indexing_ = 4 * bytes_ + mib;
-  }
-
-  const std::vector<std::uint32_t>& candidates_for(std::string_view text) {
-    if (bytes_ >= next_indexing_) index_rules();
-    bytes_ += text.size();
-    const std::vector<std::uint32_t>& found = prefilter_.candidates(text, spent_);
-    if (foreign_bytes_ > most_foreign_bytes || !has_foreign_letters(text)) return found;
-    foreign_bytes_ += text.size();
-    with_foreign_.clear();
-    std::ranges::set_union(found, foreign_rules_, std::back_inserter(with_foreign_));
-    std::erase_if(with_foreign_, [&](std::uint32_t number) { return spent_[number] != 0; });
-    return with_foreign_;
   }
 
   void examine(std::uint64_t index) {
@@ -159,16 +116,17 @@ class Scanner {
   }
 
   void try_rules(std::string_view text) {
-    const std::vector<std::uint32_t>& candidates = candidates_for(text);
-    if (all_idle(candidates)) return;
     plain_ = plain_form(decoder_.decode(text));
+    std::vector<int> candidates = rules_.prefilter.candidates(plain_);
+    std::erase_if(candidates, [&](int number) { return spent_[number] != 0; });
+    if (all_idle(candidates)) return;
     const bool had_source_error = evidence_.current.errors.contains(Role::source_error);
-    // A line's role matters to its signs, and so is settled only once one of them has matched.
-    const auto has_role = [&](std::uint32_t number) { return rules_.rules[number].role < Role::sign; };
+    // A line's role matters to its signs, and so is settled only once a sign has matched.
+    const auto has_role = [&](int number) { return rules_.rules[number].role < Role::sign; };
     const auto signs = std::ranges::find_if_not(candidates, has_role);
     roles_ = {lead_ == 0 ? candidates.begin() : signs, signs};
     if (!all_idle(roles_)) settle_role();
-    for (const std::uint32_t number : std::span(signs, candidates.end())) {
+    for (const int number : std::span(signs, candidates.end())) {
       const Rule& rule = rules_.rules[number];
       const std::optional<Match> match = rule.pattern.find(plain_);
       if (!match) {
@@ -196,7 +154,7 @@ class Scanner {
   }
 
   void settle_role() {
-    for (const std::uint32_t number : std::exchange(roles_, {})) {
+    for (const int number : std::exchange(roles_, {})) {
       const Rule& rule = rules_.rules[number];
       if (const std::optional<Match> match = rule.pattern.find(plain_)) see_role(rule, *match);
       if (role_) return;
@@ -223,8 +181,8 @@ class Scanner {
     }
   }
 
-  bool all_idle(std::span<const std::uint32_t> numbers) const {
-    return std::ranges::all_of(numbers, [&](std::uint32_t number) { return is_idle(rules_.rules[number]); });
+  bool all_idle(std::span<const int> numbers) const {
+    return std::ranges::all_of(numbers, [&](int number) { return is_idle(rules_.rules[number]); });
   }
 
   bool says_error() const { return contains(lower(plain_), "error"); }
@@ -240,7 +198,7 @@ class Scanner {
     return false;
   }
 
-  void see_sign(std::uint32_t number, const Match& match) {
+  void see_sign(int number, const Match& match) {
     const Rule& rule = rules_.rules[number];
     const Sign& sign = rules_.signs[rule.sign];
     if (role_ == Role::noise) return;
@@ -299,32 +257,24 @@ class Scanner {
     attempts_.forget_failure();
     for (std::size_t number = 0; number < spent_.size(); ++number)
       if (rules_.rules[number].role == Role::sign) spent_[number] = 0;
-    if (lacks_signs_) next_indexing_ = 0;
   }
 
   const Rules& rules_;
-  Prefilter prefilter_;
   LegacyDecoder decoder_;
   Evidence evidence_;
-  std::vector<std::uint8_t> spent_;  // by rule: it has nothing more to tell
+  std::vector<std::uint8_t> spent_;  // by rule: further matches of the rule would add nothing
   std::vector<int> misses_;          // by rule
   std::vector<int> context_checks_;  // by sign
-  std::array<Statement, 4 * reach> window_;
-  std::vector<std::uint32_t> foreign_rules_;
-  std::vector<std::uint32_t> with_foreign_;
-  std::uint64_t bytes_ = 0;
-  std::uint64_t next_indexing_ = 0;
-  bool lacks_signs_ = false;  // of the prefilter
-  std::size_t foreign_bytes_ = 0;
+  std::array<Statement, 4 * context_lines> window_;
   std::uint64_t count_ = 0;
-  int aside_ = 0;  // lines left
+  int aside_ = 0;  // the lines that are left of a warning of several lines
   Attempts attempts_;
 
   // Of the line that is being examined.
   std::uint64_t index_ = 0;
-  std::span<const std::uint32_t> roles_;  // the rules that are still to be tried for its role
+  std::span<const int> roles_;  // the rules that are still to be tried for the line's role
   std::string plain_;
-  std::size_t lead_ = 0;  // bytes put before it
+  std::size_t lead_ = 0;  // the bytes of `Error: ` that examine() put before the line
   std::optional<Role> role_;
 };
 

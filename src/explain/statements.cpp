@@ -84,7 +84,7 @@ Wrapping detect_wrapping(std::span<const Line> lines) {
   std::size_t total = 0;
   std::size_t stamped = 0;
   for (const Line& line : lines.first(std::min<std::size_t>(lines.size(), 400))) {
-    if (line.text.empty() || line.text.starts_with("```") || !is_seven_bit(line.text)) continue;
+    if (line.text.empty() || line.text.starts_with("```") || !is_ascii(line.text)) continue;
     ++lengths[std::min(line.text.size(), widest_console + 1)];
     ++total;
     stamped += has_stamp(line.text) ? 1 : 0;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/unicode.h"
+#include "platform/code_page.h"
 #include "platform/files.h"
 #include "platform/locale.h"
 #include "platform/system.h"

@@ -80,10 +80,9 @@ std::size_t take_columns(std::string_view& text, std::size_t room) {
   while (!text.empty()) {
     std::string_view rest = text;
     const char32_t code = take_utf8(rest).value_or(U'?');
-    const bool wide =
-        (code >= 0x2e80 && code < 0xd7a4) || (code >= 0xff00 && code < 0xff61) || code >= 0x1f300;
-    if (used + (wide ? 2 : 1) > room) break;
-    used += wide ? 2 : 1;
+    const std::size_t width = is_control(code) ? 1 : display_width(code);  // printable() shows a `?`
+    if (used + width > room) break;
+    used += width;
     text = rest;
   }
   return used;

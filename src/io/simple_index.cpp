@@ -1,50 +1,13 @@
 #include "io/simple_index.h"
 
-#include <algorithm>
-#include <map>
-
 #include "base/error.h"
 #include "base/url.h"
 #include "base/value.h"
+#include "io/html.h"
 #include "io/web.h"
 
 namespace gpuwheel {
 namespace {
-
-std::string without_entities(std::string_view text) {
-  std::string plain(text);
-  for (const auto& [entity, character] : {std::pair{"&#43;", "+"},
-                                          {"&#x2B;", "+"},
-                                          {"&#x2b;", "+"},
-                                          {"&lt;", "<"},
-                                          {"&gt;", ">"},
-                                          {"&quot;", "\""},
-                                          {"&#39;", "'"},
-                                          {"&#x27;", "'"},
-                                          {"&amp;", "&"}})
-    plain = replace_all(plain, entity, character);
-  return plain;
-}
-
-// Takes the attributes of one tag off `text`, up to its `>`.
-std::map<std::string, std::string> take_attributes(std::string_view& text) {
-  const auto take = [&](std::size_t count) {
-    const std::string_view head = text.substr(0, count);
-    text.remove_prefix(head.size());
-    return head;
-  };
-  std::map<std::string, std::string> attributes;
-  for (text = trim(text); !text.empty() && !consume(text, ">"); text = trim(text)) {
-    std::string& value = attributes[lower(take(text.find_first_of("= \t\r\n>", 1)))];
-    text = trim(text);
-    if (!consume(text, "=")) continue;
-    text = trim(text);
-    const std::string_view quote = text.starts_with('"') || text.starts_with('\'') ? take(1) : "";
-    value = without_entities(take(text.find_first_of(quote.empty() ? " \t\r\n>" : quote)));
-    consume(text, quote);
-  }
-  return attributes;
-}
 
 IndexFile linked_file(const std::string& page_url, const std::string& link) {
   const std::string url = resolve_url(page_url, link);
@@ -69,18 +32,10 @@ std::vector<IndexFile> files_of_json(std::string_view body, const std::string& p
 
 std::vector<IndexFile> files_of_html(std::string_view body, const std::string& page_url) {
   std::vector<IndexFile> files;
-  std::optional<std::string> base_url;
-  for (std::size_t at = 0; (at = body.find('<')) != std::string_view::npos;) {
-    body.remove_prefix(at + 1);
-    if (body.starts_with("!--")) body.remove_prefix(std::min(body.find("-->"), body.size()));
-    const std::string tag = lower(body.substr(0, body.substr(0, 5).find_first_of(" \t\r\n")).substr(0, 5));
-    if (tag != "a" && tag != "base") continue;
-    body.remove_prefix(tag.size());
-    auto attributes = take_attributes(body);
-    if (tag == "base" && !base_url && attributes.contains("href"))
-      base_url = resolve_url(page_url, attributes["href"]);
-    if (tag == "base") continue;
-    IndexFile file = linked_file(base_url.value_or(page_url), attributes["href"]);
+  HtmlLinks links = read_html_links(body);
+  const std::string base_url = resolve_url(page_url, links.base);
+  for (HtmlAttributes& attributes : links.anchors) {
+    IndexFile file = linked_file(base_url, attributes["href"]);
     file.device_code = split(attributes["data-gpuwheel-device-code"], ",");
     file.yanked = attributes.contains("data-yanked");
     file.has_metadata =

@@ -4,17 +4,20 @@
 
 #include "base/error.h"
 #include "base/unicode.h"
+#include "platform/code_page.h"
 #include "platform/files.h"
 
 namespace gpuwheel {
 namespace {
 
 std::string from_windows_1252(std::string_view bytes) {
-  constexpr std::u32string_view from_0x80 = U"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  std::string text;
-  for (const unsigned char byte : bytes)
-    append_utf8(text, byte >= 0x80 && byte < 0xa0 ? from_0x80[byte - 0x80] : char32_t{byte});
-  return text;
+  constexpr std::string_view unassigned = "\x81\x8d\x8f\x90\x9d";
+  std::string assigned(bytes);
+  std::ranges::replace_if(assigned, [&](char c) { return contains(unassigned, {&c, 1}); }, '?');
+  std::optional<std::string> text = from_code_page(assigned, 1252);
+  if (!text)
+    throw Error("cannot read Windows-1252", "this system's iconv lacks it", "install glibc's gconv modules");
+  return std::move(*text);
 }
 
 std::string to_utf8(std::string_view bytes) {

@@ -23,10 +23,10 @@ bool is_redirect(const HttpResponse& response) {
 Error bad_status(const std::string& url, int status) {
   const Error error(fmt::format("cannot download {}", without_secrets(url)),
                     fmt::format("the server answered {}", status));
-  return is_passing_status(status) ? error.with_id(std::string(network_failure)) : error;
+  return is_passing_status(status) ? as_transient(error) : error;
 }
 
-// Returns the last response, whatever its status; `sink` sees that one's body alone.
+// Returns the last response, whatever its status; `sink` gets only the body of that response.
 Page web_get(const std::string& url, HttpHeaders headers, const HttpSink& sink) {
   Page page{.url = url};
   for (int hops = 0; hops < 10; ++hops) {
@@ -74,20 +74,23 @@ void continue_download(const Download& request, const Path& part) {
   if (!file) file.emplace(part, File::Mode::create);
 }
 
-void download_with_retries(const Download& request, const Path& part) {
-  for (int attempt = 1;; ++attempt) {
-    // Without a hash, nothing would show that two parts came from different files.
-    if (request.sha256.empty()) remove_tree(part);
-    const std::uint64_t before = status_of(part).size;
-    try {
-      continue_download(request, part);
-      return;
-    } catch (const Error& error) {
-      if (!request.sha256.empty() && status_of(part).size > before + mib) attempt = 1;
-      if (error.id() != network_failure || attempt == most_tries) throw;
-    }
-    back_off(attempt);
+// False when the connection was cut after so much had come that the count of tries should start again.
+bool try_download(const Download& request, const Path& part) {
+  // Without a hash, nothing would show that two parts came from different files.
+  if (request.sha256.empty()) remove_tree(part);
+  const std::uint64_t before = status_of(part).size;
+  try {
+    continue_download(request, part);
+    return true;
+  } catch (const Error& error) {
+    const bool has_advanced = !request.sha256.empty() && status_of(part).size > before + mib;
+    if (error.id() != network_failure || !has_advanced) throw;
+    return false;
   }
+}
+
+void download_with_retries(const Download& request, const Path& part) {
+  while (!with_retries(most_tries, [&](int /*attempt*/) { return try_download(request, part); })) back_off(1);
 }
 
 }  // namespace
@@ -99,6 +102,10 @@ void back_off(int attempt) {
     check_interrupt();
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
+}
+
+Error as_transient(const Error& error) {
+  return error.with_id(std::string(network_failure));
 }
 
 bool is_passing_status(int status) {

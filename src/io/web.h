@@ -24,6 +24,8 @@ Page fetch_page(const std::string& url, const HttpHeaders& headers = {}, std::ui
 void back_off(int attempt);
 // Whether the same request may succeed later.
 bool is_passing_status(int status);
+// Marks an error as one that with_retries() tries again.
+Error as_transient(const Error& error);
 
 // Calls `attempt` with 1, 2, ... until it returns, with a longer wait after each `network_failure`.
 template <typename Attempt>

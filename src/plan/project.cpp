@@ -15,11 +15,11 @@
 namespace gpuwheel::plan {
 namespace {
 
-// `Name: x` of PKG-INFO, or `name = x` of setup.cfg.
-std::string field_of(const Path& file, std::string_view key, char sign) {
+// The `x` of a line `key = x` in setup.cfg.
+std::string setup_cfg_value(const Path& file, std::string_view key) {
   if (!is_file(file)) return {};
   for (const std::string& line : split_lines(read_text(file))) {
-    const std::size_t at = line.find(sign);
+    const std::size_t at = line.find('=');
     if (at != std::string::npos && lower(trim(line.substr(0, at))) == key)
       return std::string(trim(line.substr(at + 1)));
   }
@@ -72,14 +72,15 @@ Project read_project(const Path& folder) {
                   .is_python = source::is_python_project(folder),
                   .has_cmake = is_file(folder / "CMakeLists.txt"),
                   .requires_python = pyproject["project"]["requires-python"].text()};
-  fill_if_empty(project.name, field_of(folder / "PKG-INFO", "name", ':'));
-  project.sdist_version = field_of(folder / "PKG-INFO", "version", ':');
+  const wheel::Metadata pkg_info(is_file(folder / "PKG-INFO") ? read_text(folder / "PKG-INFO") : "");
+  fill_if_empty(project.name, pkg_info.value("Name"));
+  project.sdist_version = pkg_info.value("Version");
   project.dependencies = is_file(folder / "PKG-INFO")
-                             ? wheel::requirements_of(wheel::Metadata(read_text(folder / "PKG-INFO")))
+                             ? wheel::requirements_of(pkg_info)
                              : pyproject["project"]["dependencies"].strings();
   if (is_file(script)) scan_setup_script(read_text(script), project);
-  fill_if_empty(project.name, field_of(folder / "setup.cfg", "name", '='));
-  fill_if_empty(project.requires_python, field_of(folder / "setup.cfg", "python_requires", '='));
+  fill_if_empty(project.name, setup_cfg_value(folder / "setup.cfg", "name"));
+  fill_if_empty(project.requires_python, setup_cfg_value(folder / "setup.cfg", "python_requires"));
   if (project.has_cmake && project.name.empty()) read_cmake_project(folder / "CMakeLists.txt", project);
   project.has_gpu_code = [folder, answer = std::make_shared<std::optional<bool>>()] {
     if (!answer->has_value()) *answer = hints_at_gpu_code(folder, true);

@@ -1,4 +1,5 @@
-#include "base/unicode.h"
+#include <cstring>
+
 #include "platform/code_page.h"
 #include "platform/win32.h"
 
@@ -11,7 +12,16 @@ std::optional<std::string> from_code_page(std::string_view bytes, int code_page)
   const int count =
       MultiByteToWideChar(code_page, MB_ERR_INVALID_CHARS, bytes.data(), size, text.data(), size);
   if (count == 0) return std::nullopt;
-  return utf16_to_utf8({reinterpret_cast<const char*>(text.data()), count * sizeof(wchar_t)});
+  text.resize(count);
+  return win32::narrow(text);
+}
+
+std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
+  std::wstring text(bytes.size() / sizeof(wchar_t), L'\0');
+  if (!text.empty()) std::memcpy(text.data(), bytes.data(), text.size() * sizeof(wchar_t));
+  if (big_endian)
+    for (wchar_t& unit : text) unit = static_cast<wchar_t>(unit << 8 | unit >> 8);
+  return win32::narrow(text);
 }
 
 }  // namespace gpuwheel

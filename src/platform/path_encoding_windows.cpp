@@ -16,7 +16,7 @@ extern "C" std::size_t __wrap_mbrtowc(wchar_t* unit, const char* bytes, std::siz
   pending = 0;
   if (result == 0 && bytes != nullptr && size > 0) {
     std::string_view rest(bytes, size);
-    const char32_t code = gpuwheel::take_utf8(rest).value_or(0xfffd);
+    const char32_t code = gpuwheel::take_utf8(rest).value_or(gpuwheel::replacement_character);
     used = size - rest.size();
     result = static_cast<wchar_t>(code);
     // A surrogate pair takes two calls; the second uses up the last byte.

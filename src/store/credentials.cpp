@@ -40,7 +40,7 @@ Error role_refused(const WebIdentity& identity, const Reply& reply, const std::s
   if (!token.empty()) cause = replace_all(cause, token, "***");
   const std::string subject = fmt::format("cannot assume the role {}", printable(identity.role));
   if (is_passing_status(reply.status) || code == "IDPCommunicationError" || code == "Throttling")
-    return passing(Error(subject, printable(cause), "run the command again"));
+    return as_transient(Error(subject, printable(cause), "run the command again"));
   const std::string hint = code == "RegionDisabledException"
                                ? "activate STS in that region, or set AWS_REGION to another"
                                : trust_hint(token);

@@ -1,5 +1,5 @@
 // The keys to sign with, renewed before they expire. Safe from several threads.
-// STS is asked once per call: its passing errors are for the caller's with_retries().
+// STS is asked once per call: transient errors are for the caller's with_retries().
 #pragma once
 
 #include <mutex>

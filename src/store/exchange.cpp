@@ -26,8 +26,4 @@ void set_body(HttpRequest& request, std::string text) {
   };
 }
 
-Error passing(const Error& error) {
-  return error.with_id(std::string(network_failure));
-}
-
 }  // namespace gpuwheel::store

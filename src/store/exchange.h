@@ -1,4 +1,4 @@
-// What the S3, STS and GitHub clients share: a reply held in memory, and trying again.
+// What the S3, STS and GitHub clients share: a reply held in memory.
 #pragma once
 
 #include <string>
@@ -17,7 +17,5 @@ struct Reply : HttpResponse {
 Reply send_once(const HttpRequest& request, const ReadSink& sink = {});
 void set_body(HttpRequest& request, std::string text);
 
-// Marks an error as one that with_retries() tries again.
-Error passing(const Error& error);
 
 }  // namespace gpuwheel::store

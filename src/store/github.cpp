@@ -193,7 +193,7 @@ class ReleaseStore : public Store {
     body.attach(request, options.progress);
     const Reply reply = GitHubApi::send(request);
     if (reply.status == 422 && contains(reply.body, "already_exists"))
-      throw passing(Error(subject, "another upload holds that name"));
+      throw as_transient(Error(subject, "another upload holds that name"));
     api_.require_success(reply, fmt::format("upload `{}` to a release", key));
 
     const Asset made = read_asset(json_of(reply), release_, "");
@@ -206,7 +206,7 @@ class ReleaseStore : public Store {
     }
     if (made.object.size != content.size() || !includes({"", content.sha256()}, made.object.sha256)) {
       discard(made);
-      throw passing(Error(subject, "it was damaged on the way"));
+      throw as_transient(Error(subject, "it was damaged on the way"));
     }
     (*assets_)[key] = made;
   }

@@ -100,7 +100,7 @@ Reply GitHubApi::send(HttpRequest request, const ReadSink& sink) {
     else if (reply.status / 100 == 3 && !reply.header("location").empty() && hops++ < 5)
       follow_redirect(request, reply);
     else if (is_passing_status(reply.status))
-      throw passing(Error(fmt::format("cannot reach {}", without_secrets(request.url)), github_words(reply),
+      throw as_transient(Error(fmt::format("cannot reach {}", without_secrets(request.url)), github_words(reply),
                           "run the command again; what is already there is kept"));
     else
       return reply;

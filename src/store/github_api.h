@@ -18,7 +18,7 @@ class GitHubApi {
   bool has_token() const { return !token_.empty(); }
   // `path` is below the repository, as `/releases`.
   HttpRequest request(std::string method, std::string_view path) const;
-  // One try, which waits out rate limits. A status that may pass throws as passing().
+  // One try, which waits out rate limits. A transient status throws an error marked by as_transient().
   static Reply send(HttpRequest request, const ReadSink& sink = {});
   // With retries.
   Reply call(const HttpRequest& request, const ReadSink& sink = {}) const;

@@ -117,7 +117,7 @@ Error S3Client::explain(const S3Call& call, const Reply& reply, const Value& fau
     return Error(subject, cause, hint).with_id(std::string(access_denied));
   };
   if (is_passing_status(reply.status) || is_passing_code(code))
-    return passing(Error(subject, cause, "run the command again; what is already there is kept"));
+    return as_transient(Error(subject, cause, "run the command again; what is already there is kept"));
   if (code == "NoSuchBucket") return Error(subject, cause, "create the bucket, or correct its name");
   if (code == "RequestTimeTooSkewed") return Error(subject, cause, "set this machine's clock");
   if (code == "AccessControlListNotSupported")

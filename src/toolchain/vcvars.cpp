@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "base/unicode.h"
+#include "platform/code_page.h"
 #include "io/digest.h"
 #include "io/staged.h"
 #include "io/text_file.h"

@@ -24,7 +24,7 @@ std::optional<Finding> no_library_fits(const Contents& contents, Target& target)
                                  : std::string(to_string(target.os()));
   return Finding{
       "wheel-wrong-platform", Severity::error,
-      fmt::format("{} is for {}, and the wheel holds no shared library for it", target.torch_name(), wanted),
+      fmt::format("{} is for {}, and {} holds no shared library for it", target.torch_name(), wanted, contents.subject),
       "name a torch of the same system"};
 }
 

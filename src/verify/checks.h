@@ -13,6 +13,7 @@
 namespace gpuwheel::verify {
 
 struct Contents {
+  std::string_view subject = "the wheel";  // what messages call the file
   wheel::WheelName name;
   wheel::Label label;
   Version built_for_torch;  // by gpuwheel's record; empty without one

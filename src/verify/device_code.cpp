@@ -64,15 +64,15 @@ Finding shortfall_finding(const Demand& demand, const inspect::Shortfall& shortf
           "those kernels fail on that GPU, unless the package avoids them there"};
 }
 
-void check_extras(const Demand& demand, const inspect::Modules& modules, Findings& findings) {
+void check_extras(const Demand& demand, const Contents& contents, Findings& findings) {
   const Arch& gpu = demand.gpu;
   const auto holds = [&](const std::function<bool(const DeviceCode&)>& test) {
-    return any_unit(modules,
+    return any_unit(contents.modules,
                     [&](const inspect::Unit& unit) { return std::ranges::any_of(unit.codes, test); });
   };
   if (gpu.ptx && !holds([&](const DeviceCode& code) { return cover(code, gpu) == Cover::ptx; }))
     findings.push_back({demand.id(), Severity::error,
-                        fmt::format("{} was asked for, but the wheel has no PTX for it", gpu.to_string()),
+                        fmt::format("{} was asked for, but {} has no PTX for it", gpu.to_string(), contents.subject),
                         demand.hint()});
   if (gpu.suffix != '\0' && !holds([&](const DeviceCode& code) {
         return code.arch.suffix != '\0' && cover(code, gpu) == Cover::native;
@@ -83,13 +83,14 @@ void check_extras(const Demand& demand, const inspect::Modules& modules, Finding
          demand.hint()});
 }
 
-void check_demand(const Demand& demand, const inspect::Modules& modules, bool refuse_gaps,
+void check_demand(const Demand& demand, const Contents& contents, bool refuse_gaps,
                   Findings& findings) {
+  const inspect::Modules& modules = contents.modules;
   const inspect::Reach reach = inspect::reach_of(modules, demand.gpu);
   if (reach.best < (demand.machine_code ? Cover::native : Cover::ptx)) {
     findings.push_back(
         {demand.id(), Severity::error,
-         fmt::format("the wheel has no {} for {}, only {}", demand.machine_code ? "machine code" : "code",
+         fmt::format("{} has no {} for {}, only {}", contents.subject, demand.machine_code ? "machine code" : "code",
                      demand.name(), code_list(codes_of(modules))),
          demand.hint()});
     return;
@@ -108,7 +109,7 @@ void check_demand(const Demand& demand, const inspect::Modules& modules, bool re
                         fmt::format("the driver{} compiles it at the first use, which can take minutes",
                                     driver.empty() ? "" : fmt::format(", from {} on,", driver.to_string()))});
   }
-  if (demand.machine_code) check_extras(demand, modules, findings);
+  if (demand.machine_code) check_extras(demand, contents, findings);
 }
 
 // Whether the driver could give this image to one of the GPUs. It takes the newest cubin that runs, and
@@ -158,10 +159,10 @@ Finding no_device_code(const Contents& contents, Backend::Kind kind, Severity se
   const DeviceCodes codes = codes_of(contents.modules);
   if (!codes.empty())
     return {"no-device-code", severity,
-            fmt::format("the wheel holds no {} kernel that can run; it has {}", vendor, code_list(codes)),
+            fmt::format("{} holds no {} kernel that can run; it has {}", contents.subject, vendor, code_list(codes)),
             "a fatbin may have no kernels, or be relocatable or LTO code that was never linked with -dlink"};
   return {
-      "no-device-code", severity, fmt::format("the wheel holds no {} code", vendor),
+      "no-device-code", severity, fmt::format("{} holds no {} code", contents.subject, vendor),
       severity == Severity::error
           ? "the project left out its GPU sources: look in its build script for a switch such as FORCE_CUDA"
           : "that is right only for a package that runs on the CPU, or compiles at run time"};
@@ -200,7 +201,7 @@ Findings check_device_code(const Contents& contents, const Options& options) {
   }
   Findings findings;
   const bool refuse_gaps = refuses_gaps(contents, options);
-  for (const Demand& demand : demands) check_demand(demand, modules, refuse_gaps, findings);
+  for (const Demand& demand : demands) check_demand(demand, contents, refuse_gaps, findings);
   for (const inspect::Module& module : modules)
     if (module.is_loaded()) check_kernels(module, demands, refuse_gaps, findings);
   return findings;

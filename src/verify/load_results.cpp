@@ -1,32 +1,35 @@
 #include "verify/load_results.h"
 
-#include <algorithm>
+#include <map>
+
+#include "explain/explain.h"
 
 namespace gpuwheel::verify {
 namespace {
 
+// The hints of data/causes/ are for somebody who installed a wheel. These are for whoever builds it.
+const std::map<std::string, std::string>& hints_for_builders() {
+  static const std::map<std::string, std::string> hints{
+      {"libstdcxx-too-old",
+       "this Python loads an older libstdc++ than the compiler's: update it, or set CXX to an older "
+       "compiler"},
+      {"torch-abi-mismatch",
+       "it uses a part of torch that this torch lacks, or was linked with a file built for another torch"},
+      {"unresolved-symbol-at-link", "a source file or a library was left out of the build"},
+      {"dll-not-found", "bundle the library with `repair = true` in [build], or link it statically"}};
+  return hints;
+}
+
+// `error` is in the loader's words, which the rules of `explain` know.
 Finding load_failure(const std::string& binary, const std::string& error) {
+  // Cells are checked side by side, and Rules are for one thread.
+  const explain::Rules rules = explain::load_rules();
   Finding finding{"unknown", Severity::error,
                   fmt::format("{} does not load: {}", printable(binary), printable(error)), ""};
-  const auto mentions = [&](const Strings& parts) {
-    return std::ranges::any_of(parts, [&](const std::string& part) { return contains(error, part); });
-  };
-  if (mentions({"GLIBCXX_", "CXXABI_"})) {
-    finding.id = "libstdcxx-too-old";
-    finding.hint =
-        "this Python loads an older libstdc++ than the compiler's: update it, or set CXX to an older "
-        "compiler";
-  } else if (mentions({"undefined symbol: _ZN2at", "undefined symbol: _ZNK2at", "undefined symbol: _ZN3c10",
-                       "undefined symbol: _ZNK3c10", "undefined symbol: _ZN5torch", "WinError 127"})) {
-    finding.id = "torch-abi-mismatch";
-    finding.hint =
-        "it uses a part of torch that this torch lacks, or was linked with a file built for another torch";
-  } else if (mentions({"undefined symbol"})) {
-    finding.id = "unresolved-symbol-at-link";
-    finding.hint = "a source file or a library was left out of the build";
-  } else if (mentions({"cannot open shared object", "Could not find module", "DLL load failed"})) {
-    finding.id = "dll-not-found";
-    finding.hint = "bundle the library with `repair = true` in [build], or link it statically";
+  if (const std::optional<Finding> cause = explain::cause_of(rules, "ImportError: " + error)) {
+    const auto hint = hints_for_builders().find(cause->id);
+    finding.id = cause->id;
+    finding.hint = hint == hints_for_builders().end() ? cause->hint : hint->second;
   }
   return finding;
 }

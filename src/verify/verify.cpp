@@ -66,6 +66,7 @@ Report verify_library(const Path& archive, const Options& options) {
   std::optional<Target> target;
   if (!options.against.empty()) target.emplace(options.against);
   Contents contents;
+  contents.subject = is_archive_name(archive) ? "the archive" : "the file";
   try {
     if (is_file(archive)) {
       FileSource file(archive);
@@ -79,9 +80,6 @@ Report verify_library(const Path& archive, const Options& options) {
                 .device_code = to_strings(codes_of(contents.modules))};
   append(report.findings, check_loading(contents, options));
   if (target) append(report.findings, check_against(contents, *target));
-  for (Finding& finding : report.findings)
-    finding.message =
-        replace_all(finding.message, "the wheel", is_archive_name(archive) ? "the archive" : "the file");
   std::ranges::stable_sort(report.findings, {}, &Finding::severity);
   for (const inspect::Module& module : contents.modules) report.binaries.push_back(module.path);
   return report;

@@ -18,10 +18,13 @@ LIBRARIES = {
     "isal": ("libisal-dev", "libisal"),
     "json": ("nlohmann-json3-dev", "/usr/include/nlohmann"),
     "libarchive": ("libarchive-dev", "libarchive"),
+    "libxml2": ("libxml2-dev", "libxml2"),
     "lz4": ("liblz4-dev", "lz4"),
     "pcre2": ("libpcre2-dev", "pcre2"),
     "pugixml": ("libpugixml-dev", "pugixml"),
+    "re2": ("libre2-dev", "re2"),
     "tomlplusplus": ("libtomlplusplus-dev", "/usr/include/toml++"),
+    "utf8proc": ("libutf8proc-dev", "utf8proc"),
     "xz": ("liblzma-dev", "xz-utils"),
     "zlib": ("zlib1g-dev", "zlib"),
     "zstd": ("libzstd-dev", "libzstd"),
@@ -62,7 +65,18 @@ def library_source_options(spell: Callable[[Path], str] = str) -> list[str]:
     ]
 
 
+def _re2_with_tables(folder: Path) -> None:
+    """Debian's source of RE2 lacks three generated files, which the upstream release has."""
+    install.debian("perl", "python3-six", "unicode-data")
+    shutil.copytree(install.debian_source("re2"), folder)
+    for table in ("unicode_casefold", "unicode_groups"):
+        (folder / f"re2/{table}.cc").write_text(output("/usr/bin/python3", folder / f"re2/make_{table}.py"))
+    (folder / "re2/perl_groups.cc").write_text(output("perl", folder / "re2/make_perl_groups.pl"))
+
+
 def _source_tree(name: str, source: str) -> Path:
+    if name == "re2":
+        return install.once("tables-re2", source, "RE2 with its generated tables", _re2_with_tables)
     if not source.startswith("/"):
         return install.debian_source(source)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tools.dev import install
 from tools.dev.shell import output, run
 
-# Debian has no static fmt or ISA-L, and its static curl and libarchive need a dozen more libraries.
+# Debian has no static fmt or ISA-L, and its static curl, libarchive and libxml2 need a dozen more libraries.
 # For each source package: the target to build, and its options.
 RECIPES = {
     "curl": (
@@ -23,10 +23,16 @@ RECIPES = {
         "ENABLE_LIBXML2=OFF ENABLE_EXPAT=OFF ENABLE_PCREPOSIX=OFF ENABLE_ACL=OFF ENABLE_XATTR=OFF "
         "ENABLE_TAR=OFF ENABLE_CPIO=OFF ENABLE_CAT=OFF ENABLE_TEST=OFF ENABLE_WERROR=OFF",
     ),
+    "libxml2": (
+        "LibXml2",
+        "BUILD_SHARED_LIBS=OFF LIBXML2_WITH_FTP=OFF LIBXML2_WITH_HTTP=OFF LIBXML2_WITH_LZMA=OFF "
+        "LIBXML2_WITH_MODULES=OFF LIBXML2_WITH_PROGRAMS=OFF LIBXML2_WITH_PYTHON=OFF LIBXML2_WITH_TESTS=OFF "
+        "LIBXML2_WITH_ZLIB=OFF",
+    ),
     "libisal": ("lib", "have_threads=n"),
     "fmtlib": ("fmt", "FMT_TEST=OFF FMT_DOC=OFF"),
 }
-FROM_DEBIAN = ("pugixml", "pcre2-8", "lz4", "zstd", "lzma", "z", "ssl", "crypto")
+FROM_DEBIAN = ("pugixml", "pcre2-8", "re2", "utf8proc", "lz4", "zstd", "lzma", "z", "ssl", "crypto")
 # libarchive's salt for encrypted zips is all that would ask for glibc 2.36.
 OLDER_GLIBC = """#include <stdlib.h>
 #include <unistd.h>

@@ -50,7 +50,8 @@ def _flags(program: Path, file: Path) -> tuple[str, ...]:
     flags = ("-std=c++20", *(_windows_flags() if file.stem.endswith("_windows") else ()))
     headers = (*COMMON_HEADERS, *(["gtest/gtest.h"] if file.is_relative_to(ROOT / "tests/unit") else []))
     precompiled = ("-include-pch", str(_precompiled(program, flags, headers)))
-    return (*flags, *precompiled, '-DGPUWHEEL_VERSION="0"', *(f"-I{root}" for root in INCLUDE_ROOTS))
+    includes = ("-isystem/usr/include/libxml2", *(f"-I{root}" for root in INCLUDE_ROOTS))
+    return (*flags, *precompiled, '-DGPUWHEEL_VERSION="0"', *includes)
 
 
 @cache

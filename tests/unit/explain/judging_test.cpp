@@ -102,7 +102,7 @@ CMake Error at cmake/public/LoadHIP.cmake:36 (find_package):
 }
 
 TEST(CauseRules, ThatCannotWorkAreRefused) {
-  for (const char* line : {"patterns = ['(open']", R"(patterns = ['\d+'])", "strength = 'sure'"}) {
+  for (const char* line : {"patterns = ['(open']", "strength = 'sure'"}) {
     const Value topic = parse_toml(fmt::format("[mine]\nmeaning = 'm'\nfix = 'f'\n{}", line), "test");
     EXPECT_THROW(compile_rules(Value::table(), Value::table({{"other", topic}})), Error) << line;
   }

@@ -3,54 +3,79 @@
 #include <random>
 
 #include "base/error.h"
-#include "explain/literals.h"
 #include "explain/logs.h"
 #include "explain/prefilter.h"
 #include "explain/statements.h"
+#include "io/knowledge.h"
 
 namespace gpuwheel::explain {
 namespace {
 
-TEST(RequiredLiterals, AreWhatEveryMatchHolds) {
-  using Clauses = std::vector<Strings>;
-  EXPECT_EQ(required_literals(R"(error C1128\b)"), Clauses{{"errorc1128"}});
-  EXPECT_EQ(required_literals("No (CUDA|HIP) GPU"), Clauses{Strings({"nohipgpu", "nocudagpu"})});
-  EXPECT_EQ(required_literals("(a long optional part )?short"), Clauses{{"short"}});
-  EXPECT_EQ(required_literals(R"(x\d+ colou?r:(?!never this))"),
-            (Clauses{Strings({"color:", "colour:"}), {"x"}}));
-  EXPECT_EQ(required_literals(R"(words|\d+)"), Clauses{});
-  EXPECT_EQ(required_literals(R"(\x41BC)"), Clauses{});
+TEST(Prefilter, RulesOutPatternsWhoseFixedTextIsAbsent) {
+  const Prefilter prefilter(
+      {R"(error C1128\b)", "No (CUDA|HIP) GPU(?! here)", "命令行太长", R"((?<n>\w+) twice \k<n>)"});
+  using Found = std::vector<int>;
+  EXPECT_EQ(prefilter.candidates("a.cpp: ERROR\t c1128: no hipGPU"), (Found{0, 1}));
+  EXPECT_EQ(prefilter.candidates("命令行太长。"), Found{2});
+  EXPECT_EQ(prefilter.candidates("a twice a"), Found{3});
+  EXPECT_EQ(prefilter.candidates("error C2065: no AMD GPU"), Found{});
 }
 
-TEST(RequiredLiterals, OfEveryBuiltInRuleSuitTheFastSearch) {
-  for (const Rule& rule : built_in_rules().rules)
-    EXPECT_TRUE(rule.literals.empty() || rule.literals[0][0].size() >= LiteralSet::shortest)
-        << rule.pattern.source();
+TEST(Prefilter, TriesOnEveryLineWhatItCannotRuleOut) {
+  EXPECT_EQ(Prefilter({R"(^\d+$)", R"((?x) only \h PCRE2)"}).candidates("anything"), (std::vector{0, 1}));
 }
 
-TEST(RequiredLiterals, NeverHideAMatchOfARandomPattern) {
+TEST(Prefilter, LeavesFewBuiltInRulesForAnOrdinaryLine) {
+  EXPECT_LE(built_in_rules().prefilter.candidates("copying attn/ops.py -> build/lib/attn").size(), 3U);
+}
+
+TEST(Rules, APatternNeedsNoFixedText) {
+  const Value causes = parse_toml(R"([other.codes]
+meaning = "A code."
+fix = "Look it up."
+patterns = ['^\d{3}-\d{3}$'])",
+                                  "test");
+  EXPECT_EQ(cause_of(compile_rules(load_data("explain"), causes), "start\n123-456\n").value().id, "codes");
+}
+
+TEST(LogLines, AMessageInAnotherScriptIsFoundAfterAnyAmountOfThatScript) {
+  std::string log;
+  while (log.size() < 1'200'000)
+    log += "正在生成代码，该文件包含不能在当前代码页中表示的字符，请稍候，正在生成代码。\n\n";
+  EXPECT_EQ(verdict_on(log + "命令行太长。\n").substr(0, 21), "command-line-too-long");
+}
+
+TEST(Prefilter, NeverHidesAMatchOfARandomPattern) {
   std::mt19937 random(7);
   const auto any_of = [&](const Strings& choices) { return choices[random() % choices.size()]; };
-  const Strings items{"a",      "b",           "ab",   "1",    "-",    "(a|b1)",
-                      "(ab|)",  "(?<n>b a)",   "[a-]", ".",    "\\d",  "\\.",
-                      "(?!a)b", "(a(b|1)?|-)", "abab", "[1:]", "b:b1", "(abab.|b:b1)"};
+  const Strings items{"a",         "b",
+                      "ab",        "1",
+                      "-",         "(a|b1)",
+                      "(ab|)",     "(?<n>b a)",
+                      "[a-]",      ".",
+                      "\\d",       "\\.",
+                      "(?!a)b",    "(a(b|1)?|-)",
+                      "abab",      "[1:]",
+                      "b:b1",      "(abab.|b:b1)",
+                      "(?<=ab)1b", "(?=aba)",
+                      "(?<!b:b)",  "\\s",
+                      "[ a]",      "[(?!]",
+                      "\\(",       "(?-i:aB)",
+                      "(?>ab|a)",  "(?:(?<m>a|b)1\\k<m>)"};
   int matches = 0;
   for (int round = 0; round < 1500; ++round) {
     std::string source;
     for (auto n = 1 + random() % 4; n > 0; --n)
-      source += any_of(items) + any_of({"", "", "", " ", "?", "*", "+", "{0,2}", "{2}", "+?", "|b"});
+      source += any_of(items) + any_of({"", "", "", " ", "?", "*", "+", "{0,2}", "{2}", "+?", "++", "|b"});
     const Pattern pattern(source, "test");
-    const std::vector<Strings> literals = required_literals(source);
-    if (literals.empty()) continue;
-    Prefilter prefilter;
-    prefilter.add(literals);
+    const Prefilter prefilter({source});
     for (int sample = 0; sample < 40; ++sample) {
       std::string text;
       for (auto n = random() % 8; n > 0; --n)
-        text += any_of({"a", "B", "b", "1", " ", "-", ".", ":", "aBab", "b:b 1"});
+        text += any_of({"a", "B", "b", "1", " ", "-", ".", ":", "aBab", "b:b 1", "(", "\t"});
       if (!pattern.find(text)) continue;
       ++matches;
-      ASSERT_EQ(prefilter.candidates(text, {0}).size(), 1) << source << " on " << text;
+      ASSERT_EQ(prefilter.candidates(text).size(), 1) << source << " on " << text;
     }
   }
   EXPECT_GT(matches, 1000);
@@ -72,7 +97,7 @@ TEST(LogLines, AMessageIsFoundAtAnyOffsetOfAHugeLine) {
         << offset;
 }
 
-TEST(LogLines, ARuleThatWasSpentCountsAgainAfterASuccess) {
+TEST(LogLines, ARuleThatHasMatchedCountsAgainAfterASuccess) {
   std::string log = "a.cpp:1:1: error: a probe\nNo space left on device\n";
   for (int line = 0; line < 30'000; ++line)
     log += "copying attn/functional.py -> build/lib/attn/functional.py\n\n";

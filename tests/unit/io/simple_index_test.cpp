@@ -24,6 +24,31 @@ TEST(SimpleIndex, ReadsLinksHoweverTheyAreWritten) {
   EXPECT_TRUE(files[1].yanked);
 }
 
+Strings links_on(std::string_view page) {
+  Strings urls;
+  for (const IndexFile& file : parse_index_page(page, "https://me:pw@host/simple/a/"))
+    urls.push_back(file.url);
+  return urls;
+}
+
+TEST(SimpleIndex, FollowsNoLinkInACommentAScriptOrAnAttribute) {
+  EXPECT_EQ(links_on(R"(<!-- <a href="old.whl"> --><script>s = '<a href="code.whl">';</script>
+                        <img alt='<a href="alt.whl">'><a href="/a.whl"></html><a href="/b.whl">)"),
+            (Strings{"https://me:pw@host/a.whl", "https://me:pw@host/b.whl"}));
+}
+
+TEST(SimpleIndex, TheFirstBaseHoldsForAllLinksAndGetsNoPassword) {
+  EXPECT_EQ(links_on("<a href=a.whl></a><base href='//cdn/files/'><base href='/other/'><a href=b.whl>"),
+            (Strings{"https://cdn/files/a.whl", "https://cdn/files/b.whl"}));
+}
+
+TEST(SimpleIndex, ReplacesEntitiesAndKeepsOtherText) {
+  EXPECT_EQ(
+      links_on(
+          "<meta charset=latin1><a href=' /caf&eacute;/轮 子/a&#45;1&#x02B;cu.whl?a=1&amp;b=2&copy=3\n'>"),
+      Strings{"https://me:pw@host/café/轮%20子/a-1+cu.whl?a=1&b=2&copy=3"});
+}
+
 // This does not end in time unless the work is linear in the size.
 TEST(SimpleIndex, ReadsAPageOfAMillionTags) {
   std::string page;
