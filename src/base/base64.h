@@ -6,7 +6,7 @@
 namespace gpuwheel {
 
 std::string to_base64(std::string_view bytes);
-// It ends at the first character that is no digit.
+// Decoding ends at the first character that is not in the alphabet.
 std::string decode_base64url(std::string_view text);
 
 }  // namespace gpuwheel

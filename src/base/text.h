@@ -1,4 +1,14 @@
-// Text helpers. Every std::string in gpuwheel is UTF-8, and so is Path::string().
+// base/ holds what every other folder uses, and does no I/O. This file has the helpers for text.
+//
+//   error.h, finding.h  the one error type, and what a check has to say
+//   value.h             a JSON or TOML document
+//   bytes.h             the checked reader of binary data
+//   url.h, unicode.h    URLs and UTF-8; secrets.h masks the passwords in a text
+//
+// Invariants:
+// - Every std::string in gpuwheel is UTF-8, and so is Path::string().
+// - Nothing here depends on the locale: letters, digits and case are those of ASCII.
+// - Text from a stranger's file goes through printable() before it reaches a terminal.
 #pragma once
 
 #include <fmt/format.h>

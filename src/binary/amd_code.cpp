@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 #include "base/value.h"
 #include "binary/containers.h"
+#include "binary/elf_format.h"
 
 namespace gpuwheel::binary {
 namespace {
@@ -25,20 +26,28 @@ const std::map<std::uint32_t, std::string_view>& amd_processors() {
   return table;
 }
 
-// Two bits: not supported, either setting, off, on.
+// The feature's part of a target id, such as `:xnack-`, from the low two of `bits`.
 std::string amd_feature(std::string_view name, std::uint32_t bits) {
-  return (bits & 2) == 0 ? "" : fmt::format(":{}{}", name, (bits & 1) == 0 ? '-' : '+');
+  enum Setting : std::uint32_t { unsupported, either, off, on };
+  const std::uint32_t setting = bits & 0b11;
+  return setting == unsupported || setting == either ? ""
+                                                     : fmt::format(":{}{}", name, setting == off ? '-' : '+');
 }
 
 }  // namespace
 
 std::optional<Arch> code_object_target(const Bytes& header) {
-  const std::uint32_t flags = header.u32(48);
-  const auto processor = amd_processors().find(flags & 0xFF);
+  constexpr std::uint32_t processor_mask = 0xFF;
+  constexpr int xnack_shift = 8;
+  constexpr int sramecc_shift = 10;
+  constexpr std::uint8_t abi_of_version_4 = 2;
+  const std::uint32_t flags = header.u32(elf_header::flags_at);
+  const auto processor = amd_processors().find(flags & processor_mask);
   if (processor == amd_processors().end()) return std::nullopt;
   Arch arch{.gfx = fmt::format("gfx{}", processor->second)};
-  // Before version 4, which has the ABI number 2, a feature could not be left open.
-  if (header.u8(8) >= 2) arch.gfx += amd_feature("sramecc", flags >> 10) + amd_feature("xnack", flags >> 8);
+  // Before version 4 of the code object, a feature could not be left open.
+  if (header.u8(elf_header::abi_version_at) >= abi_of_version_4)
+    arch.gfx += amd_feature("sramecc", flags >> sramecc_shift) + amd_feature("xnack", flags >> xnack_shift);
   return arch;
 }
 
@@ -46,8 +55,10 @@ std::optional<Arch> code_object_target(const Bytes& header) {
 Container read_kernel_pack(ByteSource& source) {
   constexpr std::uint64_t table_offset_at = 8;
   constexpr std::uint64_t most_table_bytes = 16 * mib;
-  const std::uint64_t table = Bytes(source.read(table_offset_at, sizeof(std::uint64_t), "kernel pack")).u64(0);
-  const std::optional<Strings> targets = msgpack_strings(source.read_up_to(table, most_table_bytes), "gfx_arches");
+  const std::uint64_t table =
+      Bytes(source.read(table_offset_at, sizeof(std::uint64_t), "kernel pack")).u64(0);
+  const std::optional<Strings> targets =
+      msgpack_strings(source.read_up_to(table, most_table_bytes), "gfx_arches");
   Container container{.state = Container::State::broken};
   if (!targets || targets->size() > most_images_in_container) return container;
   for (const std::string& target : *targets) {

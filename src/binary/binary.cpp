@@ -7,27 +7,35 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "binary/containers.h"
+#include "binary/pe_format.h"
 
 namespace gpuwheel::binary {
 namespace {
 
 constexpr std::string_view ar_magic = "!<arch>\n";
+constexpr std::uint64_t most_device_sections = 1000;
 
 bool looks_like_pe(ByteSource& source, const Bytes& start) {
-  return start.view().starts_with("MZ") && start.has(0x3C, 4) &&
-         source.read_up_to(start.u32(0x3C), 4) == std::string_view("PE\0\0", 4);
+  return start.view().starts_with("MZ") && start.has(pe_start::signature_offset_at, sizeof(std::uint32_t)) &&
+         source.read_up_to(start.u32(pe_start::signature_offset_at), pe_start::signature.size()) ==
+             pe_start::signature;
 }
 
 bool looks_like_coff(const Bytes& start) {
-  if (!start.has(0, 20)) return false;
+  if (!start.has(0, coff_header::size)) return false;
   // Import stubs and /GL objects begin as /bigobj does, with another class id.
-  if (start.u32(0) == 0xFFFF0000) return start.u16(4) >= 2 && start.u32(12) == 0xD1BAA1C7;
-  return (start.u16(0) == 0x8664 || start.u16(0) == 0xAA64 || start.u16(0) == 0x14C) && start.u16(16) == 0;
+  if (start.u32(0) == bigobj_header::signature)
+    return start.u16(bigobj_header::version_at) >= 2 &&
+           start.u32(bigobj_header::class_id_at) == bigobj_header::class_id_start;
+  const std::uint16_t machine = start.u16(coff_header::machine_at);
+  return (machine == coff_header::machine_x64 || machine == coff_header::machine_arm64 ||
+          machine == coff_header::machine_x86) &&
+         start.u16(coff_header::optional_size_at) == 0;
 }
 
 // A linked PE file cuts the names of its sections to eight characters.
 bool is_section(const Section& section, std::string_view name) {
-  return section.name == name || section.name == name.substr(0, 8);
+  return section.name == name || section.name == name.substr(0, coff_section::name_size);
 }
 
 // Marks relocatable and unlisted code, and refuses damage in a section that is meant for device code.
@@ -38,7 +46,8 @@ void apply_sections(DeviceScan& scan, Binary& binary) {
       binary.unlisted_device_code = true;
     const bool relocatable = is_section(section, "__nv_relfatbin");
     if (!relocatable && !is_section(section, ".nv_fatbin") && !is_section(section, ".hip_fatbin")) continue;
-    if (++device_sections > 1000) throw Error::usage("it has more than 1000 sections of device code");
+    if (++device_sections > most_device_sections)
+      throw Error::usage(fmt::format("it has more than {} sections of device code", most_device_sections));
     const auto inside = [&](std::uint64_t offset) { return offset - section.offset < section.size; };
     if (std::ranges::any_of(scan.broken, inside))
       throw Error::usage(
@@ -67,10 +76,12 @@ void add_object(Binary& library, Binary object) {
 
 Binary read_static_library(ByteSource& source, Depth depth) {
   constexpr std::uint64_t header_size = 60;
+  constexpr std::size_t size_at = 48;
+  constexpr std::size_t size_digits = 10;
   Binary library{.format = Format::ar, .linkage = {.role = Linkage::Role::object}};
   for (std::uint64_t at = ar_magic.size(); at < source.size(); at += at % 2) {
     const std::string header = source.read(at, header_size, "static library");
-    const auto size = parse_integer(trim(header.substr(48, 10)));
+    const auto size = parse_integer(trim(header.substr(size_at, size_digits)));
     if (!size || *size < 0 || !header.ends_with("`\n")) throw Error::usage("the static library is damaged");
     SliceSource member(source, at + header_size, static_cast<std::uint64_t>(*size), "static library");
     at += header_size + member.size();

@@ -1,4 +1,14 @@
-// Reads a binary of either system, on either system.
+// binary/ reads the binaries of either system, on either system, with no toolkit installed.
+//
+//   linkage.h      imports and exports, from ELF (elf_format.h) and from PE and COFF (pe_format.h)
+//   device_code.h  the fatbins, cubins and HIP bundles in a file; containers.h has their readers
+//   cubin.h        which kernels each architecture of a fatbin lacks
+//   demangle.h     C++ names for messages
+//
+// Invariants:
+// - Any input is safe. Every read goes through Bytes or a ByteSource, and damage throws a usage error.
+// - No count or size in a file is trusted: each has a limit, so a small file cannot cost much time or memory.
+// - A file is streamed, and never held in memory as a whole.
 #pragma once
 
 #include <optional>

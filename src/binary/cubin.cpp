@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "binary/containers.h"
 #include "binary/elf_file.h"
 
 namespace gpuwheel::binary {
@@ -14,13 +15,21 @@ constexpr std::size_t longest_kept_name = 2000;
 constexpr std::uint64_t largest_comparison = 64 * mib;
 
 constexpr std::uint64_t kernel_start_size = 64;
+constexpr int volta_sm = 70;
+
+// Roughly the memory of one entry in a std::set, without the text of a name.
+constexpr std::uint64_t name_entry_bytes = 80;
+constexpr std::uint64_t pointer_entry_bytes = 48;
 
 enum class Instruction { idle, exit, trap, other };
 
 // Maxwell and Pascal have a scheduling word before every three instructions of 8 bytes.
 Instruction maxwell_instruction(const Bytes& code, std::uint64_t at) {
-  if (at % 32 == 0 || code.u64(at) == 0x50B0000000070F00) return Instruction::idle;
-  return code.u64(at) == 0xE30000000007000F ? Instruction::exit : Instruction::other;
+  constexpr std::uint64_t group_size = 32;
+  constexpr std::uint64_t nop = 0x50B0000000070F00;
+  constexpr std::uint64_t exit = 0xE30000000007000F;
+  if (at % group_size == 0 || code.u64(at) == nop) return Instruction::idle;
+  return code.u64(at) == exit ? Instruction::exit : Instruction::other;
 }
 
 // From Volta on, the low 12 of 128 bits are the operation, and the next 4 its condition: 7 always, 15 never.
@@ -28,8 +37,10 @@ Instruction volta_instruction(const Bytes& code, std::uint64_t at) {
   constexpr std::uint16_t nop = 0x7918;
   constexpr std::uint16_t exit = 0x794D;
   constexpr std::uint16_t trap = 0x795C;
+  constexpr int condition_shift = 12;
+  constexpr int never = 15;
   const std::uint16_t word = code.u16(at);
-  if (word == nop || word >> 12 == 15) return Instruction::idle;
+  if (word == nop || word >> condition_shift == never) return Instruction::idle;
   if (word == trap) return Instruction::trap;
   return word == exit ? Instruction::exit : Instruction::other;
 }
@@ -37,10 +48,11 @@ Instruction volta_instruction(const Bytes& code, std::uint64_t at) {
 // An empty kernel sets the stack pointer and exits, and is padded to the size of a small real one.
 // Returns the instruction that ends such a kernel, and `other` for a kernel that does some work.
 Instruction immediate_end(const Bytes& code, int sm) {
-  const std::uint64_t width = sm < 70 ? 8 : 16;
+  const std::uint64_t width = sm < volta_sm ? 8 : 16;
   int others = 0;
   for (std::uint64_t at = 0; code.has(at, width) && others < 2; at += width) {
-    const Instruction instruction = sm < 70 ? maxwell_instruction(code, at) : volta_instruction(code, at);
+    const Instruction instruction =
+        sm < volta_sm ? maxwell_instruction(code, at) : volta_instruction(code, at);
     if (instruction == Instruction::exit || instruction == Instruction::trap) return instruction;
     if (instruction == Instruction::other) ++others;
   }
@@ -92,10 +104,10 @@ Kernels read_ptx_kernels(std::string_view ptx) {
   return kernels;
 }
 
-// Up to ABI version 7 the header has it as 124 for 12.4. Later, a note quotes `ptxas --version`.
+// Up to ABI version 7 the header has the version, as 124 for 12.4. Later, a note quotes `ptxas --version`.
 Version toolkit_of_cubin(std::string_view cubin) {
-  if (const Bytes header(cubin); header.u8(8) < 8) {
-    const int number = header.u8(20);
+  if (const Bytes header(cubin); header.u8(elf_header::abi_version_at) < new_cubin_abi) {
+    const int number = header.u8(elf_header::version_at);
     return number < 90 ? Version{} : Version{number / 10, number % 10};
   }
   MemorySource source(cubin);
@@ -117,12 +129,13 @@ void KernelComparison::add(const DeviceCode& code, const std::optional<Kernels>&
   std::set<const std::string*>& working_here = working_on_[code];
   for (const Kernel& kernel : *kernels) {
     any_kernel_ = true;
-    if (kernel.traps && trapping_on_[code].insert(kernel.name).second) held_bytes_ += 80 + kernel.name.size();
-    // CUB has one that is empty by design, which Kepler's code or a debug build does not show.
+    if (kernel.traps && trapping_on_[code].insert(kernel.name).second)
+      held_bytes_ += name_entry_bytes + kernel.name.size();
+    // CUB has a kernel that is empty by design, which Kepler's code or a debug build does not show.
     if (kernel.empty || contains(kernel.name, "11EmptyKernel")) continue;
     const auto [name, added] = working_.insert(kernel.name);
     working_here.insert(&*name);
-    held_bytes_ += 48 + (added ? 80 + kernel.name.size() : 0);
+    held_bytes_ += pointer_entry_bytes + (added ? name_entry_bytes + kernel.name.size() : 0);
   }
 }
 

@@ -23,7 +23,7 @@ using Kernels = std::vector<Kernel>;
 // Throws a usage error.
 Kernels read_kernels(std::string_view cubin, int sm);
 Kernels read_ptx_kernels(std::string_view ptx);
-// Of a cubin that read_kernels() has accepted. Empty when it does not say.
+// The CUDA that made a cubin, which read_kernels() must have accepted. Empty when the cubin does not say.
 Version toolkit_of_cubin(std::string_view cubin);
 
 class KernelComparison {
@@ -34,7 +34,7 @@ class KernelComparison {
   void conclude(Fatbin& fatbin) const;
 
  private:
-  std::set<std::string> working_;  // have a body for some architecture
+  std::set<std::string> working_;  // the kernels that have a body for some architecture
   std::map<DeviceCode, std::set<const std::string*>> working_on_;
   std::map<DeviceCode, std::set<std::string>> trapping_on_;
   std::uint64_t held_bytes_ = 0;

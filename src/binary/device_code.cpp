@@ -21,12 +21,12 @@ struct Magic {
 constexpr std::array<Magic, 4> magics = {
     {{fatbin_magic, 1}, {bundle_magic, 6}, {packed_bundle_magic, 3}, {elf_magic, 0}}};
 
-// Finds magic numbers in rising order, and looks at each byte once for each of them.
+// Finds magic numbers in rising order, and looks at each byte once for each kind of magic number.
 class MagicFinder {
  public:
   explicit MagicFinder(ByteSource& source) : source_(source) {}
 
-  // The first at or after `from`, with its index in `magics`.
+  // The first magic number at or after `from`, with its index in `magics`.
   std::optional<std::pair<std::uint64_t, std::size_t>> next(std::uint64_t from) {
     while (from < source_.size()) {
       if (from >= window_end_) search_window(from);
@@ -59,7 +59,7 @@ class MagicFinder {
   ByteSource& source_;
   std::string window_;
   std::uint64_t window_end_ = 0;
-  std::vector<std::pair<std::uint64_t, std::size_t>> hits_;  // the first is last
+  std::vector<std::pair<std::uint64_t, std::size_t>> hits_;  // in falling order of their offsets
 };
 
 Container read_container(ByteSource& source, std::uint64_t offset, std::string_view magic,

@@ -24,7 +24,7 @@ struct KernelGap {
   DeviceCode code;
   std::uint64_t count = 0;
   Strings names;        // the first few
-  bool silent = false;  // one of them neither traps nor is named for an architecture
+  bool silent = false;  // some missing kernel neither traps nor is named for an architecture
 };
 
 // One unit from which the driver picks an image: a fatbin, a HIP bundle, or an image on its own.
@@ -47,7 +47,8 @@ struct Fatbin {
 
 struct DeviceScan {
   std::vector<Fatbin> fatbins;
-  // Where a container began and did not go on as one. That is chance, except in a section for device code.
+  // The offsets of magic numbers that no whole container follows. Outside a section for device code, that is
+  // chance and not damage.
   std::vector<std::uint64_t> broken;
 };
 

@@ -9,24 +9,30 @@ namespace gpuwheel::binary {
 namespace {
 
 std::string elf_machine(std::uint16_t number) {
-  static const std::map<std::uint16_t, std::string> names = {
-      {3, "i686"},      {21, "ppc64le"}, {40, "armv7l"},  {62, "x86_64"},
-      {183, "aarch64"}, {190, "cuda"},   {224, "amdgpu"}, {243, "riscv64"}};
+  static const std::map<std::uint16_t, std::string> names = {{3, "i686"},
+                                                             {21, "ppc64le"},
+                                                             {40, "armv7l"},
+                                                             {62, "x86_64"},
+                                                             {183, "aarch64"},
+                                                             {elf_header::machine_cuda, "cuda"},
+                                                             {elf_header::machine_amdgpu, "amdgpu"},
+                                                             {243, "riscv64"}};
   return names.contains(number) ? names.at(number) : "other";
 }
 
 void read_elf_dynamic(ElfFile& elf, Linkage& linkage) {
-  enum Tag : std::uint64_t { end = 0, needed = 1, soname = 14, rpath = 15, runpath = 29, flags = 0x6FFFFFFB };
-  constexpr std::uint64_t pie_flag = 0x8000000;
   const std::string table = elf.contents(ElfSection::dynamic);
   const Bytes bytes(table);
-  for (std::uint64_t at = 0; bytes.has(at, 16) && bytes.u64(at) != end; at += 16) {
+  for (std::uint64_t at = 0; bytes.has(at, elf_dynamic::size) && bytes.u64(at) != elf_dynamic::end;
+       at += elf_dynamic::size) {
     const std::uint64_t tag = bytes.u64(at);
-    const auto text = [&] { return elf.linked_string(ElfSection::dynamic, bytes.u64(at + 8)); };
-    if (tag == needed) linkage.needed.emplace_back(text());
-    if (tag == soname) linkage.soname = text();
-    if (tag == flags && (bytes.u64(at + 8) & pie_flag) != 0) linkage.role = Linkage::Role::program;
-    if (tag == rpath || tag == runpath)
+    const std::uint64_t value = bytes.u64(at + elf_dynamic::value_at);
+    const auto text = [&] { return elf.linked_string(ElfSection::dynamic, value); };
+    if (tag == elf_dynamic::needed) linkage.needed.emplace_back(text());
+    if (tag == elf_dynamic::soname) linkage.soname = text();
+    if (tag == elf_dynamic::flags_1 && (value & elf_dynamic::pie_flag) != 0)
+      linkage.role = Linkage::Role::program;
+    if (tag == elf_dynamic::rpath || tag == elf_dynamic::runpath)
       for (std::string& path : split(text().substr(0, 64 * kib), ":"))
         linkage.run_paths.push_back(std::move(path));
   }
@@ -47,9 +53,10 @@ void walk_elf_list(const Bytes& table, std::uint64_t at, std::uint64_t next,
 std::map<std::uint16_t, VersionNeed> read_elf_versions(ElfFile& elf, Linkage& linkage) {
   const std::string definitions = elf.contents(ElfSection::version_definitions);
   const Bytes defined(definitions, "ELF version table");
-  walk_elf_list(defined, 0, 16, [&](std::uint64_t at) {
+  walk_elf_list(defined, 0, elf_version::definition_next_at, [&](std::uint64_t at) {
     linkage.versions.emplace_back(
-        elf.linked_string(ElfSection::version_definitions, defined.u32(at + defined.u32(at + 12))));
+        elf.linked_string(ElfSection::version_definitions,
+                          defined.u32(at + defined.u32(at + elf_version::definition_names_at))));
   });
 
   std::map<std::uint16_t, VersionNeed> numbered;
@@ -58,11 +65,13 @@ std::map<std::uint16_t, VersionNeed> read_elf_versions(ElfFile& elf, Linkage& li
   const auto text = [&](std::uint64_t at) {
     return std::string(elf.linked_string(ElfSection::version_needs, needs.u32(at)));
   };
-  walk_elf_list(needs, 0, 12, [&](std::uint64_t file) {
-    walk_elf_list(needs, file + needs.u32(file + 8), 12, [&](std::uint64_t at) {
-      linkage.version_needs.push_back({text(file + 4), text(at + 8)});
-      numbered[needs.u16(at + 6)] = linkage.version_needs.back();
-    });
+  walk_elf_list(needs, 0, elf_version::file_next_at, [&](std::uint64_t file) {
+    walk_elf_list(needs, file + needs.u32(file + elf_version::file_needs_at), elf_version::need_next_at,
+                  [&](std::uint64_t at) {
+                    linkage.version_needs.push_back(
+                        {text(file + elf_version::file_name_at), text(at + elf_version::need_name_at)});
+                    numbered[needs.u16(at + elf_version::need_number_at)] = linkage.version_needs.back();
+                  });
   });
   return numbered;
 }
@@ -92,15 +101,18 @@ void read_elf_symbols(ElfFile& elf, Linkage& linkage, NameBudget budget) {
 }  // namespace
 
 Linkage read_elf(ByteSource& source) {
-  const std::string start = source.read(0, 20, "ELF header");
+  const std::string start = source.read(0, elf_header::machine_at + sizeof(std::uint16_t), "ELF header");
   const Bytes header(start);
-  Linkage linkage{.machine = elf_machine(header.u16(18))};
+  Linkage linkage{.machine = elf_machine(header.u16(elf_header::machine_at))};
   const bool gpu = linkage.machine == "cuda" || linkage.machine == "amdgpu";
-  if (gpu || header.u8(4) != 2 || header.u8(5) != 1) return linkage;
+  if (gpu || header.u8(elf_header::class_at) != elf_header::class_64 ||
+      header.u8(elf_header::byte_order_at) != elf_header::little_endian)
+    return linkage;
   ElfFile elf(source);
   if (elf.sections().empty()) return linkage;
-  linkage.role = header.u16(16) == 3 ? Linkage::Role::library : Linkage::Role::program;
-  if (header.u16(16) == 1) linkage.role = Linkage::Role::object;
+  const std::uint16_t type = header.u16(elf_header::type_at);
+  linkage.role = type == elf_header::type_shared ? Linkage::Role::library : Linkage::Role::program;
+  if (type == elf_header::type_object) linkage.role = Linkage::Role::object;
   linkage.sections = elf.named_sections();
   read_elf_dynamic(elf, linkage);
   read_elf_symbols(elf, linkage, NameBudget(source));

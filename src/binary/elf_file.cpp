@@ -8,28 +8,33 @@
 namespace gpuwheel::binary {
 
 ElfFile::ElfFile(ByteSource& source) : source_(source), budget_(source) {
-  constexpr std::uint64_t entry_size = 64;
-  const std::string header = source.read(0, 64, "ELF header");
+  constexpr std::uint64_t entry_size = elf_section::size;
+  const std::string header = source.read(0, elf_header::size, "ELF header");
   const Bytes bytes(header);
-  const std::uint64_t table = bytes.u64(40);
-  if (!header.starts_with("\177ELF\2\1") || (table != 0 && bytes.u16(58) != entry_size))
+  const std::uint64_t table = bytes.u64(elf_header::sections_at);
+  if (!header.starts_with("\177ELF\2\1") ||
+      (table != 0 && bytes.u16(elf_header::section_size_at) != entry_size))
     throw Error::usage("the ELF header is damaged");
   if (table == 0) return;
   // Numbers too large for the header stand in the first section.
   const std::string first = source.read(table, entry_size, "ELF section table");
-  const std::uint64_t count = bytes.u16(60) != 0 ? bytes.u16(60) : Bytes(first).u32(32);
-  names_index_ = bytes.u16(62) != 0xFFFF ? bytes.u16(62) : Bytes(first).u32(40);
+  std::uint64_t count = bytes.u16(elf_header::section_count_at);
+  if (count == 0) count = Bytes(first).u32(elf_section::size_at);
+  names_index_ = bytes.u16(elf_header::names_index_at);
+  if (names_index_ == elf_header::index_elsewhere) names_index_ = Bytes(first).u32(elf_section::link_at);
   const std::string entries = read_table(source, table, count * entry_size, "ELF section table");
   for (std::uint64_t at = 0; at < entries.size(); at += entry_size) {
     const Bytes entry = Bytes(entries).slice(at, entry_size, "ELF section");
-    sections_.push_back({entry.u32(0), entry.u32(4), entry.u64(24), entry.u64(32), entry.u32(40)});
+    sections_.push_back({entry.u32(elf_section::name_at), entry.u32(elf_section::type_at),
+                         entry.u64(elf_section::offset_at), entry.u64(elf_section::size_at),
+                         entry.u32(elf_section::link_at)});
   }
 }
 
 std::vector<Section> ElfFile::named_sections() {
   std::vector<Section> named;
   for (const ElfSection& section : sections_) {
-    if (section.type == 0 || section.type == ElfSection::no_bits) continue;
+    if (section.type == ElfSection::unused || section.type == ElfSection::no_bits) continue;
     source_.require(section.offset, section.size, "ELF file");
     named.push_back({std::string(string_at(names_index_, section.name)), section.offset, section.size});
   }
@@ -61,15 +66,20 @@ std::string_view ElfFile::linked_string(std::uint32_t type, std::uint64_t offset
 }
 
 void ElfFile::read_symbols(std::uint32_t type, const std::function<void(const ElfSymbol&)>& visit) {
-  constexpr std::uint64_t entry_size = 24;
+  constexpr std::uint64_t entry_size = elf_symbol::size;
   const ElfSection* section = find(type);
   const std::string table = contents(type);
   for (std::uint64_t index = 1; index < table.size() / entry_size; ++index) {
     const Bytes entry = Bytes(table).slice(index * entry_size, entry_size, "ELF symbol");
-    ElfSymbol symbol{index, {}, entry.u8(4), entry.u8(5), entry.u16(6), entry.u64(8)};
+    ElfSymbol symbol{index,
+                     {},
+                     entry.u8(elf_symbol::info_at),
+                     entry.u8(elf_symbol::other_at),
+                     entry.u16(elf_symbol::section_at),
+                     entry.u64(elf_symbol::value_at)};
     // The kernels of an unnamed namespace are local, but no other local symbol matters.
     if (symbol.is_local() && !symbol.is_function()) continue;
-    symbol.name = string_at(section->link, entry.u32(0));
+    symbol.name = string_at(section->link, entry.u32(elf_symbol::name_at));
     visit(symbol);
   }
 }

@@ -7,11 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "binary/elf_format.h"
 #include "binary/linkage.h"
 
 namespace gpuwheel::binary {
 
 struct ElfSection {
+  static constexpr std::uint32_t unused = 0;
   static constexpr std::uint32_t symbols = 2;
   static constexpr std::uint32_t dynamic = 6;
   static constexpr std::uint32_t note = 7;
@@ -37,9 +39,9 @@ struct ElfSymbol {
   std::uint64_t value = 0;
 
   bool is_defined() const { return section != 0; }
-  bool is_function() const { return (info & 15) == 2; }
-  bool is_local() const { return info >> 4 == 0; }
-  bool is_weak() const { return info >> 4 == 2; }
+  bool is_function() const { return (info & elf_symbol::type_mask) == elf_symbol::type_function; }
+  bool is_local() const { return info >> elf_symbol::binding_shift == elf_symbol::binding_local; }
+  bool is_weak() const { return info >> elf_symbol::binding_shift == elf_symbol::binding_weak; }
 };
 
 class ElfFile {
@@ -49,7 +51,7 @@ class ElfFile {
   const std::vector<ElfSection>& sections() const { return sections_; }
   std::vector<Section> named_sections();
   const ElfSection* find(std::uint32_t type) const;
-  // Of the first section of that type; empty when there is none.
+  // The bytes of the first section of `type`; empty when there is none.
   std::string contents(std::uint32_t type);
   // From the string table that the first section of that type refers to. Valid until the next call.
   std::string_view linked_string(std::uint32_t type, std::uint64_t offset);

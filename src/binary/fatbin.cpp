@@ -7,13 +7,37 @@
 #include "base/error.h"
 #include "binary/containers.h"
 #include "binary/cubin.h"
+#include "binary/elf_format.h"
 #include "io/compression.h"
 
 namespace gpuwheel::binary {
 namespace {
 
-constexpr std::uint64_t fatbin_header_size = 16;
-constexpr std::uint64_t shortest_entry_header = 48;
+// A fatbin is this header and then its entries.
+namespace fatbin_header {
+constexpr std::uint64_t size = 16;
+constexpr std::uint64_t version_at = 4;
+constexpr std::uint64_t header_size_at = 6;
+constexpr std::uint64_t entries_size_at = 8;
+}  // namespace fatbin_header
+
+// An entry is this header and then its payload, which is one image.
+namespace entry_header {
+constexpr std::uint64_t shortest = 48;
+constexpr std::uint64_t with_unpacked_size = 64;  // the size of a header that has that field
+constexpr std::uint64_t kind_at = 0;
+constexpr std::uint64_t header_size_at = 4;
+constexpr std::uint64_t payload_size_at = 8;
+constexpr std::uint64_t packed_size_at = 16;
+constexpr std::uint64_t ptx_minor_at = 24;
+constexpr std::uint64_t ptx_major_at = 26;
+constexpr std::uint64_t sm_at = 28;
+constexpr std::uint64_t flags_at = 40;
+constexpr std::uint64_t unpacked_size_at = 56;
+enum Kind : std::uint16_t { ptx = 1, cubin = 2, lto = 8 };
+}  // namespace entry_header
+
+constexpr std::uint32_t largest_sm = 9999;
 constexpr std::size_t most_ptx_compared = 32;
 
 constexpr std::uint64_t lz4_flag = 0x2000;
@@ -31,33 +55,38 @@ struct FatbinEntry {
 };
 
 std::optional<DeviceCode::Kind> entry_kind(std::uint16_t kind) {
-  if (kind == 1) return DeviceCode::Kind::ptx;
-  if (kind == 2) return DeviceCode::Kind::sass;
-  if (kind == 8) return DeviceCode::Kind::lto;
+  if (kind == entry_header::ptx) return DeviceCode::Kind::ptx;
+  if (kind == entry_header::cubin) return DeviceCode::Kind::sass;
+  if (kind == entry_header::lto) return DeviceCode::Kind::lto;
   return std::nullopt;
 }
 
 std::optional<FatbinEntry> read_fatbin_entry(ByteSource& source, std::uint64_t at, std::uint64_t end) {
-  if (end - at < shortest_entry_header) return std::nullopt;
-  const std::string header = source.read_up_to(at, 64);
+  if (end - at < entry_header::shortest) return std::nullopt;
+  const std::string header = source.read_up_to(at, entry_header::with_unpacked_size);
   const Bytes bytes(header);
-  const std::uint64_t header_size = bytes.u32(4);
-  if (header_size < shortest_entry_header || header_size > end - at || bytes.u64(8) > end - at - header_size)
+  const std::uint64_t header_size = bytes.u32(entry_header::header_size_at);
+  const std::uint64_t payload_size = bytes.u64(entry_header::payload_size_at);
+  if (header_size < entry_header::shortest || header_size > end - at || payload_size > end - at - header_size)
     return std::nullopt;
   FatbinEntry entry{.payload = at + header_size,
-                    .payload_size = bytes.u64(8),
-                    .packed_size = bytes.u32(16),
-                    .unpacked_size = header_size >= 64 ? bytes.u64(56) : 0,
-                    .flags = bytes.u64(40)};
-  const auto kind = entry_kind(bytes.u16(0));
+                    .payload_size = payload_size,
+                    .packed_size = bytes.u32(entry_header::packed_size_at),
+                    .unpacked_size = header_size >= entry_header::with_unpacked_size
+                                         ? bytes.u64(entry_header::unpacked_size_at)
+                                         : 0,
+                    .flags = bytes.u64(entry_header::flags_at)};
+  const auto kind = entry_kind(bytes.u16(entry_header::kind_at));
   if (!kind) return entry;
-  if (bytes.u32(28) > 9999) return std::nullopt;
-  Arch arch{.sm = static_cast<int>(bytes.u32(28))};
+  if (bytes.u32(entry_header::sm_at) > largest_sm) return std::nullopt;
+  Arch arch{.sm = static_cast<int>(bytes.u32(entry_header::sm_at))};
   if ((entry.flags & family_flag) != 0) arch.suffix = 'f';
   if ((entry.flags & chip_flag) != 0) arch.suffix = 'a';
   entry.image = {.code = {*kind, arch},
                  .size = header_size + entry.payload_size,
-                 .ptx_version = kind == DeviceCode::Kind::ptx ? 10 * bytes.u16(26) + bytes.u16(24) : 0};
+                 .ptx_version = kind == DeviceCode::Kind::ptx ? 10 * bytes.u16(entry_header::ptx_major_at) +
+                                                                    bytes.u16(entry_header::ptx_minor_at)
+                                                              : 0};
   return entry;
 }
 
@@ -88,27 +117,31 @@ std::optional<Kernels> read_entry_kernels(ByteSource& source, const FatbinEntry&
 
 // From ABI version 8 on, the header no longer tells sm_90a from sm_90.
 Arch cubin_target(const Bytes& header) {
-  const std::uint32_t flags = header.u32(48);
-  const bool old_layout = header.u8(8) < 8;
-  return {.sm = static_cast<int>((old_layout ? flags : flags >> 8) & 0xFF),
-          .suffix = old_layout && (flags & 0x800) != 0 ? 'a' : '\0'};
+  constexpr std::uint32_t sm_mask = 0xFF;
+  constexpr int new_sm_shift = 8;
+  constexpr std::uint32_t old_chip_flag = 0x800;
+  const std::uint32_t flags = header.u32(elf_header::flags_at);
+  const bool old_layout = header.u8(elf_header::abi_version_at) < new_cubin_abi;
+  return {.sm = static_cast<int>((old_layout ? flags : flags >> new_sm_shift) & sm_mask),
+          .suffix = old_layout && (flags & old_chip_flag) != 0 ? 'a' : '\0'};
 }
 
 }  // namespace
 
 Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& buffers) {
-  const std::string header = source.read_up_to(offset, fatbin_header_size);
+  const std::string header = source.read_up_to(offset, fatbin_header::size);
   const Bytes bytes(header);
-  if (header.size() < fatbin_header_size || bytes.u16(4) != 1 || bytes.u16(6) != fatbin_header_size)
+  if (header.size() < fatbin_header::size || bytes.u16(fatbin_header::version_at) != 1 ||
+      bytes.u16(fatbin_header::header_size_at) != fatbin_header::size)
     return {};
-  Container container{.state = Container::State::broken, .end = offset + fatbin_header_size};
-  if (!source.has(container.end, bytes.u64(8))) return container;
+  Container container{.state = Container::State::broken, .end = offset + fatbin_header::size};
+  if (!source.has(container.end, bytes.u64(fatbin_header::entries_size_at))) return container;
 
   KernelComparison comparison;
-  // PTX says nothing new beside the cubin that was made from it, which may come before or after it.
+  // PTX says nothing new beside the cubin that was made from that PTX, and the two come in either order.
   std::set<Arch> cubins;
   std::map<DeviceCode, std::optional<Kernels>> ptx_kernels;
-  const std::uint64_t end = container.end + bytes.u64(8);
+  const std::uint64_t end = container.end + bytes.u64(fatbin_header::entries_size_at);
   for (std::uint64_t count = 0; container.end < end; ++count) {
     const auto entry = read_fatbin_entry(source, container.end, end);
     if (!entry || count == most_images_in_container) return container;
@@ -135,21 +168,22 @@ Container read_fatbin(ByteSource& source, std::uint64_t offset, CubinBuffers& bu
 }
 
 Container read_lone_image(ByteSource& source, std::uint64_t offset) {
-  const std::string header = source.read_up_to(offset, 64);
+  const std::string header = source.read_up_to(offset, elf_header::size);
   const Bytes bytes(header);
-  constexpr std::uint16_t cuda_machine = 190;
-  constexpr std::uint16_t amd_machine = 224;
-  if (header.size() < 64 || bytes.u8(4) != 2 || bytes.u16(58) != 64) return {};
+  if (header.size() < elf_header::size || bytes.u8(elf_header::class_at) != elf_header::class_64 ||
+      bytes.u16(elf_header::section_size_at) != elf_section::size)
+    return {};
   std::optional<Arch> arch;
-  if (bytes.u16(18) == cuda_machine) arch = cubin_target(bytes);
-  if (bytes.u16(18) == amd_machine) arch = code_object_target(bytes);
+  if (bytes.u16(elf_header::machine_at) == elf_header::machine_cuda) arch = cubin_target(bytes);
+  if (bytes.u16(elf_header::machine_at) == elf_header::machine_amdgpu) arch = code_object_target(bytes);
   if (!arch) return {};
   // The two header tables come last, in either order.
-  const std::uint64_t sections = bytes.u64(40);
-  const std::uint64_t segments = bytes.u64(32);
+  const std::uint64_t sections = bytes.u64(elf_header::sections_at);
+  const std::uint64_t segments = bytes.u64(elf_header::segments_at);
   if (sections > source.size() || segments > source.size()) return {};
-  const std::uint64_t size = std::max(sections + 64 * std::uint64_t{bytes.u16(60)},
-                                      segments + std::uint64_t{bytes.u16(54)} * bytes.u16(56));
+  const std::uint64_t size = std::max(sections + elf_section::size * bytes.u16(elf_header::section_count_at),
+                                      segments + std::uint64_t{bytes.u16(elf_header::segment_size_at)} *
+                                                     bytes.u16(elf_header::segment_count_at));
   if (size < header.size() || !source.has(offset, size)) return {};
   const DeviceCode code{arch->is_amd() ? DeviceCode::Kind::amdgpu : DeviceCode::Kind::sass, *arch};
   return {.state = Container::State::whole,

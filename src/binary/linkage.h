@@ -34,17 +34,17 @@ struct Section {
 struct Linkage {
   enum class Role { unread, object, library, program };
 
-  Role role = Role::unread;  // `unread` for 32-bit and big-endian ELF, or one without section headers
+  Role role = Role::unread;  // `unread` for 32-bit and big-endian ELF, or ELF without section headers
   std::string machine;       // as in a platform tag: `x86_64`, `aarch64`
   std::string soname;
   Strings needed;
-  Strings delayed;  // PE: loaded at their first call
+  Strings delayed;  // PE: the DLLs that are loaded at their first call
   Strings run_paths;
   std::vector<Import> imports;
   Strings exports;             // sorted
-  std::vector<bool> ordinals;  // PE: the numbers under which it exports something
+  std::vector<bool> ordinals;  // PE: the numbers under which the file exports something
   std::vector<VersionNeed> version_needs;
-  Strings versions;        // ELF: those that it defines
+  Strings versions;        // ELF: the symbol versions that the file defines
   Version linker_version;  // PE: 14.44 is the Visual C++ toolset
   std::vector<Section> sections;
 

@@ -23,7 +23,7 @@ void report_near_misses(const std::vector<pick::Rejection>& rejected) {
   constexpr std::size_t most_shown = 12;
   std::size_t shown = 0;
   for (const pick::Rejection& one : rejected)
-    if (one.misfits <= std::max<std::size_t>(1, rejected.front().misfits) && shown < most_shown) {
+    if (one.mismatches <= std::max<std::size_t>(1, rejected.front().mismatches) && shown < most_shown) {
       report::note(fmt::format("not {}: {}", one.file, one.reason));
       ++shown;
     }

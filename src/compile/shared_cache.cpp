@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds mail_interval(20);
 SharedCache::SharedCache(const store::Destination& destination, bool read_only, Path mailbox)
     : name_(destination.to_string()),
       mailbox_(std::move(mailbox)),
-      store_(store::open_store(destination, {.tries = 3, .patience = std::chrono::seconds(20)})),
+      store_(store::open_store(destination, {.tries = 3, .idle_timeout = std::chrono::seconds(20)})),
       writable_(!read_only) {
   create_folder(mailbox_);
   fetcher_ = std::thread([this] { serve(open_questions, &SharedCache::fetch, readable_, "read"); });

@@ -36,11 +36,11 @@ Findings check_home() {
 Findings check_uv() {
   if (find_uv()) return {};
   const std::string message = "uv, which makes the environments of a build, is not found";
-  const std::string obstacle = uv_download_obstacle();
-  if (obstacle.empty())
+  const std::string reason = why_uv_download_is_forbidden();
+  if (reason.empty())
     return {{"uv-missing", Severity::note, message, "`gpuwheel build` downloads it by itself"}};
-  return {{"uv-missing", Severity::warning, fmt::format("{}: {}", message, obstacle),
-           std::string(how_to_get_uv)}};
+  return {
+      {"uv-missing", Severity::warning, fmt::format("{}: {}", message, reason), std::string(how_to_get_uv)}};
 }
 
 bool any_runs_on(const Archs& archs, const Arch& gpu) {

@@ -105,8 +105,8 @@ Strings device_extras(const Cell& cell, const Torch& torch) {
   return extras;
 }
 
-// Without them AMD's torch builds extensions, but cannot launch a kernel of its own, as a test would.
-// Cells with other GPUs share the environment, so each adds its own.
+// Without the packages of its device extras, AMD's torch builds extensions, but cannot launch a kernel of its
+// own, as a test would. Cells with other GPUs share the environment, so each adds its own.
 void add_torch_kernels(const Cell& cell, const Torch& torch, const TorchSource& source, const Path& folder,
                        const Runner& run) {
   const auto mark = [&](const std::string& extra) { return folder / ("gpuwheel-" + extra); };
@@ -119,13 +119,13 @@ void add_torch_kernels(const Cell& cell, const Torch& torch, const TorchSource& 
   for (const std::string& extra : extras) write_file(mark(extra), "");
 }
 
-// Nothing when it is not whole, or its Python was removed. An environment cannot be renamed into place, so
-// `mark` says that it is whole.
+// Nothing when the environment is not whole, or its Python was removed. An environment cannot be renamed into
+// place, so `mark` says that it is whole.
 std::optional<Python> ready_environment(const Path& folder, const Path& mark) {
   if (!is_file(mark)) return std::nullopt;
   try {
     if (Python python = probe_python(folder); python.torch) return python;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is made again
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the environment is made again
   }
   return std::nullopt;
 }

@@ -22,8 +22,8 @@ void confirm_given_python(const Python& python, const Cell& cell);
 // kernels of further AMD GPUs. Throws unless its torch is the cell's.
 Python managed_python(const Cell& cell, const TorchSource& configured, const Runner& run);
 
-// An embedded Python on Windows has no headers and no import library. This puts those of another Python of
-// its version where the compiler looks.
+// An embedded Python on Windows has no headers and no import library. This puts the files of another Python
+// of the same version where the compiler looks.
 void borrow_development_files(const Python& python, Variables& variables, const Runner& run);
 
 }  // namespace gpuwheel::environment

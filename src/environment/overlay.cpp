@@ -102,7 +102,7 @@ void Session::add_wheels(const std::vector<Path>& wheels, const std::string& pur
 void Session::add_overlay(Strings requirements, const std::string& purpose) {
   const std::string key = fmt::format("{}\n{}\n{}\n{}{}", python_.executable, python_.full_version, limits_,
                                       join(requirements, "\n"), wheel_hashes_);
-  // In each overlay again, so that uv refuses a requirement that asks for another release of one of them.
+  // Each overlay gets the wheels again, so that uv refuses a requirement for another release of such a wheel.
   append(requirements, wheels_);
   const Path folder = gpuwheel_home() / "overlays" / sha256_hex(key).substr(0, 10);
   const FileLock lock(folder.string() + ".lock", "the " + purpose);
@@ -113,7 +113,8 @@ void Session::add_overlay(Strings requirements, const std::string& purpose) {
 void Session::install(const Strings& requirements, const Path& overlay, const std::string& purpose) const {
   const TemporaryFolder staged(overlay.parent_path());
   const Path packages = staged.path() / "all";
-  // An overlay hides the environment's packages, so it must keep the bounds that those met.
+  // An overlay hides the environment's packages, and so must keep the version bounds that the hidden packages
+  // met.
   write_file(staged.path() / "limits.txt", limits_ + "torch\n");  // uv warns of an empty file
   const std::string limits = fmt::format("overlays/{}/limits.txt", staged.path().filename());
 

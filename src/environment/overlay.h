@@ -10,7 +10,7 @@ namespace gpuwheel::environment {
 // A Python with its overlays.
 class Session {
  public:
-  // `variables` are those that its commands start from.
+  // Each command of the session starts from `variables`.
   Session(Python python, Variables variables, Runner run);
 
   const Python& python() const { return python_; }
@@ -25,7 +25,7 @@ class Session {
   // Puts a folder of packages first.
   void add_folder(const Path& folder);
 
-  // `python` as the first word means this one.
+  // `python` as the first word means the session's Python.
   Command command(Strings argv, const Path& folder) const;
   // Runs data/python/NAME.py.
   Command script(std::string_view name, const Strings& arguments, const Path& folder) const;
@@ -42,8 +42,8 @@ class Session {
   std::string wheel_hashes_;
 };
 
-// On a full disk, CPython may leave half a bytecode file, and fail on it ever after. If `output` tells of
-// that, this removes the bytecode and returns true.
+// On a full disk, CPython may leave half a bytecode file, and fail on that file ever after. If `output` tells
+// of that, this removes the bytecode and returns true.
 bool cleared_broken_bytecode(std::string_view output);
 
 // Options that keep `uv pip install` from touching torch.

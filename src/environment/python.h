@@ -1,4 +1,14 @@
-// What a Python environment is and holds, found without importing torch.
+// environment/ provides the Python and the torch that a cell builds with. This file finds out what an
+// environment holds, without importing torch.
+//
+//   managed.h       the environments that gpuwheel makes, one for each Python, torch and backend
+//   torch_source.h  the index that a cell's torch comes from
+//   overlay.h       a project's build requirements, in a folder that is laid over an environment
+//
+// Invariants:
+// - A build installs nothing into an environment of the user's.
+// - No build requirement replaces the environment's torch.
+// - A managed environment is used only once it is marked as whole, and only if its torch is the cell's.
 #pragma once
 
 #include <optional>
@@ -32,13 +42,13 @@ struct Python {
 
 // `where` is an interpreter, or the folder of an environment. Throws a usage error.
 Python probe_python(const Path& where);
-// That of the active virtual or conda environment, else the first on PATH.
+// The Python of the active virtual or conda environment, else the first on PATH.
 std::optional<Python> active_python();
 // Python.h, and on Windows the import library, which an embedded Python lacks.
 bool has_development_files(const Python& python);
-// From the files of a `torch` folder of either system; nothing when it is not one.
+// From the files of a `torch` folder of either system; nothing for any other folder.
 std::optional<Torch> read_torch(const Path& folder);
-// From the text of its version.py. The folder stays empty.
+// From the text of torch's version.py. The folder stays empty.
 std::optional<Torch> parse_torch_version(std::string_view version_py);
 
 }  // namespace gpuwheel::environment

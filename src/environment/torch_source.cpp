@@ -23,7 +23,7 @@ std::string file_url(const std::string& place) {
   return (path.starts_with('/') ? "file://" : "file:///") + percent_encode(path, "/:");
 }
 
-// The torch wheels in that place, as far as they can be listed. Finds out whether it is flat.
+// The torch wheels in that place, as far as they can be listed. Sets `source.flat`.
 Strings list_torch_files(TorchSource& source) {
   Strings names;
   if (source.place.empty()) return names;
@@ -133,7 +133,7 @@ Command torch_install(const Cell& cell, TorchSource source, const Path& folder) 
 
 Command torch_extras_install(const std::string& full_version, const Strings& extras, TorchSource source,
                              const Path& folder) {
-  list_torch_files(source);  // to find out whether it is flat
+  list_torch_files(source);  // sets `source.flat`
   return install_from(source, fmt::format("torch[{}]=={}", join(extras, ","), full_version), folder);
 }
 

@@ -8,15 +8,15 @@
 
 namespace gpuwheel::environment {
 
-// Each backend has an index below it.
+// Each backend has an index below this address.
 constexpr std::string_view official_torch_index = "https://download.pytorch.org/whl";
 
 struct TorchSource {
   std::string place;  // a URL or a folder, in which `{backend}` may stand; empty to choose one
-  bool flat = false;  // a list of files, not an index; where this is false, it is found out
+  bool flat = false;  // a list of files, not an index; when false, listing the place finds out
 };
 
-// With its place filled in, which is then empty only for uv's default index.
+// `configured` with its place filled in, which is then empty only for uv's default index.
 TorchSource locate_torch(const Cell& cell, TorchSource configured);
 
 // The version to ask for, given the names of the wheels on offer: with its label, such as

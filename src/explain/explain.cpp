@@ -15,7 +15,7 @@ constexpr std::size_t lines_after_unknown = 4;
 
 struct Candidate {
   const Sign* sign;
-  const Sighting* sighting;
+  const MatchedLine* matched_line;
   Facts facts;
 };
 
@@ -35,7 +35,7 @@ std::string excerpt_of(std::string_view text, std::size_t column = 0) {
 
 Diagnosis diagnose(const Candidate& candidate) {
   const Wording& wording = candidate.sign->wording;
-  const Sighting& seen = *candidate.sighting;
+  const MatchedLine& seen = *candidate.matched_line;
   std::string hint = wording.fix;
   for (const std::string& advice : wording.advice) {
     if (const auto text = fill_in(advice, candidate.facts)) {
@@ -48,7 +48,7 @@ Diagnosis diagnose(const Candidate& candidate) {
           {excerpt_of(seen.text, seen.column)}};
 }
 
-Diagnosis diagnose_unknown(const Rules& rules, const Sighting& seen) {
+Diagnosis diagnose_unknown(const Rules& rules, const MatchedLine& seen) {
   const Wording& wording = rules.cause("unknown").wording;
   Diagnosis diagnosis{Diagnosis::Kind::error,
                       {"unknown", Severity::error, wording.meaning, wording.fix, seen.line},
@@ -63,34 +63,35 @@ Diagnosis diagnose_unknown(const Rules& rules, const Sighting& seen) {
 }
 
 // The signs whose conditions hold, earliest first. Of two on one line, the narrower rule wins.
-std::vector<Candidate> candidates_of(const Rules& rules, const Stretch& stretch, const Facts& of_log) {
+std::vector<Candidate> candidates_of(const Rules& rules, const LogSection& section, const Facts& of_log) {
   std::vector<Candidate> candidates;
-  for (const auto& [number, sighting] : stretch.signs) {
+  for (const auto& [number, matched_line] : section.signs) {
     const Sign& sign = rules.signs[number];
-    Facts facts = facts_at(sighting, rules, of_log);
+    Facts facts = facts_at(matched_line, rules, of_log);
     const auto is_true = [&](const std::string& condition) { return holds(condition, facts); };
     if (std::ranges::all_of(sign.when, is_true) && std::ranges::none_of(sign.unless, is_true))
-      candidates.push_back({&sign, &sighting, std::move(facts)});
+      candidates.push_back({&sign, &matched_line, std::move(facts)});
   }
   std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
-    return std::tuple(one.sighting->line, one.sign->strength > Strength::likely, !one.sign->is_narrow(),
+    return std::tuple(one.matched_line->line, one.sign->strength > Strength::likely, !one.sign->is_narrow(),
                       one.sign->strength, !one.sign->special);
   });
   return candidates;
 }
 
-const Sighting* first_error(const Stretch& stretch, std::initializer_list<Role> roles) {
+const MatchedLine* first_error(const LogSection& section, std::initializer_list<Role> roles) {
   for (const Role role : roles)
-    if (const auto found = stretch.errors.find(role); found != stretch.errors.end()) return &found->second;
+    if (const auto found = section.errors.find(role); found != section.errors.end()) return &found->second;
   return nullptr;
 }
 
 // The causes that a line states. A mere symptom after a compiler's error is taken for its consequence.
-std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates, const Sighting* source_error) {
+std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates,
+                                     const MatchedLine* source_error) {
   std::vector<Diagnosis> diagnoses;
   for (const Candidate& candidate : candidates) {
     const Strength strength = candidate.sign->strength;
-    const std::uint64_t line = candidate.sighting->line;
+    const std::uint64_t line = candidate.matched_line->line;
     if (strength > Strength::likely) continue;
     const bool follows = !diagnoses.empty() || (source_error != nullptr && source_error->line < line);
     if (strength == Strength::likely && follows &&
@@ -104,28 +105,29 @@ std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates, c
   return diagnoses;
 }
 
-// Empty when the stretch says at most that something failed.
-std::vector<Diagnosis> judge(const Rules& rules, const Stretch& stretch, const Facts& of_log, bool failed) {
-  const std::vector<Candidate> candidates = candidates_of(rules, stretch, of_log);
-  const Sighting* source_error = first_error(stretch, {Role::source_error});
+// Empty when the section says at most that something failed.
+std::vector<Diagnosis> judge(const Rules& rules, const LogSection& section, const Facts& of_log,
+                             bool failed) {
+  const std::vector<Candidate> candidates = candidates_of(rules, section, of_log);
+  const MatchedLine* source_error = first_error(section, {Role::source_error});
   std::vector<Diagnosis> diagnoses = stated_causes(candidates, source_error);
   if (!diagnoses.empty()) {
-    // It will still be there when the cause is mended.
+    // An earlier compiler error will still be there when the cause is fixed.
     if (source_error != nullptr && source_error->line + 3 < diagnoses[0].finding.line)
       diagnoses.push_back(diagnose_unknown(rules, *source_error));
     return diagnoses;
   }
-  const Sighting* error = first_error(stretch, {Role::source_error, Role::tool_error, Role::exception});
+  const MatchedLine* error = first_error(section, {Role::source_error, Role::tool_error, Role::exception});
   for (const Candidate& candidate : candidates) {
     if (candidate.sign->strength <= Strength::likely) continue;
-    if (error != nullptr && error->line != candidate.sighting->line) continue;
-    const bool in_failure = failed || !stretch.errors.empty();
+    if (error != nullptr && error->line != candidate.matched_line->line) continue;
+    const bool in_failure = failed || !section.errors.empty();
     if (!in_failure && candidate.sign->strength != Strength::warning) continue;
     diagnoses.push_back(diagnose(candidate));
     if (!in_failure) diagnoses[0].finding.severity = Severity::warning;
     return diagnoses;
   }
-  if (error == nullptr) error = first_error(stretch, {Role::vague_error});
+  if (error == nullptr) error = first_error(section, {Role::vague_error});
   if (error != nullptr) diagnoses.push_back(diagnose_unknown(rules, *error));
   return diagnoses;
 }
@@ -147,7 +149,7 @@ Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) 
     std::vector<Diagnosis> earlier = judge(rules, evidence.earlier, evidence.facts, true);
     if (diagnoses.empty() || leads_up_to(earlier, diagnoses[0])) diagnoses = std::move(earlier);
   }
-  const Sighting* summary = first_error(evidence.current, {Role::summary});
+  const MatchedLine* summary = first_error(evidence.current, {Role::summary});
   if (diagnoses.empty() && summary != nullptr) {
     diagnoses.push_back(diagnose_unknown(rules, *summary));
     diagnoses[0].kind = Diagnosis::Kind::summary;

@@ -1,4 +1,14 @@
-// The root cause of a failure, from its log.
+// explain/ finds the root cause of a failure in its log. A log goes through these files in order:
+//
+//   lines.h       bytes in any encoding become numbered lines
+//   statements.h  prefixes are taken off, and wrapped lines are joined
+//   scan.h        each line meets the rules (rules.h) that prefilter.h cannot rule out
+//   explain.h     the first line of each kind is judged, with the versions that facts.h found
+//
+// Invariants:
+// - A log is read once, in constant memory, and in time that is linear in its size.
+// - All causes and their wording are data, in data/causes/.
+// - A line number is that of the file as it was given, and each excerpt is safe to print.
 #pragma once
 
 #include <optional>
@@ -16,7 +26,7 @@ struct Diagnosis {
   enum class Kind { cause, error, summary };
   Kind kind = Kind::cause;
   Finding finding;  // its message is the meaning alone
-  Strings excerpt;  // the decisive line; for an unknown cause also those that follow it
+  Strings excerpt;  // the decisive line; for an unknown cause also the lines that follow
 };
 
 struct Explanation {

@@ -18,11 +18,11 @@ Facts facts_in(const Pattern& pattern, std::string_view plain) {
   return facts;
 }
 
-Facts facts_at(const Sighting& sighting, const Rules& rules, const Facts& of_log) {
-  Strings nearest_first{sighting.text};
-  nearest_first.insert(nearest_first.end(), sighting.before.rbegin(), sighting.before.rend());
-  append(nearest_first, sighting.after);
-  Facts facts = sighting.captures;
+Facts facts_at(const MatchedLine& matched_line, const Rules& rules, const Facts& of_log) {
+  Strings nearest_first{matched_line.text};
+  nearest_first.insert(nearest_first.end(), matched_line.before.rbegin(), matched_line.before.rend());
+  append(nearest_first, matched_line.after);
+  Facts facts = matched_line.captures;
   for (const std::string& line : nearest_first) {
     const std::string plain = plain_form(line);
     for (const Rule& rule : rules.rules)

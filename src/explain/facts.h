@@ -11,7 +11,7 @@ namespace gpuwheel::explain {
 // The named groups of the first match; of a group named `oldest_...`, the least number of all matches.
 Facts facts_in(const Pattern& pattern, std::string_view plain);
 // What holds at a line: its own facts, else those of the nearest line, else the log's first.
-Facts facts_at(const Sighting& sighting, const Rules& rules, const Facts& of_log);
+Facts facts_at(const MatchedLine& matched_line, const Rules& rules, const Facts& of_log);
 
 // `name` holds when the fact is known; `name < 53` and `name >= other_name` compare versions.
 bool holds(std::string_view condition, const Facts& facts);

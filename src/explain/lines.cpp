@@ -46,7 +46,7 @@ Encoding detect_encoding(std::string_view& start) {
 }
 
 // Where the terminal code whose `[` stands at `bracket` begins and ends; an empty range when there is none.
-// Pasting often loses the escape character or spells it out, so colours count without it.
+// Pasting often loses the escape character or spells it out, so a colour code counts without that character.
 std::pair<std::size_t, std::size_t> terminal_code(std::string_view text, std::size_t bracket) {
   std::size_t last = bracket + 1;
   while (last < text.size() && (is_digit(text[last]) || text[last] == ';' || text[last] == '?')) ++last;
@@ -75,7 +75,7 @@ void remove_terminal_codes(std::string& text) {
   text.resize(kept);
 }
 
-// Adds the pieces of `text`. Of a line that is not complete, it returns the end that must wait for more.
+// Adds the pieces of `text`. Of a line that is not complete, this returns the end that must wait for more.
 std::string_view add_pieces(std::string_view text, std::uint64_t number, bool complete,
                             std::vector<Line>& lines) {
   for (std::size_t end = text.find('\r'); end != std::string_view::npos; end = text.find('\r')) {

@@ -65,7 +65,7 @@ enum class Role {
 struct Rule {
   Pattern pattern;
   Role role;
-  std::size_t sign = 0;     // for Role::sign
+  std::size_t sign = 0;  // for Role::sign
 };
 
 struct CodePage {
@@ -76,8 +76,8 @@ struct CodePage {
 struct Rules {
   std::vector<Cause> causes;
   std::vector<Sign> signs;
-  std::vector<Rule> rules;  // in the order of their roles
-  Prefilter prefilter;  // over the patterns of `rules`
+  std::vector<Rule> rules;            // in the order of their roles
+  Prefilter prefilter;                // over the patterns of `rules`
   std::vector<Pattern> nearby_facts;  // count only in the lines around a finding
   std::vector<CodePage> code_pages;
   Pattern harmless;      // matches the start of a line up to where it is only a warning or quoted source

@@ -65,7 +65,7 @@ class Scanner {
   explicit Scanner(const Rules& rules)
       : rules_(rules),
         decoder_(rules.code_pages),
-        spent_(rules.rules.size()),
+        disabled_(rules.rules.size()),
         misses_(rules.rules.size()),
         context_checks_(rules.signs.size()) {}
 
@@ -91,7 +91,7 @@ class Scanner {
     return result;
   }
 
-  Sighting sighting(const Rule& rule, const Match& match) {
+  MatchedLine matched_line(const Rule& rule, const Match& match) {
     const std::size_t column = match.begin - std::min(match.begin, lead_);
     return {at(index_).line_at(column),
             column,
@@ -118,7 +118,7 @@ class Scanner {
   void try_rules(std::string_view text) {
     plain_ = plain_form(decoder_.decode(text));
     std::vector<int> candidates = rules_.prefilter.candidates(plain_);
-    std::erase_if(candidates, [&](int number) { return spent_[number] != 0; });
+    std::erase_if(candidates, [&](int number) { return disabled_[number] != 0; });
     if (all_idle(candidates)) return;
     const bool had_source_error = evidence_.current.errors.contains(Role::source_error);
     // A line's role matters to its signs, and so is settled only once a sign has matched.
@@ -130,26 +130,26 @@ class Scanner {
       const Rule& rule = rules_.rules[number];
       const std::optional<Match> match = rule.pattern.find(plain_);
       if (!match) {
-        if (rule.role == Role::fact && ++misses_[number] == most_fact_misses) spent_[number] = 1;
+        if (rule.role == Role::fact && ++misses_[number] == most_fact_misses) disabled_[number] = 1;
         continue;
       }
       if (rule.role == Role::fact) {
         evidence_.facts.merge(facts_in(rule.pattern, plain_));
-        spent_[number] = 1;
+        disabled_[number] = 1;
       } else {
         settle_role();
         see_sign(number, *match);
       }
     }
-    if (!had_source_error && evidence_.current.errors.contains(Role::source_error)) spend_symptoms();
+    if (!had_source_error && evidence_.current.errors.contains(Role::source_error)) disable_symptoms();
   }
 
   // After a compiler's error only a message that names its cause counts.
-  void spend_symptoms() {
-    for (std::size_t number = 0; number < spent_.size(); ++number) {
+  void disable_symptoms() {
+    for (std::size_t number = 0; number < disabled_.size(); ++number) {
       const Rule& rule = rules_.rules[number];
       if (rule.role == Role::sign && rules_.signs[rule.sign].strength != Strength::certain)
-        spent_[number] = 1;
+        disabled_[number] = 1;
     }
   }
 
@@ -163,7 +163,7 @@ class Scanner {
 
   // Whether a match would change nothing, as with every error after a compiler's first.
   bool is_idle(const Rule& rule) const {
-    const Stretch& current = evidence_.current;
+    const LogSection& current = evidence_.current;
     switch (rule.role) {
       case Role::noise:
         return true;
@@ -204,9 +204,9 @@ class Scanner {
     if (role_ == Role::noise) return;
     if (sign.strength <= Strength::likely && (aside_ > 0 || is_harmless(match))) return;
     if (sign.strength <= Strength::likely && !role_ && rules_.goes_on.find(plain_)) return;
-    Sighting seen = sighting(rule, match);
+    MatchedLine seen = matched_line(rule, match);
     if (sign.near || sign.not_near) {
-      if (++context_checks_[rule.sign] > most_context_checks) spent_[number] = 1;
+      if (++context_checks_[rule.sign] > most_context_checks) disabled_[number] = 1;
       const std::string context =
           plain_form(fmt::format("{} {} {}", join(seen.before, " "), seen.text, join(seen.after, " ")));
       if ((sign.near && !sign.near->find(context)) || (sign.not_near && sign.not_near->find(context))) return;
@@ -216,7 +216,7 @@ class Scanner {
     const bool is_fatal = role_ == Role::exception || (role_ == Role::vague_error && says_error());
     if (sign.strength <= Strength::likely && is_fatal) evidence_.current.failed = true;
     evidence_.current.signs.try_emplace(rule.sign, std::move(seen));
-    spent_[number] = 1;
+    disabled_[number] = 1;
   }
 
   void see_role(const Rule& rule, const Match& match) {
@@ -227,7 +227,7 @@ class Scanner {
     if (is_error) {
       aside_ = 0;
       if (!evidence_.current.errors.contains(rule.role))
-        evidence_.current.errors.emplace(rule.role, sighting(rule, match));
+        evidence_.current.errors.emplace(rule.role, matched_line(rule, match));
     }
     if (rule.role == Role::summary) see_summary(rule);
     if (rule.role == Role::success) see_success();
@@ -247,7 +247,7 @@ class Scanner {
   }
 
   void see_success() {
-    Stretch& current = evidence_.current;
+    LogSection& current = evidence_.current;
     if (current.failed && !attempts_.is_undone_by(plain_)) return;
     if (current.signs.empty() && current.errors.empty()) return;
     current.signs.merge(evidence_.earlier.signs);
@@ -255,16 +255,16 @@ class Scanner {
     evidence_.earlier = std::move(current);
     current = {};
     attempts_.forget_failure();
-    for (std::size_t number = 0; number < spent_.size(); ++number)
-      if (rules_.rules[number].role == Role::sign) spent_[number] = 0;
+    for (std::size_t number = 0; number < disabled_.size(); ++number)
+      if (rules_.rules[number].role == Role::sign) disabled_[number] = 0;
   }
 
   const Rules& rules_;
   LegacyDecoder decoder_;
   Evidence evidence_;
-  std::vector<std::uint8_t> spent_;  // by rule: further matches of the rule would add nothing
-  std::vector<int> misses_;          // by rule
-  std::vector<int> context_checks_;  // by sign
+  std::vector<std::uint8_t> disabled_;  // by rule: further matches of the rule would add nothing
+  std::vector<int> misses_;             // by rule
+  std::vector<int> context_checks_;     // by sign
   std::array<Statement, 4 * context_lines> window_;
   std::uint64_t count_ = 0;
   int aside_ = 0;  // the lines that are left of a warning of several lines

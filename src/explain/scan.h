@@ -10,7 +10,7 @@
 
 namespace gpuwheel::explain {
 
-struct Sighting {
+struct MatchedLine {
   std::uint64_t line = 0;
   std::size_t column = 0;  // of the match
   Strings before;          // the nearest last
@@ -20,16 +20,16 @@ struct Sighting {
 };
 
 // The lines between two successes.
-struct Stretch {
-  std::map<std::size_t, Sighting> signs;  // by the sign's number
-  std::map<Role, Sighting> errors;
+struct LogSection {
+  std::map<std::size_t, MatchedLine> signs;  // by the sign's number
+  std::map<Role, MatchedLine> errors;
   bool failed = false;  // whether a tool said that it gave up
 };
 
 struct Evidence {
-  Stretch current;
-  Stretch earlier;  // what came before the last success, which may have been another job's
-  Facts facts;      // the first value of each
+  LogSection current;
+  LogSection earlier;  // what came before the last success, which may have been another job's
+  Facts facts;         // the first value of each
   Strings last_lines;
 };
 

@@ -13,7 +13,7 @@ constexpr std::size_t narrowest_console = 40;
 constexpr std::size_t widest_console = 240;
 constexpr std::size_t cmake_columns = 77;
 
-// Takes `shape` off the front of `text`. In it `9` is one or more digits.
+// Takes `shape` off the front of `text`. In a shape, `9` is one or more digits.
 bool consume_shape(std::string_view& text, std::string_view shape) {
   std::size_t at = 0;
   for (const char wanted : shape) {
@@ -75,7 +75,7 @@ struct Wrapping {
   std::size_t width = 0;       // 0 when the lines were not wrapped
   bool stamped_later = false;  // whether the pieces have stamps of their own
   bool is_sure = false;        // many lines have just that width
-  bool is_likely = false;      // otherwise it is only the length of the longest line
+  bool is_likely = false;      // otherwise the width is only the length of the longest line
 };
 
 // Wrapping leaves many lines of one length and hardly any longer, unless only one or two were too long.
@@ -166,7 +166,7 @@ class Unwrapper {
     while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.pop_back();
     if (!text.empty()) use_(statement_);
     text.clear();
-    statement_.seams.clear();
+    statement_.joins.clear();
   }
 
  private:
@@ -183,7 +183,7 @@ class Unwrapper {
       if (!wrapping.is_likely && (ends_sentence(text) || (piece[0] >= 'A' && piece[0] <= 'Z'))) return false;
       if (!full_ && !wraps_between_words(piece, wrapping)) return false;
       if (!full_ && !text.ends_with('-')) text += ' ';
-      statement_.seams.push_back({text.size(), line.number});
+      statement_.joins.push_back({text.size(), line.number});
     }
     text += piece;
     return true;
@@ -200,7 +200,7 @@ class Unwrapper {
         last_size_ + 2 + word < margin_ + cmake_columns)
       return false;
     text += ' ';
-    statement_.seams.push_back({text.size(), line.number});
+    statement_.joins.push_back({text.size(), line.number});
     text += piece;
     return true;
   }
@@ -224,8 +224,8 @@ class Unwrapper {
 
 std::uint64_t Statement::line_at(std::size_t offset) const {
   std::uint64_t number = line;
-  for (const Seam& seam : seams)
-    if (seam.offset <= offset) number = seam.line;
+  for (const Join& join : joins)
+    if (join.offset <= offset) number = join.line;
   return number;
 }
 

@@ -12,14 +12,14 @@ namespace gpuwheel::explain {
 // A line that is not blank, undecorated, and joined again where a console wrapped it.
 struct Statement {
   // Where a piece begins that may as well be a line of its own.
-  struct Seam {
+  struct Join {
     std::size_t offset = 0;
     std::uint64_t line = 0;
   };
 
   std::string text;
   std::uint64_t line = 0;
-  std::vector<Seam> seams;
+  std::vector<Join> joins;
 
   std::uint64_t line_at(std::size_t offset) const;
 };

@@ -101,7 +101,7 @@ Entries read_catalog(std::string_view text) {
   for (const Value& file : json["files"].items()) {
     const Variant variant{file["backend"].text(), file["torch"].text()};
     const auto name = wheel::WheelName::parse(file["file"].text());
-    // These become the names of pages.
+    // An entry's variant and name become the names of pages.
     if (!name || Variant::of_key(variant.key_of(*name)) != variant) continue;
     entries.push_back(
         {.key = file["key"].text(),

@@ -17,7 +17,7 @@ constexpr const char* metadata_suffix = ".metadata";
 constexpr const char* yank_suffix = ".yanked";
 constexpr const char* catalog_key = "gpuwheel-index.json";
 
-// Among several labels an installer takes the one that sorts highest, so each of these is an index.
+// Among several labels an installer takes the one that sorts highest, so each variant is an index.
 struct Variant {
   std::string backend;  // `cu130`; empty when the wheel does not say
   std::string torch;    // `2.11`; likewise
@@ -46,7 +46,7 @@ struct Entry {
   std::string stamp{};    // of the wheel and the files beside it, when the rest was read from them
   Strings device_code{};  // empty when not known
 
-  // Neither is in the catalog.
+  // The catalog holds neither of the next two.
   std::string damage{};            // why the wheel cannot be read, which keeps it off the pages
   std::string missing_metadata{};  // its METADATA, where the file beside the wheel does not hold that
 
@@ -59,7 +59,7 @@ using EntriesByKey = std::map<std::string, Entry>;
 
 // The catalog saves reading every wheel's facts again. The store's listing stays the truth.
 std::string write_catalog(const Entries& entries);
-// A damaged one is empty. One of a newer format throws.
+// A damaged catalog is empty. A catalog of a newer format throws.
 Entries read_catalog(std::string_view text);
 
 std::string write_yank(std::string_view reason);

@@ -1,5 +1,6 @@
-// What `publish` learnt of a file. It lies beside the file, as `NAME.HASH.json`. With the start of the file's
-// SHA-256 in that name, a listing alone shows whether the facts are about the bytes that are there now.
+// What `publish` learnt of a file. The facts lie beside the file, as `NAME.HASH.json`. With the start of the
+// file's SHA-256 in that name, a listing alone shows whether the facts are about the bytes that are there
+// now.
 #pragma once
 
 #include <string>
@@ -20,7 +21,7 @@ struct FileFacts {
 };
 
 std::string facts_key(const std::string& key, std::string_view sha256);
-// The key of the file that the facts under `key` are about; empty when `key` is not one of facts.
+// The key of the file that the facts under `key` are about; empty for any other key.
 std::string subject_of_facts(std::string_view key);
 
 }  // namespace gpuwheel::index

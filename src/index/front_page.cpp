@@ -11,7 +11,7 @@
 namespace gpuwheel::index {
 namespace {
 
-// As a person calls them, each with its system where that is one of ours.
+// The wheel's platforms as a person calls them, each with its system if that is Linux or Windows.
 std::map<std::string, std::optional<Os>> systems_of(const wheel::WheelName& name) {
   if (name.platform == "any") return {{"Linux", Os::linux}, {"Windows", Os::windows}};
   std::map<std::string, std::optional<Os>> systems;
@@ -25,7 +25,7 @@ std::map<std::string, std::optional<Os>> systems_of(const wheel::WheelName& name
   return systems;
 }
 
-// An abi3 wheel fits many, and of those its torch exists for some.
+// An abi3 wheel fits many Pythons, of which only those count that its torch exists for.
 Strings pythons_of(const Entry& entry, Os os) {
   if (const auto exact = PythonVersion::parse(entry.name.abi)) return {exact->to_string()};
   const TorchFacts* own = compatibility().find_torch(Version::leading(entry.variant.torch));

@@ -23,7 +23,7 @@ std::map<std::string, store::Object> objects_in(store::Store& store) {
   return objects;
 }
 
-// Those of the wheel's present bytes, and of any that it had before.
+// The keys of the facts about the wheel's present bytes, and about any earlier bytes under its name.
 Strings facts_keys_of(const std::string& key, const std::map<std::string, store::Object>& objects) {
   Strings keys;
   for (auto next = objects.upper_bound(key); next != objects.end() && next->first.starts_with(key); ++next)

@@ -43,9 +43,9 @@ class Site {
   bool indexes(const std::string& key) const;
   // What the store holds now, damaged wheels too.
   Entries survey();
-  // The pages that would change if it held `entries`.
+  // The pages that would change if the store held `entries`.
   std::vector<PageChange> preview(const Entries& entries);
-  // Writes pages until they match the store, and returns the keys of those that it wrote.
+  // Writes pages until they match the store, and returns the keys of the written pages.
   Strings update();
 
   // What the last update() left off the pages.

@@ -11,7 +11,7 @@
 namespace gpuwheel::inspect {
 namespace {
 
-// Real binaries have a few dozen of either. Coverage compares them pair by pair.
+// Real binaries have a few dozen units and device codes. Coverage compares them pair by pair.
 constexpr std::size_t most_units = 1000;
 constexpr std::size_t most_codes = 1000;
 

@@ -1,4 +1,14 @@
-// What is kept of a binary once it has been read: enough to describe and check it, and little memory.
+// inspect/ says what a wheel, an archive or a folder holds, and on which GPUs that runs. A Module is the
+// summary of one binary, which is enough to describe and check the binary.
+//
+//   needs.h      the glibc, torch and GPU runtime that a binary's imports ask for
+//   reach.h      whether a set of binaries runs on a GPU
+//   run_paths.h  finds and removes the run paths that lead into the build machine
+//   describe.h   the output of `gpuwheel inspect`
+//
+// Invariants:
+// - No binary is loaded or run.
+// - A Module holds none of a binary's code, so a wheel of any size is described in little memory.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +32,7 @@ struct Unit {
   DeviceCodes codes;
   bool singled_out = false;  // an image on its own, or kernels that name an architecture
   std::uint64_t fatbins = 0;
-  std::string kernel;  // one of them, where kernels were read
+  std::string kernel;  // the name of one kernel, where kernels were read
 };
 
 struct Module {
@@ -31,7 +41,7 @@ struct Module {
   binary::Format format = binary::Format::elf;
   binary::Linkage linkage;  // without sections, and without symbols unless they were asked for
   Needs needs;
-  Strings python_modules;  // the names of the first few that it has a PyInit_ function for
+  Strings python_modules;  // the first few names that have a PyInit_ function
 
   std::map<DeviceCode, Tally> device_code;
   std::vector<Unit> units;
@@ -61,7 +71,7 @@ std::optional<Module> read_module(ByteSource& source, const std::string& path, c
 // The binaries of a wheel or other archive, of a folder, or the file itself. Throws a usage error.
 Modules read_modules(const Path& path, const ReadOptions& options = {});
 
-// Each code that any of them holds.
+// Each device code that any of the modules holds.
 DeviceCodes codes_of(const Modules& modules);
 
 }  // namespace gpuwheel::inspect

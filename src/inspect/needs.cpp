@@ -9,7 +9,7 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-// Its dealings with torch decide: a static library inside may use the other string for itself.
+// The imports from torch decide: a static library inside may use the other string for itself.
 std::optional<bool> string_abi_of_imports(const binary::Linkage& linkage) {
   std::optional<bool> abi;
   for (const binary::Import& import : linkage.imports) {

@@ -44,7 +44,7 @@ Severity judge(const Module& module, const Unit& unit, bool whole_module, const 
   if (specific || (one_chip && (unit.singled_out || binary::names_architecture(module.path))))
     return Severity::note;
   if (whole_module && running.variants.contains(variant_key(module))) return Severity::note;
-  // Code that runs here and not where this does shows that the program chooses by architecture.
+  // A program that has other code for this GPU, which the unit's GPUs cannot run, chooses by architecture.
   const Arch oldest = oldest_chip(unit);
   const bool counterpart = std::ranges::any_of(
       running.fatbins, [&](const DeviceCodes& codes) { return cover(codes, oldest) == Cover::none; });
@@ -70,7 +70,7 @@ Shortfall shortfall_of(const Module& module, const Arch& gpu, const Running& run
   return shortfall;
 }
 
-// The oldest toolkit that can have made it, as far as the file shows.
+// The oldest toolkit that can have made the binary, as far as the file shows.
 Version toolkit_of(const Module& module) {
   Version toolkit = module.toolkit;
   if (module.needs.runtime && module.needs.runtime->is_cuda())

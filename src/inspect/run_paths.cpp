@@ -40,7 +40,7 @@ std::size_t shared_tail(std::string_view text, const binary::Linkage& linkage) {
 }
 
 // Puts `now` in the place of the string `old`, and blanks what no name shares. Returns how far into that
-// place it begins, or nothing if it does not fit.
+// place `now` begins, or nothing if `now` does not fit.
 std::optional<std::size_t> overwrite_string(char* place, std::string_view old, std::string_view now,
                                             std::size_t shared) {
   const bool is_tail = old.ends_with(now);
@@ -67,7 +67,7 @@ bool has_fixed_run_path(const Module& module) {
 }
 
 void remove_fixed_run_paths(std::string& elf, std::string_view installed) {
-  enum Tag : std::uint64_t { end = 0, rpath = 15, runpath = 29 };
+  namespace entry = binary::elf_dynamic;
   constexpr std::uint32_t dynamic = binary::ElfSection::dynamic;
   MemorySource source(elf);
   const binary::Linkage linkage = binary::read_elf(source);
@@ -77,10 +77,11 @@ void remove_fixed_run_paths(std::string& elf, std::string_view installed) {
   const std::string table = file.contents(dynamic);
   const Bytes entries(table);
   std::string new_table;
-  for (std::uint64_t at = 0; entries.has(at, 16) && entries.u64(at) != end; at += 16) {
+  for (std::uint64_t at = 0; entries.has(at, entry::size) && entries.u64(at) != entry::end;
+       at += entry::size) {
     const std::uint64_t tag = entries.u64(at);
-    std::uint64_t value = entries.u64(at + 8);
-    if (tag == rpath || tag == runpath) {
+    std::uint64_t value = entries.u64(at + entry::value_at);
+    if (tag == entry::rpath || tag == entry::runpath) {
       const std::string old(file.linked_string(dynamic, value));
       const std::string now = portable_run_paths(old, installed);
       char* place = elf.data() + file.sections()[file.find(dynamic)->link].offset + value;
@@ -100,7 +101,7 @@ void remove_fixed_run_paths_under(const Path& folder) {
     const Path path = folder / module.path;
     std::string bytes = read_file(path, module.size);
     remove_fixed_run_paths(bytes, "");
-    // CMake may have installed it read-only.
+    // CMake may have installed the file read-only.
     const auto permissions = std::filesystem::status(path).permissions();
     std::filesystem::permissions(path, std::filesystem::perms::owner_write,
                                  std::filesystem::perm_options::add);

@@ -106,7 +106,7 @@ class Extractor {
     if (options_.links) note_link(name, entry);
   }
 
-  // Links come last, so that no file is written through one.
+  // Links come last, so that no file is written through a link.
   void finish() {
     for (const Link& link : links_) {
       for (Path above = link.name.parent_path(); !above.empty(); above = above.parent_path())
@@ -117,7 +117,7 @@ class Extractor {
         std::filesystem::create_symlink(link.target.lexically_relative(link.name.parent_path()),
                                         folder_ / link.name);
     }
-    // A link may lead to a later one.
+    // A link may lead to a later link.
     for (int round = 0; round < 4; ++round)
       for (const Link& link : links_)
         if (status_of(folder_ / link.name, false).kind == FileStatus::Kind::missing) copy_target(link);

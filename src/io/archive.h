@@ -22,7 +22,7 @@ struct ArchiveEntry {
 // Fills the buffer from the entry's content, and returns 0 at its end.
 using EntryReader = std::function<std::size_t(std::span<char>)>;
 
-// Streams through the archive. A damaged one is a usage error.
+// Streams through the archive. A damaged archive is a usage error.
 void read_archive(const Path& path,
                   const std::function<void(const ArchiveEntry&, const EntryReader&)>& visit);
 
@@ -31,14 +31,14 @@ bool is_archive_name(const Path& path);
 
 struct Extraction {
   int strip = 0;      // leading folders to drop from each name
-  bool links = true;  // false leaves them out
+  bool links = true;  // false leaves links out
   std::uint64_t size_limit = 64 * gib;
   std::uint64_t entry_limit = 2'000'000;
   // Gives each entry's name in the folder from its stored name; an empty result leaves the entry out.
   std::function<std::string(const std::string&)> rename{};
 };
 
-// The relative path for a member of `archive`. One that would leave its folder is an `unsafe-path` error.
+// The relative path for a member of `archive`. A name that would leave its folder is an `unsafe-path` error.
 Path safe_member_path(const std::string& name, const Path& archive);
 
 // Merges into `folder`. A name or link that leaves it is an `unsafe-path` error, after which `folder` may be

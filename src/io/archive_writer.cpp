@@ -103,7 +103,7 @@ class Packer {
   StagedFile staged_;
   std::exception_ptr failure_;
   std::string buffer_ = std::string(256 * kib, '\0');
-  // Last, because freeing it may still write.
+  // The last member, because freeing the writer may still write.
   std::unique_ptr<archive, decltype(&archive_write_free)> writer_{archive_write_new(), archive_write_free};
 };
 

@@ -64,8 +64,8 @@ class SliceSource : public ByteSource {
   std::uint64_t start_;
 };
 
-// Keeps the blocks that were used last. Tables that send a reader to and fro without end are refused, so
-// that time stays linear in the size.
+// A source that keeps the blocks that were used last. Tables that send a reader to and fro without end are
+// refused, so that time stays linear in the size.
 class BlockSource : public ByteSource {
  public:
   static constexpr std::uint64_t block_size = 512 * kib;

@@ -96,9 +96,9 @@ std::vector<HomePart> clean_home(bool all) {
       parts.back().bytes += own_bytes(entry);
       if (!parts.back().removed) continue;
       // Renamed first, so that a killed run leaves no half of a folder under a name that promises a whole.
-      const TemporaryFolder doomed(gpuwheel_home());
-      replace_file(entry, doomed.path() / "old");
-      remove_tree(doomed.path() / "old");
+      const TemporaryFolder trash(gpuwheel_home());
+      replace_file(entry, trash.path() / "old");
+      remove_tree(trash.path() / "old");
     }
   }
   return parts;

@@ -7,7 +7,7 @@
 
 namespace gpuwheel {
 
-// A command holds one for as long as it needs the home's files.
+// A command holds a HomeInUse for as long as it needs the home's files.
 class HomeInUse {
  public:
   HomeInUse();
@@ -16,7 +16,7 @@ class HomeInUse {
   std::optional<FileLock> lock_;
 };
 
-// Keeps other commands from starting while it lives. Throws when a command is running.
+// No other command starts while this lock is held. Throws when a command is running.
 FileLock lock_whole_home();
 
 struct HomePart {

@@ -10,7 +10,7 @@
 namespace gpuwheel {
 namespace {
 
-// What an entry with a new name may hold: the keys of all the others together.
+// What an entry with a new name may hold: the keys of all other entries together.
 Value any_entry(const Value& table) {
   Value entry = Value::table();
   for (const auto& member : table.members()) {

@@ -21,7 +21,7 @@ const Value& uv_facts() {
   return facts;
 }
 
-// In the order in which uv_command() makes uv read them. Empty when the user has set none.
+// The index that uv_command() makes uv read first. Empty when the user has set none.
 std::string configured_index() {
   for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"}) {
     const std::string index(trim(variable(name)));
@@ -64,7 +64,7 @@ Path own_uv_path() {
   return gpuwheel_home() / "tools" / ("uv-" + uv_facts()["version"].text()) / program_name("uv");
 }
 
-std::string uv_download_obstacle() {
+std::string why_uv_download_is_forbidden() {
   if (!variable("GPUWHEEL_UV").empty()) return "GPUWHEEL_UV names no program";
   if (trim(variable("GPUWHEEL_INSTALL_TOOLKITS")) == "0")
     return "GPUWHEEL_INSTALL_TOOLKITS=0 forbids a download";

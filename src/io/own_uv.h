@@ -7,10 +7,10 @@
 
 namespace gpuwheel {
 
-// Where it is, or will be.
+// Where that uv is, or will be.
 Path own_uv_path();
-// Why it may not be downloaded; empty when it may.
-std::string uv_download_obstacle();
+// Empty when uv may be downloaded.
+std::string why_uv_download_is_forbidden();
 // Returns own_uv_path(), which appears only when it is whole.
 Path download_uv();
 

@@ -7,9 +7,9 @@
 
 namespace gpuwheel {
 
-// The path itself if it exists, else those that its `*` and `?` match.
+// The path itself if it exists, else the paths that its `*` and `?` match.
 std::vector<Path> expand_pattern(const Path& pattern);
-// The same for each, but one without a match stays, for its reader to refuse.
+// Expands each pattern. A pattern without a match stays, for its reader to refuse.
 std::vector<Path> expand_patterns(const Strings& patterns);
 // Likewise where one file is meant. Several matches are a usage error.
 Path expand_to_one(const std::string& pattern);

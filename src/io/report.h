@@ -12,9 +12,9 @@
 
 namespace gpuwheel::report {
 
-// To standard output, as it is.
+// Writes `text` to standard output unchanged.
 void data(std::string_view text);
-// Whether some of that met a full disk.
+// Whether some text for standard output was lost to a full disk.
 bool lost_data();
 
 // One line each, to standard error.

@@ -11,9 +11,8 @@ namespace {
 
 bool matches_variable_table(std::string_view table, const std::string& word) {
   static const Value facts = load_data("variables");
-  return std::ranges::any_of(facts[table].members(), [&](const Value::Member& list) {
-    return matches_any(word, list.value.text());
-  });
+  return std::ranges::any_of(facts[table].members(),
+                             [&](const Value::Member& list) { return matches_any(word, list.value.text()); });
 }
 
 bool is_known_variable(std::string_view name) {

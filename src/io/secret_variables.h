@@ -18,7 +18,8 @@ struct PassedVariables {
   Strings withheld;  // the credentials that may be missed: named by `scripts`, or a URL that a tool reads
 };
 
-// Those of `all` that tools are known to read, and the switches that `scripts` name, but no credential.
+// The variables of `all` that tools are known to read, and the switches that `scripts` name, but no
+// credential.
 PassedVariables pass_variables(const Variables& all, std::string_view scripts);
 // Tells the user how to pass a withheld variable all the same.
 Finding withheld_note(const std::string& name);

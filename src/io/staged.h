@@ -1,5 +1,17 @@
-// Files and folders that appear whole or not at all. Each is locked while it is in use, so that the next
-// process in the same place can clear what a killed one left.
+// io/ reads and writes files, archives and the web in the same way on every system, on top of platform/.
+// This file has the files and folders that appear whole or not at all.
+//
+//   text_file.h             whole files, and text in any encoding that people save
+//   zip_reader.h, archive.h wheels, and all other archives
+//   web.h, simple_index.h   downloads with retries, and the pages of a package index
+//   report.h                all that the user reads
+//   knowledge.h             the data files, with the user's own laid over them
+//
+// Invariants:
+// - A file appears under its final name only when it is whole. A staged file or a temporary folder is locked
+//   while in use, so that the next process in the same place can clear what a killed process left.
+// - No member of an archive is written outside the folder that the archive is unpacked into.
+// - A password or an `authorization` header goes only to the origin that it was given for.
 #pragma once
 
 #include <string_view>

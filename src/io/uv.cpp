@@ -22,8 +22,8 @@ std::optional<Path> find_uv() {
 Command uv_command(const Strings& arguments) {
   std::optional<Path> uv = find_uv();
   if (!uv) {
-    if (const std::string obstacle = uv_download_obstacle(); !obstacle.empty())
-      throw Error("cannot find uv, which gpuwheel uses to make environments", obstacle,
+    if (const std::string reason = why_uv_download_is_forbidden(); !reason.empty())
+      throw Error("cannot find uv, which gpuwheel uses to make environments", reason,
                   std::string(how_to_get_uv));
     uv = download_uv();
   }

@@ -23,7 +23,7 @@ bool is_redirect(const HttpResponse& response) {
 Error bad_status(const std::string& url, int status) {
   const Error error(fmt::format("cannot download {}", without_secrets(url)),
                     fmt::format("the server answered {}", status));
-  return is_passing_status(status) ? as_transient(error) : error;
+  return is_transient_status(status) ? as_transient(error) : error;
 }
 
 // Returns the last response, whatever its status; `sink` gets only the body of that response.
@@ -108,7 +108,7 @@ Error as_transient(const Error& error) {
   return error.with_id(std::string(network_failure));
 }
 
-bool is_passing_status(int status) {
+bool is_transient_status(int status) {
   return status == 408 || status == 429 || (status >= 500 && status != 501);
 }
 
@@ -120,7 +120,7 @@ Page fetch_page(const std::string& url, const HttpHeaders& headers, std::uint64_
         throw Error(
             fmt::format("{} is larger than the limit of {}", without_secrets(url), format_size(limit)));
     });
-    if (is_passing_status(page.response.status) && attempt < most_tries)
+    if (is_transient_status(page.response.status) && attempt < most_tries)
       throw bad_status(url, page.response.status);
     page.body = std::move(body);
     return page;

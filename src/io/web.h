@@ -23,7 +23,7 @@ Page fetch_page(const std::string& url, const HttpHeaders& headers = {}, std::ui
 // Waits before try number `attempt` + 1, longer each time. Ctrl-C ends the wait.
 void back_off(int attempt);
 // Whether the same request may succeed later.
-bool is_passing_status(int status);
+bool is_transient_status(int status);
 // Marks an error as one that with_retries() tries again.
 Error as_transient(const Error& error);
 

@@ -30,13 +30,13 @@ Error bad_member(const ZipEntry& entry, std::string_view fault) {
 
 // The end record may be followed by a comment, which may itself hold the signature.
 std::uint64_t find_zip_end(ByteSource& archive) {
-  const std::uint64_t start = archive.size() - std::min(archive.size(), zip::end_size + 0xFFFF);
+  const std::uint64_t start = archive.size() - std::min(archive.size(), zip::end_size + zip::largest_short);
   const std::string tail = archive.read_up_to(start, archive.size());
   const Bytes bytes(tail, "zip end record");
   std::optional<std::uint64_t> padded;
   for (std::size_t at = tail.size(); at > 0 && (at = tail.rfind("PK\5\6", at - 1)) != std::string::npos;) {
     if (!bytes.has(at, zip::end_size)) continue;
-    const std::uint64_t end = at + zip::end_size + bytes.u16(at + 20);
+    const std::uint64_t end = at + zip::end_size + bytes.u16(at + zip::end_comment_size_at);
     if (end == tail.size()) return start + at;
     if (end < tail.size() && !padded) padded = start + at;
   }
@@ -52,24 +52,29 @@ ZipDirectory locate_zip_directory(ByteSource& archive) {
   if (end >= zip::locator64_size) {
     const std::string locator = archive.read(end - zip::locator64_size, zip::locator64_size, "zip64 locator");
     if (Bytes(locator).u32(0) == zip::locator64_signature) {
-      const std::string record = archive.read(Bytes(locator).u64(8), zip::end64_size, "zip64 end record");
+      const std::string record =
+          archive.read(Bytes(locator).u64(zip::locator64_end_at), zip::end64_size, "zip64 end record");
       const Bytes bytes(record);
       if (bytes.u32(0) != zip::end64_signature) throw Error::usage("the zip64 end record is damaged");
-      return {bytes.u64(32), bytes.u64(40), bytes.u64(48)};
+      return {bytes.u64(zip::end64_count_at), bytes.u64(zip::end64_directory_size_at),
+              bytes.u64(zip::end64_directory_at)};
     }
   }
   const std::string record = archive.read(end, zip::end_size, "zip end record");
   const Bytes bytes(record);
-  return {bytes.u16(10), bytes.u32(12), bytes.u32(16)};
+  return {bytes.u16(zip::end_count_at), bytes.u32(zip::end_directory_size_at),
+          bytes.u32(zip::end_directory_at)};
 }
 
 void apply_zip64_extra(const Bytes& extra, ZipEntry& entry) {
-  for (std::uint64_t at = 0; extra.has(at, 4); at += 4 + extra.u16(at + 2)) {
+  for (std::uint64_t at = 0; extra.has(at, zip::extra_header_size);
+       at += zip::extra_header_size + extra.u16(at + zip::extra_size_at)) {
     if (extra.u16(at) != zip::zip64_extra) continue;
-    const Bytes values = extra.slice(at + 4, extra.u16(at + 2), "zip64 field");
+    const Bytes values =
+        extra.slice(at + zip::extra_header_size, extra.u16(at + zip::extra_size_at), "zip64 field");
     std::uint64_t next = 0;
     for (std::uint64_t* field : {&entry.size, &entry.compressed_size, &entry.offset})
-      if (*field == zip::see_zip64) *field = values.u64(8 * next++);
+      if (*field == zip::see_zip64) *field = values.u64(sizeof(std::uint64_t) * next++);
     return;
   }
 }
@@ -80,20 +85,20 @@ ZipEntry read_central_entry(ByteSource& directory, std::uint64_t& at) {
   const Bytes bytes(fixed);
   if (bytes.u32(0) != zip::central_signature) throw Error::usage("the zip directory is damaged");
   at += zip::central_size;
-  ZipEntry entry{.name = directory.read(at, bytes.u16(28), "zip directory"),
-                 .size = bytes.u32(24),
-                 .compressed_size = bytes.u32(20),
-                 .offset = bytes.u32(42),
-                 .crc = bytes.u32(16),
-                 .modified = bytes.u32(12),
-                 .attributes = bytes.u32(38),
-                 .made_by = bytes.u16(4),
-                 .flags = bytes.u16(8),
-                 .method = bytes.u16(10)};
+  ZipEntry entry{.name = directory.read(at, bytes.u16(zip::central::name_size_at), "zip directory"),
+                 .size = bytes.u32(zip::central::size_at),
+                 .compressed_size = bytes.u32(zip::central::compressed_size_at),
+                 .offset = bytes.u32(zip::central::offset_at),
+                 .crc = bytes.u32(zip::central::crc_at),
+                 .modified = bytes.u32(zip::central::modified_at),
+                 .attributes = bytes.u32(zip::central::attributes_at),
+                 .made_by = bytes.u16(zip::central::made_by_at),
+                 .flags = bytes.u16(zip::central::flags_at),
+                 .method = bytes.u16(zip::central::method_at)};
   at += entry.name.size();
-  const std::string extra = directory.read(at, bytes.u16(30), "zip directory");
+  const std::string extra = directory.read(at, bytes.u16(zip::central::extra_size_at), "zip directory");
   apply_zip64_extra(Bytes(extra), entry);
-  at += extra.size() + bytes.u16(32);
+  at += extra.size() + bytes.u16(zip::central::comment_size_at);
   return entry;
 }
 
@@ -127,7 +132,7 @@ void ZipReader::read_directory() {
   for (std::uint64_t at = 0; at < place.size && entries_.size() <= most_zip_members;)
     entries_.push_back(read_central_entry(directory, at));
   // Writers without zip64 let the count wrap.
-  if (entries_.size() != place.count && (entries_.size() & 0xFFFF) != place.count)
+  if (entries_.size() != place.count && (entries_.size() & zip::largest_short) != place.count)
     throw Error::usage("the zip directory does not hold the number of members that it states");
   if (!std::ranges::is_sorted(entries_, {}, &ZipEntry::offset))
     std::ranges::sort(entries_, {}, &ZipEntry::offset);
@@ -190,10 +195,10 @@ std::unique_ptr<ByteSource> ZipReader::compressed(const ZipEntry& entry) {
   const std::string header = archive_->read(entry.offset, zip::local_size + entry.name.size(), "zip header");
   const Bytes bytes(header);
   // A tool that streams the archive goes by this header, and must see the same member.
-  if (bytes.u32(0) != zip::local_signature || bytes.u16(8) != entry.method ||
-      bytes.u16(26) != entry.name.size() || !header.ends_with(entry.name))
+  if (bytes.u32(0) != zip::local_signature || bytes.u16(zip::local::method_at) != entry.method ||
+      bytes.u16(zip::local::name_size_at) != entry.name.size() || !header.ends_with(entry.name))
     throw bad_member(entry, "has a header that differs from the directory");
-  const std::uint64_t start = entry.offset + header.size() + bytes.u16(28);
+  const std::uint64_t start = entry.offset + header.size() + bytes.u16(zip::local::extra_size_at);
   const auto next = std::ranges::upper_bound(entries_, entry.offset, {}, &ZipEntry::offset);
   if (start + entry.compressed_size > (next == entries_.end() ? directory_offset_ : next->offset))
     throw bad_member(entry, "overlaps another");

@@ -9,6 +9,9 @@ namespace {
 // Some readers take the 32-bit fields as signed, so zip64 starts at 2 GiB, as it does in Python.
 constexpr std::uint64_t zip64_from = 0x7FFFFFFF;
 constexpr std::uint16_t made_on_unix = 3 << 8;
+constexpr std::uint16_t made_on_mask = 0xFF00;
+// The size that the zip64 end record states leaves out its signature and that size itself.
+constexpr std::uint64_t end64_stated_size = zip::end64_size - 12;
 
 class ZipRecord {
  public:
@@ -38,11 +41,11 @@ std::string zip_header(const ZipEntry& entry, bool central) {
   if (distant) values.u64(entry.offset);
   ZipRecord extra;
   if (large || distant) extra.u16(zip::zip64_extra).u16(values.bytes().size()).text(values.bytes());
-  const std::uint64_t version = large || distant ? 45 : 20;
+  const std::uint64_t version = large || distant ? zip::zip64_version : zip::plain_version;
 
   ZipRecord header;
   header.u32(central ? zip::central_signature : zip::local_signature);
-  if (central) header.u16((entry.made_by & 0xFF00) | version);
+  if (central) header.u16((entry.made_by & made_on_mask) | version);
   // The sizes always stand in the header, so no flag but the name's encoding carries over.
   header.u16(version).u16(entry.flags & zip::utf8_flag).u16(entry.method).u32(entry.modified).u32(entry.crc);
   header.u32(large ? zip::see_zip64 : entry.compressed_size).u32(large ? zip::see_zip64 : entry.size);
@@ -78,7 +81,8 @@ void ZipWriter::copy(ZipReader& from, const ZipEntry& entry, std::string_view na
 }
 
 void ZipWriter::put_member(const ZipEntry& entry, ByteSource& compressed) {
-  if (entry.name.size() > 0xFFFF) throw Error::usage("a member's name is too long for a zip archive");
+  if (entry.name.size() > zip::largest_short)
+    throw Error::usage("a member's name is too long for a zip archive");
   put(zip_header(entry, false));
   for (std::uint64_t at = 0; at < compressed.size();) {
     const std::string_view piece = compressed.peek(at);
@@ -104,12 +108,17 @@ void ZipWriter::finish() {
   const std::uint64_t size = directory_.size();
   put(directory_);
   ZipRecord end;
-  if (count_ >= 0xFFFF || start >= zip64_from) {
-    end.u32(zip::end64_signature).u64(zip::end64_size - 12).u16(45).u16(45).u32(0).u32(0);
+  if (count_ >= zip::largest_short || start >= zip64_from) {
+    end.u32(zip::end64_signature)
+        .u64(end64_stated_size)
+        .u16(zip::zip64_version)
+        .u16(zip::zip64_version)
+        .u32(0)
+        .u32(0);
     end.u64(count_).u64(count_).u64(size).u64(start);
     end.u32(zip::locator64_signature).u32(0).u64(offset_).u32(1);
   }
-  const std::uint64_t count = std::min<std::uint64_t>(count_, 0xFFFF);
+  const std::uint64_t count = std::min<std::uint64_t>(count_, zip::largest_short);
   end.u32(zip::end_signature).u16(0).u16(0).u16(count).u16(count).u32(size);
   end.u32(std::min<std::uint64_t>(start, zip::see_zip64)).u16(0);
   file_.write(std::exchange(pending_, {}) + end.bytes());

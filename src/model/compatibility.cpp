@@ -121,7 +121,7 @@ Archs Compatibility::accepted_archs(const Version& torch_version) const {
 }
 
 bool Compatibility::official_cxx11abi(const Version& torch_version, const Backend& backend, Os os) const {
-  // It means nothing on Windows, where it turned true when torch made it a constant.
+  // The flag means nothing on Windows, where it turned true when torch made it a constant.
   if (os == Os::windows) return torch_version.series() > Version{2, 7};
   const TorchFacts* facts = find_torch(torch_version);
   if (facts == nullptr || facts->table["old-string-abi"].is_null())

@@ -1,4 +1,4 @@
-// What fits what, from data/compatibility.toml. An installed tool's own word beats it.
+// What fits what, from data/compatibility.toml. What an installed tool reports beats the table.
 #pragma once
 
 #include <optional>
@@ -52,7 +52,7 @@ struct AmdWindowsFacts {
   std::vector<Version> torch;  // releases, or whole series
   std::vector<PythonVersion> pythons;
   Archs archs;
-  std::string index;  // one of these two is set
+  std::string index;  // either `index` or `links` is set
   std::string links;
   bool confirmed = true;
 };

@@ -9,7 +9,7 @@
 namespace gpuwheel {
 namespace {
 
-// No product name has more; the limit keeps a long list from taking quadratic time.
+// No product name has more words; the limit keeps a long list from taking quadratic time.
 constexpr std::size_t longest_name = 10;
 
 // What people leave off the front of a product's name, as in `3090`.

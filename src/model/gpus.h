@@ -20,11 +20,11 @@ class GpuNames {
   // for a family (`Ampere`, `RDNA3`), none for an unknown name.
   Archs find(std::string_view name) const;
   // A list of architectures, products and families with any usual separator, sorted and without repeats.
-  // `native` stands for `native_gpus`, and is refused without them. Throws a usage error that names the
-  // nearest valid item.
+  // `native` stands for `native_gpus`, and is refused when that is nothing. Throws a usage error that names
+  // the nearest valid item.
   Archs parse_list(std::string_view text, const std::optional<Archs>& native_gpus = {}) const;
 
-  // False for one that is newer than the table.
+  // False for an architecture that is newer than the table.
   bool knows(const Arch& arch) const;
   // A few well-known products for messages: "RTX 3090, A10, A40". Empty when there are none.
   std::string products_of(const Arch& arch) const;

@@ -38,7 +38,7 @@ void plan_installer(const Path& msi, const Value& facts, const Path& root, Cabin
     return read_msi_table(msi, table, columns);
   };
   for (const InstallerFile& file : list_installer_files(read, msi.filename().string())) {
-    // What lies above stands for Program Files.
+    // The folder above `Windows Kits` stands for Program Files.
     const std::size_t start = lower(file.path).find("windows kits/");
     if (start == std::string::npos || !is_wanted(file.path.substr(start), facts)) continue;
     plan[lower(file.cabinet)][file.key] = root / safe_member_path(file.path.substr(start), msi);
@@ -55,7 +55,8 @@ void unpack_cabinet(const Path& cabinet, std::map<std::string, Path> members) {
                        fmt::format("it lacks `{}`", printable(members.begin()->second.filename().string())));
 }
 
-// Visual Studio puts these into System32. Beside cl.exe they are on the PATH of a Debug build's programs.
+// Visual Studio puts the debug runtime's DLLs into System32. Beside cl.exe they are on the PATH of a Debug
+// build's programs.
 void copy_debug_runtime(const Path& root) {
   for (const Path& tools : list_folder(root / "VC" / "Tools" / "MSVC"))
     for (const Path& redist : list_folder(root / "VC" / "Redist" / "MSVC"))

@@ -1,4 +1,14 @@
-// Lays out a toolset and a Windows SDK as Microsoft's installer does, and runs no installer.
+// msvc/ lays out Microsoft's compiler and a Windows SDK as the Visual Studio Installer would, from the same
+// files.
+//
+//   manifest.h    which files a toolset consists of
+//   source.h      Microsoft's servers, or a mirror
+//   msi_tables.h  where each member of the SDK's cabinets belongs
+//
+// Invariants:
+// - No installer is run, and nothing is written outside the two folders that fetch_toolset() is given.
+// - Each package is checked against the SHA-256 in the package list.
+// - The caller has the user's consent to Microsoft's licence (toolchain/install_msvc.h).
 #pragma once
 
 #include "msvc/source.h"

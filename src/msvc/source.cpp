@@ -41,7 +41,7 @@ Value Source::read_manifest(const std::string& url) const {
     const Error error(fmt::format("cannot download {}", without_secrets(address)),
                       fmt::format("the server answered {}", page.response.status),
                       "try again later, and check the mirror if you have set one");
-    throw is_passing_status(page.response.status) ? as_transient(error) : error;
+    throw is_transient_status(page.response.status) ? as_transient(error) : error;
   }
   return parse_json(decode_text(page.body), without_secrets(address));
 }

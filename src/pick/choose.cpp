@@ -18,10 +18,10 @@ struct Candidate {
   wheel::WheelName name;
   wheel::PackageVersion version;
   wheel::Label label;
-  Strings misfits{};
+  Strings mismatches{};
 };
 
-// Of `blackwell` or `rdna4` as a part of a label.
+// The architectures of a family in a label, such as `blackwell` or `rdna4`.
 Archs family_archs(std::string_view local) {
   Archs archs;
   for (const std::string& word : split(lower(local), "._-")) {
@@ -84,7 +84,7 @@ bool toolkit_knows(const Backend& built, const Arch& gpu, const Compatibility& f
          });
 }
 
-// Only then may a yanked file be taken (PEP 592).
+// A yanked file may be taken only for a pinned version (PEP 592).
 bool pins_one_version(std::string_view specifiers) {
   return std::ranges::any_of(split(specifiers, ","), [](const std::string& clause) {
     return clause.starts_with("==") && !clause.ends_with(".*");
@@ -92,30 +92,30 @@ bool pins_one_version(std::string_view specifiers) {
 }
 
 void add_gpu_misfits(const Candidate& candidate, const Wanted& wanted, const Compatibility& facts,
-                     Strings& misfits) {
+                     Strings& mismatches) {
   const wheel::Label& label = candidate.label;
   const Strings& codes = candidate.file->device_code;
   const std::string labelled = join_words(to_strings(label.archs), "and");
   if (wanted.gpus.empty() && !label.archs.empty())
-    misfits.push_back(fmt::format("only for the GPU {}; say which GPU is meant with --gpu", labelled));
+    mismatches.push_back(fmt::format("only for the GPU {}; say which GPU is meant with --gpu", labelled));
   for (const Arch& gpu : wanted.gpus) {
     if (!label.archs.empty() && !label_covers(label.archs, gpu))
-      misfits.push_back(fmt::format("for the GPU {}, not {}", labelled, gpu.to_string()));
+      mismatches.push_back(fmt::format("for the GPU {}, not {}", labelled, gpu.to_string()));
     else if (!codes.empty() && !device_code_covers(codes, gpu))
-      misfits.push_back(fmt::format("it holds no code for the GPU {}, only {}", gpu.to_string(),
-                                    printable(join_words(codes, "and"))));
+      mismatches.push_back(fmt::format("it holds no code for the GPU {}, only {}", gpu.to_string(),
+                                       printable(join_words(codes, "and"))));
     else if (label.backend && !toolkit_knows(*label.backend, gpu, facts))
-      misfits.push_back(fmt::format("{} has no machine code for the GPU {}", wheel::describe(*label.backend),
-                                    gpu.to_string()));
+      mismatches.push_back(fmt::format("{} has no machine code for the GPU {}",
+                                       wheel::describe(*label.backend), gpu.to_string()));
   }
 }
 
 Strings misfits_of(const Candidate& candidate, const Wanted& wanted, const Compatibility& facts) {
   const wheel::WheelName& name = candidate.name;
   const wheel::Label& label = candidate.label;
-  Strings misfits;
+  Strings mismatches;
   const auto differs = [&](const std::string& built, const std::string& ours) {
-    misfits.push_back(fmt::format("for {}, not {}", built, ours));
+    mismatches.push_back(fmt::format("for {}, not {}", built, ours));
   };
   if (!fits_platform(name, wanted.platform))
     differs("the platform " + name.platform, wanted.platform.to_string());
@@ -131,19 +131,20 @@ Strings misfits_of(const Candidate& candidate, const Wanted& wanted, const Compa
     differs(wheel::describe(*label.backend), wheel::describe(wanted.backend));
   // Visual C++ has one std::string, whatever the label says.
   if (wanted.platform.os == Os::linux && label.cxx11abi && label.cxx11abi != wanted.cxx11abi)
-    misfits.push_back(fmt::format("for the other C++ string ABI: this torch has cxx11abi{}",
-                                  wanted.cxx11abi ? "TRUE" : "FALSE"));
-  add_gpu_misfits(candidate, wanted, facts, misfits);
+    mismatches.push_back(fmt::format("for the other C++ string ABI: this torch has cxx11abi{}",
+                                     wanted.cxx11abi ? "TRUE" : "FALSE"));
+  add_gpu_misfits(candidate, wanted, facts, mismatches);
   if (wheel::marker_excludes(candidate.file->marker, wanted.python, wanted.platform))
-    misfits.push_back(fmt::format("it is listed only for `{}`", printable(candidate.file->marker)));
+    mismatches.push_back(fmt::format("it is listed only for `{}`", printable(candidate.file->marker)));
   if (wheel::satisfies(candidate.version, wanted.specifiers) == false)
-    misfits.push_back("not version " + wanted.specifiers);
+    mismatches.push_back("not version " + wanted.specifiers);
   if (candidate.file->yanked && !pins_one_version(wanted.specifiers))
-    misfits.emplace_back("its publisher has yanked it");
-  return misfits;
+    mismatches.emplace_back("its publisher has yanked it");
+  return mismatches;
 }
 
-// Of two that are as far, the older is safer: it asks nothing new of the runtime that torch brings.
+// Of two backends that are equally far, the older is safer: it asks nothing new of the runtime that torch
+// brings.
 int backend_distance(const wheel::Label& label, const Backend& wanted) {
   if (!label.backend) return 1000;
   if (label.backend->version.size() < 2) return label.backend->version.empty() ? 999 : 1;
@@ -169,13 +170,13 @@ std::string natural_key(std::string_view text) {
   return key;
 }
 
-// Less is better. With the order comes why the worse one is worse.
+// Less is better. The text says why the worse wheel is worse.
 std::pair<std::strong_ordering, std::string_view> rank(const Candidate& one, const Candidate& other,
                                                        const Wanted& wanted) {
   const auto by = [&](const auto& key) -> std::strong_ordering { return key(one) <=> key(other); };
-  if (const auto order = by([](const Candidate& c) { return c.misfits.size(); }); std::is_neq(order))
+  if (const auto order = by([](const Candidate& c) { return c.mismatches.size(); }); std::is_neq(order))
     return {order, ""};
-  // One that is known to fit beats one that may.
+  // A wheel that is known to fit beats a wheel that only may.
   if (const auto order = by([](const Candidate& c) { return !c.label.names_torch(); }); std::is_neq(order))
     return {order, "its name does not say which torch it is for"};
   if (const auto order = by([](const Candidate& c) { return !c.label.backend; }); std::is_neq(order))
@@ -212,7 +213,7 @@ Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const C
     const std::string folders = folder_label(file.url, wanted.project);
     if (!seen.emplace(file.name, folders, file.marker).second) continue;
     Candidate candidate{&file, *name, *wheel::PackageVersion::parse(name->version), label_of(*name, folders)};
-    candidate.misfits = misfits_of(candidate, wanted, facts);
+    candidate.mismatches = misfits_of(candidate, wanted, facts);
     candidates.push_back(std::move(candidate));
   }
   std::ranges::stable_sort(candidates, [&](const Candidate& one, const Candidate& other) {
@@ -224,18 +225,19 @@ Choice choose(const std::vector<IndexFile>& files, const Wanted& wanted, const C
     choice.similar_project = nearest(wanted.project, {projects.begin(), projects.end()});
   const Candidate* best = nullptr;
   for (Candidate& candidate : candidates) {
-    if (best == nullptr && candidate.misfits.empty()) {
+    if (best == nullptr && candidate.mismatches.empty()) {
       if (std::string fault = examine(*candidate.file, candidate.label); !fault.empty()) {
-        candidate.misfits.push_back(std::move(fault));
+        candidate.mismatches.push_back(std::move(fault));
       } else {
         best = &candidate;
         choice.chosen = *candidate.file;
         continue;
       }
     }
-    const std::string reason = candidate.misfits.empty() ? std::string(rank(candidate, *best, wanted).second)
-                                                         : join(candidate.misfits, "; ");
-    choice.rejected.push_back({candidate.file->name, reason, candidate.misfits.size()});
+    const std::string reason = candidate.mismatches.empty()
+                                   ? std::string(rank(candidate, *best, wanted).second)
+                                   : join(candidate.mismatches, "; ");
+    choice.rejected.push_back({candidate.file->name, reason, candidate.mismatches.size()});
   }
   return choice;
 }

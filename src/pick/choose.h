@@ -30,14 +30,14 @@ struct Wanted {
 struct Rejection {
   std::string file;
   std::string reason;
-  std::size_t misfits = 0;  // 0 for one that fits, but less well than the chosen
+  std::size_t mismatches = 0;  // 0 for a wheel that fits, but less well than the chosen wheel
 };
 
 struct Choice {
   std::optional<IndexFile> chosen;
-  Findings unknowns;                // warnings of what nothing tells about the chosen one
+  Findings unknowns;                // a warning for each thing that is not known about the chosen wheel
   std::vector<Rejection> rejected;  // the project's other wheels, the nearest first
-  std::string similar_project;      // where there are none
+  std::string similar_project;      // a like name, where the project has no wheel at all
 };
 
 // Looks inside a wheel whose name fits, and says what is wrong with it; empty when nothing is.

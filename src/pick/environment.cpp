@@ -43,7 +43,7 @@ void read_requirement(const std::string& text, Wanted& wanted) {
   wanted.specifiers = requirement->specifiers;
 }
 
-// Only where they are all of one architecture: of several, the program may be meant for any.
+// This machine's GPUs, if they are all of one architecture: of several, the program may be meant for any.
 Archs own_gpus(const Backend& backend) {
   Archs archs = backend.is_cpu() ? Archs{} : toolchain::find_gpus().archs();
   std::erase_if(archs, [&](const Arch& arch) { return arch.is_amd() != backend.is_rocm(); });
@@ -51,7 +51,7 @@ Archs own_gpus(const Backend& backend) {
   return archs.size() == 1 ? archs : Archs{};
 }
 
-// Without its local part.
+// The version of --torch, without its local part.
 std::string given_torch(const Request& request) {
   if (!request.torch.empty() &&
       (Version::leading(request.torch).size() < 2 || !wheel::PackageVersion::parse(request.torch)))
@@ -81,7 +81,7 @@ Error torch_is_missing(const std::optional<environment::Python>& python, const R
       .with_id("torch-missing-in-build-env");
 }
 
-// That of the installed torch if it is the one that is meant, else that of the official build.
+// The string ABI of the installed torch if the request means that torch, else of the official build.
 bool wanted_cxx11abi(const Request& request, const Wanted& wanted, const environment::Torch* torch) {
   if (const std::string text = lower(request.cxx11abi); !text.empty()) {
     if (!includes({"true", "false", "1", "0"}, text))

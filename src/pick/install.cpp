@@ -43,7 +43,7 @@ void check_hashes(const Path& wheel, const IndexFile& file) {
 }
 
 // Many published wheels got their label by renaming, which installers refuse.
-Path mended_if_renamed(const Path& wheel, const Path& folder) {
+Path retagged_if_renamed(const Path& wheel, const Path& folder) {
   try {
     ZipReader zip(wheel);
     if (!wheel::version_was_renamed(zip, wheel::WheelName::of(wheel))) return wheel;
@@ -58,7 +58,7 @@ void verify_for_environment(const Path& wheel, const Environment& environment) {
   const verify::Options options{
       .backend = std::nullopt, .gpus = environment.wanted.gpus, .against = environment.python->executable};
   Findings findings = verify::verify_wheel(wheel, options).findings;
-  // uv installs it, and reads some old requirements that pip refuses.
+  // The installer is uv, which reads some old requirements that pip refuses.
   std::erase_if(findings, [](const Finding& finding) { return finding.id == "invalid-requirement"; });
   for (const Finding& finding : findings)
     if (finding.severity != Severity::note) report::finding(finding);
@@ -70,7 +70,7 @@ void verify_for_environment(const Path& wheel, const Environment& environment) {
         .with_id(error->id);
 }
 
-// uv must take torch as it is. One that no installer recorded is kept out of the resolution altogether.
+// uv must take torch as it is. A torch that no installer recorded is kept out of the resolution altogether.
 std::pair<std::string, std::string> torch_guard(const environment::Torch& torch) {
   for (const Path& path : list_folder(torch.folder.parent_path())) {
     const std::string name = path.filename().string();
@@ -86,7 +86,7 @@ void install(const IndexFile& file, const Environment& environment) {
   const TemporaryFolder folder;
   const Path fetched = fetch_wheel(file, folder.path());
   check_hashes(fetched, file);
-  const Path wheel = mended_if_renamed(fetched, folder.path());
+  const Path wheel = retagged_if_renamed(fetched, folder.path());
   verify_for_environment(wheel, environment);
   const environment::Python& python = *environment.python;
   const auto [option, line] = torch_guard(*python.torch);

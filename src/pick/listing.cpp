@@ -74,7 +74,8 @@ Listing list_web(const std::string& url, const std::string& project) {
   if (matches_any(lower(name), "*.txt *.in *.toml uv.lock")) return read_list_file(url);
   const bool is_page = name.ends_with(".html");
   if (auto files = is_page ? std::nullopt : read_index(url, project); files && !files->empty()) return *files;
-  // It may be the project's own page, a plain page of links, or the top of an index, which S3 does not serve.
+  // The URL may be the project's own page, a plain page of links, or the top of an index, which S3 does not
+  // serve.
   const Page page = fetch_page(url);
   if (!page.response.ok() || index::is_own_page(page.body)) {
     const std::string top = is_page || url.ends_with('/') ? url : url + "/";

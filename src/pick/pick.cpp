@@ -26,7 +26,7 @@ bool is_local(const IndexFile& file) {
   return !is_web_url(file.url) && is_file(file.url);
 }
 
-// Empty where it cannot be had without the whole download.
+// Empty where the METADATA cannot be had without the whole download.
 std::string metadata_of(const IndexFile& file) {
   if (is_local(file)) {
     ZipReader zip(file.url);
@@ -39,7 +39,7 @@ std::string metadata_of(const IndexFile& file) {
 }
 
 // An installer would refuse the wheel, or replace torch to suit it.
-std::string metadata_misfit(const wheel::Metadata& metadata, const Wanted& wanted, Known& known) {
+std::string metadata_mismatch(const wheel::Metadata& metadata, const Wanted& wanted, Known& known) {
   if (const std::string python = metadata.value("Requires-Python");
       !wheel::admits_python(python, wanted.python.series))
     return fmt::format("it requires Python {}, not {}", printable(python), wanted.python.to_string());
@@ -62,7 +62,7 @@ std::string metadata_misfit(const wheel::Metadata& metadata, const Wanted& wante
 }
 
 // Only a wheel on this machine can show its binaries without a download.
-std::string content_misfit(const Path& wheel, const Wanted& wanted, Known& known) {
+std::string content_mismatch(const Path& wheel, const Wanted& wanted, Known& known) {
   const inspect::Modules modules = inspect::read_modules(wheel);
   known.gpus = true;
   for (const Arch& gpu : wanted.gpus)
@@ -89,11 +89,11 @@ std::string examine_wheel(const IndexFile& file, const wheel::Label& label, cons
            .backend = label.backend.has_value(),
            .gpus = wanted.gpus.empty() || !label.archs.empty() || !file.device_code.empty()};
   try {
-    std::string misfit = metadata_misfit(wheel::Metadata(metadata_of(file)), wanted, known);
+    std::string misfit = metadata_mismatch(wheel::Metadata(metadata_of(file)), wanted, known);
     const bool needs_content = is_local(file) && (!wanted.gpus.empty() || !label.backend);
-    return misfit.empty() && needs_content ? content_misfit(file.url, wanted, known) : misfit;
+    return misfit.empty() && needs_content ? content_mismatch(file.url, wanted, known) : misfit;
   } catch (const Error& error) {
-    // A lost network says nothing about the wheel, so it must not make another one the choice.
+    // A lost network says nothing about the wheel, and must not make another wheel the choice.
     if (error.exit_status() != 2) throw;
     return error.hint().empty() ? error.message() : fmt::format("{}; {}", error.message(), error.hint());
   }

@@ -1,4 +1,12 @@
-// Finds the wheel for an environment, and installs it.
+// pick/ finds the published wheel that fits an environment, and installs that wheel.
+//
+//   listing.h  the wheels that a folder, an index or a GitHub release offers
+//   choose.h   ranks those wheels by their names, with no I/O
+//
+// Invariants:
+// - Every wheel of the project that is not chosen has a reason.
+// - A page or a list on the web cannot point at this machine's files, or read its variables.
+// - A wheel is verified against the environment before it is installed, and the environment's torch stays.
 #pragma once
 
 #include <optional>

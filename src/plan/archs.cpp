@@ -22,7 +22,7 @@ Archs of_vendor(Archs archs, const Backend& backend) {
   return archs;
 }
 
-// Moves those for which `unfit` holds out of `archs`.
+// Moves the architectures for which `unfit` holds out of `archs`.
 template <typename Test>
 Archs take_out(Archs& archs, const Test& unfit) {
   Archs taken;

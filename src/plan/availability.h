@@ -16,7 +16,7 @@ bool may_still_change(const Version& torch);
 
 // The backends of this torch on `os`. A torch newer than the table counts as the newest in it.
 std::vector<Backend> offered_backends(const Version& torch, Os os);
-// Those that it probably has too. They never decide which torch is the default.
+// The backends that this torch probably has too. They never decide which torch is the default.
 std::vector<Backend> unconfirmed_backends(const Version& torch, Os os);
 // The cell's backend as torch's index spells it: rocm6.2.4 for rocm6.2.
 Backend full_backend(const Cell& cell);
@@ -30,7 +30,7 @@ const AmdWindowsFacts* amd_windows_build(const Cell& cell);
 // Why there is no torch wheel for the cell; empty when there is one, or may be. A Python or backend newer
 // than the table may go with a recent torch, and with `newest_torch`, the newest that the user named.
 std::string why_unavailable(const Cell& cell, const Version& newest_torch = {});
-// One for each version of the cell that the table cannot vouch for.
+// A warning for each version of the cell that the table cannot vouch for.
 Findings table_warnings(const Cell& cell);
 
 }  // namespace gpuwheel::plan

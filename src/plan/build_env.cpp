@@ -25,7 +25,7 @@ Arch companion_for(const Arch& arch, const Archs& accepted, const Backend& backe
   return best;
 }
 
-// torch stops at an item that it does not know, so those reach nvcc as flags.
+// torch stops at an item that it does not know, so such architectures reach nvcc as flags.
 void add_cuda_archs(Cell& cell, bool project_makes_flags, Env& env, Findings& notes) {
   const Archs accepted = compatibility().accepted_archs(cell.torch().release());
   Archs listed;
@@ -90,7 +90,7 @@ Env cmake_arch_variables(const Cell& cell) {
   if (cell.backend.is_cpu()) return {};
   const std::string list = expand_fields("{archs_cmake}", cell);
   if (cell.backend.is_cuda()) return {{"CMAKE_CUDA_ARCHITECTURES", list}};
-  // The second is for find_package(hip), the only way on Windows.
+  // GPU_TARGETS is for find_package(hip), the only way on Windows.
   return {{"CMAKE_HIP_ARCHITECTURES", list}, {"GPU_TARGETS", list}};
 }
 

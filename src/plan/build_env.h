@@ -12,11 +12,11 @@ namespace gpuwheel::plan {
 
 using Env = std::map<std::string, std::string>;
 
-// Those that hold nothing but the list of architectures, the project's own last.
+// The variables that hold nothing but the list of architectures, the project's own last.
 Strings arch_variables(const Backend& backend, const Preset* preset);
 
 // FORCE_CUDA, the architectures in each grammar, and the preset's switches, with `user` on top.
-// Where torch accepts none of the cell's architectures, the cell gains one that it does.
+// Where torch accepts none of the cell's architectures, the cell gains an architecture that torch accepts.
 Env wheel_env(Cell& cell, const Preset* preset, const Env& user, Findings& notes);
 
 // CMake's cache variables for the cell's architectures.

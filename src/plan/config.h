@@ -49,14 +49,14 @@ struct Config {
   bool is_library = false;
   CiSettings ci;
   Findings warnings;
-  std::vector<ProjectEntry> projects;  // a file that has some is a farm's
+  std::vector<ProjectEntry> projects;  // only a farm's file has these
 };
 
 // One [[project]] of a farm, or one source of the command line.
 struct ProjectEntry {
   std::string source{};
   std::string name{};      // normalised; empty to go by the project's files
-  std::string version{};   // likewise
+  std::string version{};   // empty to go by the project's files
   std::string tag{};       // a glob; the newest release with such a tag is built
   std::string revision{};  // as for source::fetch_source(); only a job's file sets it
   std::string where{};

@@ -12,7 +12,7 @@
 namespace gpuwheel::plan {
 namespace {
 
-// A GPU project does not want the CPU torch, nor do named GPUs the other vendor's, that happens to be active.
+// The active torch does not choose a CPU backend for a GPU project, or the other vendor's for named GPUs.
 bool may_choose_backend(const Backend& backend, const Inputs& inputs) {
   return inputs.request.arch ? names_gpu_for(backend, *inputs.request.arch, inputs.machine)
                              : !backend.is_cpu() || !inputs.is_for_gpus();
@@ -60,7 +60,7 @@ Strings torch_candidates(const Point& point, bool rocm) {
   return candidates.empty() ? Strings{cell.torch().to_string()} : candidates;
 }
 
-// That of the default index first, then from the newest down.
+// The backend of the default index first, then from the newest down.
 std::vector<Backend> backend_candidates(const Cell& cell, bool rocm) {
   const Version torch = cell.torch().release();
   std::vector<Backend> candidates = offered_backends(torch, cell.target.os);
@@ -156,7 +156,7 @@ Cell complete(const Point& point, const Inputs& inputs) {
     }
     if (partly) return *partly;
   }
-  // One that exists is dropped for the true reason.
+  // A cell whose torch exists is preferred, so that it is dropped for the true reason.
   for (const PythonVersion& python : pythons)
     for (const Cell& cell : candidates_with(python, point, inputs))
       if (why_unavailable(cell).empty()) return cell;

@@ -13,7 +13,8 @@ namespace gpuwheel::plan {
 std::vector<Resolved> resolve_all(const Inputs& inputs);
 // The plan of the points that --only keeps.
 Plan chosen_cells(const std::vector<Resolved>& points, const Inputs& inputs);
-// Both of these, with the checks that each option and each entry of the configuration has an effect.
+// resolve_all() and chosen_cells(), with the checks that each option and each entry of the configuration has
+// an effect.
 Plan expand(const Inputs& inputs);
 
 }  // namespace gpuwheel::plan

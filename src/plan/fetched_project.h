@@ -23,7 +23,7 @@ struct FetchedProjects {
   bool is_one_plain_source = false;
 };
 
-// Only those that `options.projects` or `options.job` choose.
+// Fetches only the projects that `options.projects` or `options.job` choose.
 FetchedProjects fetch_projects(const Strings& sources, const Options& options);
 
 }  // namespace gpuwheel::plan

@@ -14,7 +14,7 @@
 
 namespace gpuwheel::plan {
 
-// The functions start processes, so they are called only where the answer matters. They remember it.
+// The functions start processes, so they are called only where the answer matters. They remember the answer.
 struct Machine {
   Os os = Os::linux;
   Strings systems;  // to build for when nothing says; none for `os` alone

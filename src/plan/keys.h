@@ -9,7 +9,7 @@
 namespace gpuwheel::plan {
 
 Strings keys_of_table(std::string_view table);
-// `key` is one of those. Throws a usage error for a wrong value.
+// `key` is one of keys_of_table(). Throws a usage error for a wrong value.
 void apply_key(const std::string& key, const Value& value, const Reader& reader, Choices& choices);
 
 }  // namespace gpuwheel::plan

@@ -35,7 +35,7 @@ struct Options {
   bool trim_archs = false;
   Path config;  // read in place of the project's own
   // Only plan_projects() reads the rest.
-  Strings projects{};  // the names of those to keep; none for all
+  Strings projects{};  // the names of the projects to keep; none for all
   std::string to{};    // the destination, whose cells are left out
   Path job{};          // see job_file.h
 };

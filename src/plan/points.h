@@ -15,7 +15,7 @@ struct Point {
   bool any_release = false;  // only the series of torch was named
 };
 
-// Those of the matrix, then those of `include`. Throws a usage error.
+// The points of the matrix, then the points of `include`. Throws a usage error.
 std::vector<Point> all_points(const Inputs& inputs);
 
 // Builds in that environment, with its torch. For another system only the versions are taken.

@@ -41,7 +41,7 @@ ArchRule read_arch_rule(const Value& table) {
   return rule;
 }
 
-// With all that it takes from the preset that it is `like`.
+// A preset's table, with the keys that it inherits through `like`.
 Value whole_table(const Value& data, const Value& own, std::size_t depth = 0) {
   if (own["like"].is_null()) return own;
   const std::string& like = own["like"].text();

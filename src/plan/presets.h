@@ -12,11 +12,11 @@ namespace gpuwheel::plan {
 
 // How a project chooses its NVIDIA architectures.
 struct ArchRule {
-  Archs targets;       // all that it can build; none for any
-  bool fixed = false;  // it builds all of them, whatever is asked
-  bool ptx = true;     // it adds PTX where that is asked
+  Archs targets;       // all that the project can build; none for any
+  bool fixed = false;  // the project builds all `targets`, whatever is asked
+  bool ptx = true;     // the project adds PTX where that is asked
   int min_sm = 0;
-  std::map<int, Version> since;  // the CUDA version from which it builds a target
+  std::map<int, Version> since;  // the CUDA version from which the project builds a target
 };
 
 struct Preset {

@@ -75,9 +75,8 @@ Project read_project(const Path& folder) {
   const wheel::Metadata pkg_info(is_file(folder / "PKG-INFO") ? read_text(folder / "PKG-INFO") : "");
   fill_if_empty(project.name, pkg_info.value("Name"));
   project.sdist_version = pkg_info.value("Version");
-  project.dependencies = is_file(folder / "PKG-INFO")
-                             ? wheel::requirements_of(pkg_info)
-                             : pyproject["project"]["dependencies"].strings();
+  project.dependencies = is_file(folder / "PKG-INFO") ? wheel::requirements_of(pkg_info)
+                                                      : pyproject["project"]["dependencies"].strings();
   if (is_file(script)) scan_setup_script(read_text(script), project);
   fill_if_empty(project.name, setup_cfg_value(folder / "setup.cfg", "name"));
   fill_if_empty(project.requires_python, setup_cfg_value(folder / "setup.cfg", "python_requires"));

@@ -17,7 +17,7 @@ struct Project {
   bool has_cmake = false;
   std::string requires_python;  // `>=3.10,<3.14`
   bool sets_archs = false;      // setup.py passes -gencode flags, or sets torch's list itself
-  Archs written_archs;          // those that its flags spell out
+  Archs written_archs;          // the architectures that setup.py's flags spell out
   Strings gpu_switches;  // the environment variables that setup.py reads, where the name tells of GPU code
   // False only when nothing in the project hints at GPU code. It may search the whole folder, once.
   std::function<bool()> has_gpu_code = [] { return true; };
@@ -28,7 +28,7 @@ struct Project {
   bool accepts(const PythonVersion& python) const;
 };
 
-// Throws a usage error when `folder` is none.
+// Throws a usage error when `folder` holds no project.
 Project read_project(const Path& folder);
 
 }  // namespace gpuwheel::plan

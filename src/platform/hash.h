@@ -16,7 +16,7 @@ class Hasher {
   ~Hasher();
 
   Hasher& update(std::string_view bytes);
-  // The raw digest. The hasher is spent afterwards.
+  // The raw digest. The hasher cannot be used afterwards.
   std::string finish();
 
  private:

@@ -20,8 +20,8 @@ struct HttpRequest {
   std::uint64_t body_size = 0;
   // Fills `buffer` with the body from `offset` on, and returns how much it wrote.
   std::function<std::size_t(std::uint64_t offset, std::span<char> buffer)> body{};
-  std::chrono::seconds patience{120};  // the longest silence
-  std::string ca_bundle{};             // Linux only: a file of trusted roots in place of the usual ones
+  std::chrono::seconds idle_timeout{120};  // the longest silence
+  std::string ca_bundle{};                 // Linux only: a file of trusted roots in place of the usual ones
 };
 
 struct HttpResponse {
@@ -34,7 +34,7 @@ struct HttpResponse {
 
 using HttpSink = std::function<void(const HttpResponse& response, std::string_view bytes)>;
 
-// The ids of what http_exchange throws. Only the first is worth another try.
+// The ids of what http_exchange throws. Only `network_failure` is worth another try.
 constexpr std::string_view network_failure = "network-failure";
 constexpr std::string_view untrusted_certificate = "untrusted-certificate";
 

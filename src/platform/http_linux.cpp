@@ -87,9 +87,9 @@ void set_transport_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, fmt::format("gpuwheel/{}", program_version()).c_str());
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, std::min<long>(request.patience.count(), 30));
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, std::min<long>(request.idle_timeout.count(), 30));
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(request.patience.count()));
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(request.idle_timeout.count()));
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L * 1024);
   curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1024L * 1024);
   static const char* const certificates = other_system_certificates();

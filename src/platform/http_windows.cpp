@@ -107,8 +107,8 @@ HttpResponse http_exchange(const HttpRequest& request, const HttpSink& sink) {
   require_network(handle != nullptr, request.url);
   DWORD disabled = WINHTTP_DISABLE_REDIRECTS | WINHTTP_DISABLE_COOKIES;
   WinHttpSetOption(handle.get(), WINHTTP_OPTION_DISABLE_FEATURE, &disabled, sizeof disabled);
-  const int patience = static_cast<int>(request.patience.count() * 1000);
-  WinHttpSetTimeouts(handle.get(), 0, std::min(patience, 30'000), patience, patience);
+  const int idle_timeout = static_cast<int>(request.idle_timeout.count() * 1000);
+  WinHttpSetTimeouts(handle.get(), 0, std::min(idle_timeout, 30'000), idle_timeout, idle_timeout);
 
   std::string buffer(256 * 1024, '\0');
   send_request(handle.get(), request, buffer);

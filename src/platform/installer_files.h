@@ -10,7 +10,7 @@
 
 namespace gpuwheel {
 
-// Those columns of every row, as text; a null is empty. A table that the file lacks has no rows.
+// The `columns` of every row, as text; a null is empty. A table that the file lacks has no rows.
 std::vector<Strings> read_msi_table(const Path& msi, const std::string& table, const Strings& columns);
 
 // Writes each member of a .cab to the path that `place` gives for its name, unless that path is empty.

@@ -44,7 +44,7 @@ std::uint64_t available_by_kernel_files(const Path& root) {
     const bool unified = line.starts_with("0::");
     if ((!unified && !contains(line, ":memory:")) || !contains(line, ":/")) continue;
     const Path mount = root / (unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");
-    // Each group above this one limits it too.
+    // The limit of each parent group holds too.
     for (Path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
       room = std::min(room, room_in_group(mount / group, unified));
       if (!group.has_relative_path()) break;

@@ -56,7 +56,7 @@ std::vector<char*> pointers_to(Strings& strings) {
 }
 
 // Most desktop kernels share the processors out among sessions first, and a new one starts at full weight.
-// They refuse an ordinary user more than ten of these a second, which costs only the courtesy.
+// They refuse an ordinary user more than ten changes of weight a second; the build then keeps its weight.
 void keep_low_priority() {
   if (getpriority(PRIO_PROCESS, 0) < 10) return;
   const Descriptor group(open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC));

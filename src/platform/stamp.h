@@ -19,12 +19,12 @@ struct FileStamp {
   auto operator<=>(const FileStamp&) const = default;
 };
 
-// Now, on the scale of those times.
+// Now, on the scale of FileStamp's times.
 inline std::int64_t wall_clock() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-// Nothing unless `path` leads to a regular file. It is a string, since thousands are asked for in a row.
+// Nothing unless `path` leads to a regular file. `path` is a string, since thousands are asked for in a row.
 std::optional<FileStamp> stamp_of(const std::string& path);
 
 }  // namespace gpuwheel

@@ -1,4 +1,12 @@
-// Facts about this machine and this process.
+// platform/ is the only folder that calls the operating system. This file has the facts about the machine and
+// the process.
+//
+// Invariants:
+// - A header is the same for all systems. Its code is in NAME_linux.cpp and NAME_windows.cpp, of which CMake
+//   chooses one, and in NAME.cpp where that is shared. The exceptions say so in their first line.
+// - Text is UTF-8 on both sides of every call; only the Windows files see UTF-16.
+// - Work that needs no system, such as quoting a Windows command line, is shared, and tested everywhere.
+// - A child process does not outlive its Child (process.h).
 #pragma once
 
 #include <cstdint>
@@ -28,7 +36,7 @@ void check_interrupt();
 Path gpuwheel_home();
 Path user_home();
 
-// Those that this process may use.
+// The processors that this process may use.
 unsigned processor_count();
 
 enum class Stream { out, err };

@@ -17,7 +17,7 @@ class Variables {
  public:
   // `os` decides the rules for names and lists, so Windows decisions can be tested anywhere.
   explicit Variables(Os os = host_os()) : os_(os) {}
-  // Those of this process.
+  // The variables of this process.
   static Variables inherited();
 
   Os os() const { return os_; }

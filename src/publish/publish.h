@@ -1,4 +1,15 @@
-// A dry run takes every step of a real one up to the first write.
+// publish/ puts wheels and archives into a store, and keeps the store's index up to date.
+//
+//   request.h       which files go where
+//   checked_file.h  verifies and hashes each file, and gives the file its key
+//   target.h        the open store with its index
+//   result.h        what changed, or would change
+//
+// Invariants:
+// - A dry run takes every step of a real run up to the first write.
+// - A faulty file, or a conflict that is known beforehand, stops the run before any write.
+// - A published file keeps its bytes unless the user asks to overwrite it.
+// - Pages are written last, because installers follow their links at once.
 #pragma once
 
 #include <optional>
@@ -8,7 +19,7 @@
 
 namespace gpuwheel::publish {
 
-// A faulty file or a conflict stops the run before it writes anything. With no files it mends the index.
+// With no files, this only brings the index up to date.
 Result publish_files(const Request& request);
 
 struct PublishedFile {

@@ -20,7 +20,7 @@ std::vector<LocalFile> packages_in(const Path& folder) {
   return files;
 }
 
-// Each with its path below `folder` as its key. Hidden names are passed over.
+// Each file with its path below `folder` as its key. Hidden names are passed over.
 std::vector<LocalFile> files_below(const Path& folder, const std::string& prefix = "") {
   std::vector<LocalFile> files;
   for (const Path& path : list_folder(folder)) {

@@ -13,7 +13,7 @@ namespace gpuwheel::publish {
 struct LocalFile {
   Path path;
   std::string key;    // unless it is a wheel that goes into an index
-  bool named = true;  // false for one that only lies in a named folder
+  bool named = true;  // false for a file that only lies in a named folder
 };
 
 struct Request {

@@ -24,7 +24,7 @@ class Target {
   // Comes before the first write. `largest` is the size of the largest file to upload.
   void prepare_to_write(std::uint64_t largest);
 
-  // The rest needs an index.
+  // The functions below need has_index().
   bool indexes(const std::string& key) const { return site_->indexes(key); }
   // The entry that the index would have for a wheel under `key`, but for its hashes.
   index::Entry entry_for(const std::string& key, const index::Variant& variant);

@@ -53,7 +53,7 @@ Result set_yanked(const Request& request, const Strings& patterns, const std::op
             entry->second.yanked = reason;
       },
       result);
-  if (!changing.empty() && store.is_sealed())
+  if (!changing.empty() && store.is_immutable())
     throw Error(fmt::format("cannot yank in {}", result.destination), "the release is immutable",
                 "publish a mended version, or delete the release and run --reindex");
   if (!request.upload || result.failed()) return result;

@@ -19,14 +19,15 @@ Command git_command(const Path& folder, const Strings& arguments) {
   if (!find_program("git", *command.variables))
     throw Error("cannot find git", "", "install it: `winget install Git.Git`, or `apt install git`");
   append(command.argv, arguments);
-  // A hook that runs gpuwheel sets these for the user's repository.
+  // A hook that runs gpuwheel sets these variables for the user's repository.
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) command.variables->unset(name);
   command.variables->set("GIT_TERMINAL_PROMPT", "0");
   command.variables->set("GIT_OPTIONAL_LOCKS", "0");
   return command;
 }
 
-// A killed git leaves these, and then refuses to move those refs. The caller's lock keeps other gits out.
+// A killed git leaves lock files, and then refuses to move their refs. The caller's lock keeps other gits
+// out.
 void remove_git_locks(const Path& folder) {
   for (const Path& path : list_folder(folder))
     if (path.extension() == ".lock")
@@ -159,7 +160,7 @@ void share_repository(const Path& original, const Path& copy) {
   for (const char* name : {"index", "info/exclude"})
     if (const Path file = original / git(original, {"rev-parse", "--git-path", name}); is_file(file))
       copy_whole_file(file, copy / ".git" / name);
-  // These decide whether git sees the copied files as changed.
+  // These settings decide whether git sees the copied files as changed.
   for (const char* key : {"core.autocrlf", "core.filemode"})
     if (const auto value = ask_git(original, {"config", key})) git(copy, {"config", key, *value});
 }

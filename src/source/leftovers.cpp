@@ -65,7 +65,7 @@ bool Leftovers::is_stale_folder(const Path& folder, const std::string& name, boo
   // An unpacked sdist has no other list of its data files.
   if (name.ends_with(".egg-info")) return !is_sdist_;
   if (at_top && name == "build" && !has("CMakeCache.txt"))
-    // Some projects keep their build scripts there.
+    // Some projects keep their build scripts in a folder of this name.
     return std::ranges::none_of(list_folder(folder),
                                 [](const Path& file) { return file.extension() == ".py"; });
   return matches_any(name, "__pycache__ CMakeFiles .eggs .tox .nox .*_cache .vs .idea .outdated") ||
@@ -81,7 +81,7 @@ bool Leftovers::is_stale_file(const Path& file, const std::string& name) const {
   if (matches_any(name, "*.pyc CMakeCache.txt nohup.out .gpuwheel-*")) return true;
   if (!is_named(name)) {
     if (matches_any(name, "*.whl *.zip *.7z *.tar.zst") && is_out(file.parent_path())) return true;
-    // In a package these may be its data.
+    // In a Python package, wheels and logs may be data.
     if (matches_any(name, "*.whl *.log") && !is_file(file.parent_path() / "__init__.py")) return true;
   }
   return is_python_module(file, name);

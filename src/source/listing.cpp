@@ -57,7 +57,7 @@ bool leads_to_own_parent(const Path& link) {
 }
 
 // A file or a folder on the walk, with what it inherits from the folders above it.
-struct Spot {
+struct WalkNode {
   Path name;    // in the copy
   Path origin;  // on the disk
   bool ignored = false;
@@ -84,11 +84,11 @@ class Walker {
   void walk_all() {
     walk({.origin = root_});
     while (!links_.empty())
-      for (const Spot& link : std::exchange(links_, {})) visit_link(link);
+      for (const WalkNode& link : std::exchange(links_, {})) visit_link(link);
   }
 
  private:
-  void walk(const Spot& folder) {
+  void walk(const WalkNode& folder) {
     check_interrupt();
     const std::vector<Path> entries = list_folder(folder.origin);
     present_.insert(folder.name);
@@ -99,18 +99,18 @@ class Walker {
     const bool is_package = !leads_to_project(folder.name) && is_file(folder.origin / "__init__.py");
     for (const Path& entry : entries) {
       if (entry.filename() == ".git") continue;
-      Spot spot = folder;
-      spot.name /= entry.filename();
-      spot.origin = entry;
-      spot.ignored |= ignored_.contains(git_name(entry));
-      spot.wanted |=
-          is_package || (!leads_to_project(spot.name) && leftovers_.is_named(entry.filename().string()));
+      WalkNode node = folder;
+      node.name /= entry.filename();
+      node.origin = entry;
+      node.ignored |= ignored_.contains(git_name(entry));
+      node.wanted |=
+          is_package || (!leads_to_project(node.name) && leftovers_.is_named(entry.filename().string()));
       if (written_target(entry)) {
-        links_.push_back(spot);
+        links_.push_back(node);
       } else if (status_of(entry, false).kind != FileStatus::Kind::link) {
-        visit(spot, entry);
+        visit(node, entry);
       } else if (!leads_to_own_parent(entry)) {
-        follow(spot, entry);
+        follow(node, entry);
       }
     }
     if (listing_->items.size() > most_files)
@@ -118,51 +118,51 @@ class Walker {
                          "name the project's own folder");
   }
 
-  // `content` is the spot's origin, or what a link there leads to.
-  void visit(Spot spot, const Path& content) {
+  // `content` is the node's origin, or what a link there leads to.
+  void visit(WalkNode node, const Path& content) {
     const FileStatus status = status_of(content);
-    if (!admit(spot, content, status)) return;
+    if (!admit(node, content, status)) return;
     const bool tracked = tracked_.contains(git_name(content));
-    spot.origin = content;
-    if (status.kind == FileStatus::Kind::folder) walk(spot);
+    node.origin = content;
+    if (status.kind == FileStatus::Kind::folder) walk(node);
     if (status.kind != FileStatus::Kind::file) return;
-    const bool compiled = is_compiled(spot.name.filename().string());
-    const bool unversioned = !pristine_ && !tracked && (spot.ignored || !spot.followed.empty());
+    const bool compiled = is_compiled(node.name.filename().string());
+    const bool unversioned = !pristine_ && !tracked && (node.ignored || !node.followed.empty());
     // Data sets and checkpoints.
-    if (unversioned && status.size > large_file && !spot.wanted && !compiled) {
-      listing_->too_large.push_back(spot.name);
+    if (unversioned && status.size > large_file && !node.wanted && !compiled) {
+      listing_->too_large.push_back(node.name);
       return;
     }
-    present_.insert(spot.name);
-    listing_->items.push_back({Item::Kind::file, spot.name, content,
+    present_.insert(node.name);
+    listing_->items.push_back({Item::Kind::file, node.name, content,
                                unversioned ? std::nullopt : stamp_of(content.string()),
                                compiled && !tracked && !pristine_});
   }
 
-  // Sets `spot.stale`, and returns whether the copy gets the spot.
-  bool admit(Spot& spot, const Path& content, const FileStatus& status) const {
+  // Sets `node.stale`, and returns whether the copy gets the node.
+  bool admit(WalkNode& node, const Path& content, const FileStatus& status) const {
     if (pristine_) return true;
-    const bool tracked = tracked_.contains(git_name(spot.origin));
+    const bool tracked = tracked_.contains(git_name(node.origin));
     if (tracked && status.kind != FileStatus::Kind::folder) return true;
-    spot.stale = spot.stale || looks_stale(spot, content, status);
-    return tracked || !spot.stale;
+    node.stale = node.stale || looks_stale(node, content, status);
+    return tracked || !node.stale;
   }
 
-  bool looks_stale(const Spot& spot, const Path& content, const FileStatus& status) const {
-    const std::string leaf = spot.name.filename().string();
+  bool looks_stale(const WalkNode& node, const Path& content, const FileStatus& status) const {
+    const std::string leaf = node.name.filename().string();
     const Path& project = listing_->project;
-    const bool beside = !project.empty() && !lies_in(spot.name, project);
-    if (leads_to_project(spot.name)) return false;
+    const bool beside = !project.empty() && !lies_in(node.name, project);
+    if (leads_to_project(node.name)) return false;
     // Other untracked files beside the project may be data sets or unrelated work.
-    if (beside && !spot.wanted && !new_code_.contains(spot.name.generic_string())) return true;
+    if (beside && !node.wanted && !new_code_.contains(node.name.generic_string())) return true;
     if (status.kind == FileStatus::Kind::folder)
-      return leftovers_.is_stale_folder(content, leaf, spot.name.parent_path() == project);
+      return leftovers_.is_stale_folder(content, leaf, node.name.parent_path() == project);
     return status.kind == FileStatus::Kind::file && leftovers_.is_stale_file(content, leaf);
   }
 
-  // A link stays one where the copy has its target. Any other gives way to its target, so that no file is
-  // missing, and the build cannot write through it.
-  void visit_link(Spot link) {
+  // A link stays a link where the copy has its target. Any other link gives way to its target, so that no
+  // file is missing, and the build cannot write through it.
+  void visit_link(WalkNode link) {
     const Path written = *written_target(link.origin);
     const Path content = resolved(link.origin);
     const FileStatus status = status_of(content);
@@ -175,13 +175,13 @@ class Walker {
       if (admit(link, content, status)) listing_->items.push_back({Item::Kind::link, link.name, written});
       return;
     }
-    // Following these would never end.
+    // Following a link to a folder above, or in a loop, would never end.
     if ((content != root_ && lies_in(root_, content)) || std::ranges::count(link.followed, content) > 0)
       return;
     follow(link, content);
   }
 
-  void follow(Spot link, const Path& content) {
+  void follow(WalkNode link, const Path& content) {
     if (const auto owner = git_links_.find(link.origin); owner != git_links_.end() && link.followed.empty()) {
       Repository& repository = listing_->repositories[owner->second];
       repository.replaced_links.push_back(
@@ -191,7 +191,7 @@ class Walker {
     visit(link, content);
   }
 
-  void add_repository(const Spot& folder) {
+  void add_repository(const WalkNode& folder) {
     if (!ask_git(folder.origin, {"rev-parse", "--verify", "HEAD"})) return;
     const bool writes_stubs = ask_git(folder.origin, {"config", "--bool", "core.symlinks"}) == "false";
     for (const std::string& line : git_list(folder.origin, {"ls-files", "-z", "--stage"})) {
@@ -249,9 +249,9 @@ class Walker {
   NameSet ignored_;
   NameSet new_code_;
   std::map<Path, std::size_t> git_links_;  // each link that git tracks, and the index of its repository
-  std::map<Path, Path> stubs_;             // those of them that are text files, and their targets
+  std::map<Path, Path> stubs_;             // the tracked links that are text files, and their targets
   std::set<Path> present_;                 // the files and folders of the copy so far
-  std::vector<Spot> links_;
+  std::vector<WalkNode> links_;
 };
 
 bool asks_git(const Path& project) {

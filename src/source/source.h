@@ -1,4 +1,13 @@
-// The project to build, wherever the user says it is.
+// source/ gets the project to build, wherever the user says it is, and makes the copies that builds work in.
+//
+//   git.h, sdist.h  fetch a repository or a source archive into gpuwheel's home
+//   listing.h       the files that a build sees; leftovers.h knows the output of earlier builds
+//   snapshot.h      those files at one moment, with their digest
+//
+// Invariants:
+// - The project's own folder is never written to.
+// - A file that git tracks is never left out of a copy.
+// - All cells of a run get the same files, whatever the user edits meanwhile.
 #pragma once
 
 #include <string>

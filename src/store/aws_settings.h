@@ -26,7 +26,7 @@ struct AwsSettings {
   std::string s3_endpoint;  // empty for AWS itself
   std::string sts_endpoint;
   std::string ca_bundle;
-  // Exactly one of these three is set.
+  // Exactly one of the next three members is set.
   std::optional<Keys> keys;
   std::optional<WebIdentity> identity;
   std::optional<Error> no_credentials;

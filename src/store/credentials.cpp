@@ -10,7 +10,7 @@
 namespace gpuwheel::store {
 namespace {
 
-// Asked for anew each time: it lasts only minutes.
+// The token is asked for anew each time, because it lasts only minutes.
 std::string identity_token(const WebIdentity& identity) {
   if (!identity.token_file.empty()) return std::string(trim(read_text(identity.token_file, mib)));
   const std::string url = fmt::format("{}{}audience=sts.amazonaws.com", identity.request_url,
@@ -39,7 +39,7 @@ Error role_refused(const WebIdentity& identity, const Reply& reply, const std::s
                                    : fmt::format("{} ({})", fault["Message"].text(), code);
   if (!token.empty()) cause = replace_all(cause, token, "***");
   const std::string subject = fmt::format("cannot assume the role {}", printable(identity.role));
-  if (is_passing_status(reply.status) || code == "IDPCommunicationError" || code == "Throttling")
+  if (is_transient_status(reply.status) || code == "IDPCommunicationError" || code == "Throttling")
     return as_transient(Error(subject, printable(cause), "run the command again"));
   const std::string hint = code == "RegionDisabledException"
                                ? "activate STS in that region, or set AWS_REGION to another"
@@ -65,7 +65,7 @@ void Credentials::assume_role() {
   HttpRequest request{.method = "POST",
                       .url = settings_.sts_endpoint + "/",
                       .headers = {{"content-type", "application/x-www-form-urlencoded"}},
-                      .patience = options_.patience,
+                      .idle_timeout = options_.idle_timeout,
                       .ca_bundle = settings_.ca_bundle};
   set_body(request, encode_query({{"Action", "AssumeRoleWithWebIdentity"},
                                   {"Version", "2011-06-15"},
@@ -77,7 +77,8 @@ void Credentials::assume_role() {
       reply.body)["AssumeRoleWithWebIdentityResponse"]["AssumeRoleWithWebIdentityResult"]["Credentials"];
   if (!reply.ok() || keys["AccessKeyId"].text().empty()) throw role_refused(identity, reply, token);
   keys_ = Keys{keys["AccessKeyId"].text(), keys["SecretAccessKey"].text(), keys["SessionToken"].text()};
-  // At half of their life, so that no part of an upload starts with keys that are about to expire.
+  // The keys are renewed at half of their life, so that no part of an upload starts with keys that are about
+  // to expire.
   const Clock::time_point now = Clock::now();
   const Clock::time_point expiry = parse_utc_time(keys["Expiration"].text()).value_or(now);
   renew_at_ = expiry > now ? now + (expiry - now) / 2 : Clock::time_point::max();

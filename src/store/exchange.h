@@ -17,5 +17,4 @@ struct Reply : HttpResponse {
 Reply send_once(const HttpRequest& request, const ReadSink& sink = {});
 void set_body(HttpRequest& request, std::string text);
 
-
 }  // namespace gpuwheel::store

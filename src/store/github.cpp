@@ -128,7 +128,7 @@ class ReleaseStore : public Store {
       throw Error(subject, "GitHub would rename it", "use only letters, digits and `._+-` in its name");
   }
 
-  bool is_sealed() override {
+  bool is_immutable() override {
     const std::scoped_lock lock(mutex_);
     if (!assets_) load_assets();
     return release_["immutable"].boolean() && !release_["draft"].boolean();

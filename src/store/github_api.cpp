@@ -86,7 +86,7 @@ HttpRequest GitHubApi::request(std::string method, std::string_view path) const 
       .method = std::move(method),
       .url = fmt::format("{}/repos/{}{}", base_, repository_, path),
       .headers = {{"accept", "application/vnd.github+json"}, {"x-github-api-version", "2022-11-28"}},
-      .patience = options_.patience};
+      .idle_timeout = options_.idle_timeout};
   if (has_token()) request.headers["authorization"] = "Bearer " + token_;
   return request;
 }
@@ -99,9 +99,9 @@ Reply GitHubApi::send(HttpRequest request, const ReadSink& sink) {
       wait_out_limit(*wait, reply, waits++);
     else if (reply.status / 100 == 3 && !reply.header("location").empty() && hops++ < 5)
       follow_redirect(request, reply);
-    else if (is_passing_status(reply.status))
-      throw as_transient(Error(fmt::format("cannot reach {}", without_secrets(request.url)), github_words(reply),
-                          "run the command again; what is already there is kept"));
+    else if (is_transient_status(reply.status))
+      throw as_transient(Error(fmt::format("cannot reach {}", without_secrets(request.url)),
+                               github_words(reply), "run the command again; what is already there is kept"));
     else
       return reply;
   }
@@ -118,7 +118,7 @@ Reply GitHubApi::call(std::string method, std::string_view path, const Value& bo
   return call(with_body);
 }
 
-// By number, so that no address from a reply gets the token.
+// Pages are asked for by number, so that no address from a reply gets the token.
 GitHubApi::Listing GitHubApi::list(std::string_view path) const {
   Listing listing;
   for (int number = 1; number <= 1000; ++number) {
@@ -139,7 +139,7 @@ void GitHubApi::require_success(const Reply& reply, std::string_view action) con
   if (reply.ok()) return;
   const std::string subject = fmt::format("cannot {} of {}", action, repository_);
   const std::string cause = github_words(reply);
-  if (contains(lower(cause), "immutable")) throw Error(subject, cause, sealed_release_hint);
+  if (contains(lower(cause), "immutable")) throw Error(subject, cause, immutable_release_hint);
   if (reply.status != 401 && reply.status != 403 && reply.status != 404) throw Error(subject, cause);
   throw Error(subject, cause,
               "check the repository's name, and that GITHUB_TOKEN is valid and has `contents: write` there")

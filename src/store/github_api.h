@@ -6,7 +6,7 @@
 
 namespace gpuwheel::store {
 
-constexpr const char* sealed_release_hint =
+constexpr const char* immutable_release_hint =
     "publish under a new tag, and all files in one run; for several runs, create the release as a draft "
     "first, and publish it after the last";
 

@@ -17,7 +17,7 @@ Value create_draft(const GitHubApi& api, const Destination& destination);
 bool is_own_draft(const Value& release);
 // Whether an earlier attempt of this GitHub Actions run created the draft. Attempts never overlap.
 bool is_draft_of_earlier_attempt(const Value& release);
-// Returns the release as it is then.
+// Returns the published release.
 Value publish_draft(const GitHubApi& api, const Value& draft);
 
 }  // namespace gpuwheel::store

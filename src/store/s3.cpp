@@ -40,7 +40,7 @@ std::string completion_of(const Strings& etags) {
 }
 
 // S3 does not let an upload be completed once that has met a concurrent write.
-struct UploadSpoilt : std::exception {};
+struct ConcurrentWrite : std::exception {};
 
 class S3Store : public Store {
  public:
@@ -54,7 +54,7 @@ class S3Store : public Store {
                 .sink = [](std::uint64_t, std::string_view) {},
                 .tolerated = {"NoSuchKey", "InvalidRange"}};
     S3Reply reply = client_.send(call);
-    if (reply.error == "InvalidRange") {  // it is empty
+    if (reply.error == "InvalidRange") {  // the object is empty
       call.headers.clear();
       reply = client_.send(call);
     }
@@ -173,10 +173,10 @@ class S3Store : public Store {
     if (!conditions.empty()) call.tolerated.emplace_back("NotImplemented");
     if (call.query.contains("uploadId")) call.tolerated.emplace_back("ConditionalRequestConflict");
     const S3Reply reply = client_.send(call);
-    if (reply.error == "ConditionalRequestConflict") throw UploadSpoilt();
+    if (reply.error == "ConditionalRequestConflict") throw ConcurrentWrite();
     if (reply.error == "NotImplemented") throw no_conditional_writes();
     if (reply.error == "NoSuchUpload") return lost_upload(*call.key, content, options);
-    // When a reply is lost, the next try finds the condition broken by the first.
+    // When a reply is lost, the next try finds the condition broken by the first try.
     return reply.error.empty() || (reply.repeated && has_content(*call.key, content));
   }
 
@@ -192,7 +192,7 @@ class S3Store : public Store {
     for (int tries = 0; tries < 3; ++tries) {
       try {
         return write_in_parts(key, content, options);
-      } catch (const UploadSpoilt&) {
+      } catch (const ConcurrentWrite&) {
         if (!allows_write(options, find(key))) return false;
       }
     }

@@ -16,7 +16,7 @@ bool may_have_expired(const std::string& code) {
 }
 
 // The checksum errors mean that the bytes were damaged on the way.
-bool is_passing_code(const std::string& code) {
+bool is_transient_code(const std::string& code) {
   return includes({"InternalError", "SlowDown", "ServiceUnavailable", "RequestTimeout", "OperationAborted",
                    "ConditionalRequestConflict", "IncompleteBody", "BadDigest", "XAmzContentSHA256Mismatch"},
                   code);
@@ -76,13 +76,13 @@ HttpRequest S3Client::prepare(const S3Call& call, const std::string& body_sha256
   HttpRequest request{.method = call.method,
                       .url = url(call.key) + (call.query.empty() ? "" : "?" + encode_query(call.query)),
                       .headers = call.headers,
-                      .patience = options_.patience,
+                      .idle_timeout = options_.idle_timeout,
                       .ca_bundle = settings_.ca_bundle};
   if (call.body != nullptr) call.body->attach(request, call.progress);
   if (call.body != nullptr && sends_md5_)
     request.headers["content-md5"] = to_base64(call.body->digest(Hasher::Algorithm::md5));
   if (keys) {
-    // The server checks the body against this, which makes it the checksum of every object and part.
+    // The server checks the body against this header, which so is the checksum of every object and part.
     request.headers["x-amz-content-sha256"] = body_sha256;
     sign(request, body_sha256, *keys, {region(), "s3", Clock::now()});
   }
@@ -98,7 +98,7 @@ bool S3Client::follow_region(const Reply& reply, const Value& fault, const std::
   return true;
 }
 
-// A bucket with Object Lock demands it. Others are spared the second hash.
+// A bucket with Object Lock demands Content-MD5. Others are spared the second hash.
 bool S3Client::start_sending_md5(const HttpRequest& refused, const Value& fault) {
   if (refused.headers.contains("content-md5") || !contains(lower(fault["Message"].text()), "content-md5"))
     return false;
@@ -116,7 +116,7 @@ Error S3Client::explain(const S3Call& call, const Reply& reply, const Value& fau
   const auto denied = [&](const std::string& hint) {
     return Error(subject, cause, hint).with_id(std::string(access_denied));
   };
-  if (is_passing_status(reply.status) || is_passing_code(code))
+  if (is_transient_status(reply.status) || is_transient_code(code))
     return as_transient(Error(subject, cause, "run the command again; what is already there is kept"));
   if (code == "NoSuchBucket") return Error(subject, cause, "create the bucket, or correct its name");
   if (code == "RequestTimeTooSkewed") return Error(subject, cause, "set this machine's clock");

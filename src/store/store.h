@@ -1,5 +1,11 @@
-// Named objects in a folder, a bucket or a GitHub release. Keys use `/`, and are relative to the destination.
-// A store is safe from several threads. Failures throw Error, after retries where those can help.
+// store/ keeps named objects in a folder (folder.h), an S3 bucket (s3.h) or a GitHub release (github.h),
+// behind one interface. Keys use `/`, and are relative to the destination.
+//
+// Invariants:
+// - An object appears whole or not at all.
+// - A write whose condition does not hold changes nothing.
+// - A store is safe from several threads. Failures throw Error, after retries where those can help.
+// - Credentials come from variables and files, never from a cloud's metadata service.
 #pragma once
 
 #include <chrono>
@@ -51,7 +57,7 @@ class Store {
 
   // With its SHA-256 wherever that takes no download.
   virtual std::optional<Object> find(const std::string& key) = 0;
-  // All whose keys start with `prefix`, sorted.
+  // The objects whose keys start with `prefix`, sorted.
   virtual std::vector<Object> list(const std::string& prefix) = 0;
   // False when there is no such object.
   virtual bool stream(const std::string& key, const ReadSink& sink) = 0;
@@ -68,8 +74,8 @@ class Store {
   virtual void check_fits(const std::string& /*key*/, std::uint64_t /*size*/) const {}
   // Throws unless the store obeys the conditions of a write, for objects of up to `size` bytes.
   virtual void require_conditional_writes(std::uint64_t /*size*/) {}
-  // Whether it takes no more writes, as an immutable GitHub release.
-  virtual bool is_sealed() { return false; }
+  // Whether the store takes no more writes, as an immutable GitHub release.
+  virtual bool is_immutable() { return false; }
   // Ends a publication whose files are all there: a GitHub release that gpuwheel began becomes public.
   virtual void make_public() {}
   // Removes the temporary files that killed writers left.
@@ -87,8 +93,8 @@ class Store {
 struct StoreOptions {
   std::string role{};  // S3: assumed with a web identity, in place of any other credentials
   bool public_read = false;
-  int tries = 6;                       // of each request
-  std::chrono::seconds patience{120};  // the longest silence of a server
+  int tries = 6;                           // of each request
+  std::chrono::seconds idle_timeout{120};  // the longest silence of a server
 };
 
 // Sends no request and creates nothing.

@@ -148,7 +148,7 @@ void activate_rocm(Os os, const RocmSdk& rocm, Toolchain& toolchain) {
   }
 }
 
-// On Linux they take part in the choice.
+// On Linux, the user's CC and CXX take part in the choice.
 void note_replaced_compilers(const Variables& before, Toolchain& toolchain) {
   for (const char* name : {"CC", "CXX"})
     if (const std::string given = before.get(name), taken = toolchain.variables.get(name);

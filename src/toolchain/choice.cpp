@@ -68,7 +68,7 @@ void refuse_compilers(const Machine& machine, const Request& request, Choice& ch
   choice.findings.push_back(refusal);
 }
 
-// The oldest of those that are only too new, being the likeliest to work.
+// Takes the oldest of the compilers whose only fault is being too new, as the likeliest to work.
 void override_compiler_limits(const Machine& machine, const Request& request, Choice& choice) {
   Finding warning;
   for (const HostCompiler& compiler : machine.compilers) {
@@ -83,7 +83,7 @@ void override_compiler_limits(const Machine& machine, const Request& request, Ch
   if (choice.compiler) choice.findings.push_back(warning);
 }
 
-// One that fits the toolkit of `choice`, if it has one.
+// Chooses a compiler that fits the toolkit of `choice`, if `choice` has a toolkit.
 void choose_compiler(const Machine& machine, const Request& request, Choice& choice) {
   Findings passed_over;
   for (const HostCompiler& compiler : machine.compilers) {

@@ -32,13 +32,13 @@ std::string compiler_advice(const Machine& machine, const Request& request, cons
 std::string windows_sdk_advice(const Machine& machine, const Request& request, const Choice& toolkit);
 // How to get a ROCm that has `packages`, or any ROCm when there are none.
 std::string rocm_advice(const Machine& machine, const Backend& backend, const Strings& packages = {});
-// Those of `packages` that CMake would not find in `sdk`.
+// The `packages` that CMake would not find in `sdk`.
 Strings packages_missing_in(const RocmSdk& sdk, const Strings& packages);
 // Lower is better. An older minor version beats a newer one, whose code could ask too much of torch's
 // runtime.
 int minor_distance(const Version& toolkit, const Version& wanted);
 bool may_install(const Request& request);
-// Whether a toolkit's origin is a variable that points at it alone, so that passing it over needs a note.
+// Whether a toolkit's origin is a variable that names one toolkit, so that skipping the toolkit needs a note.
 bool is_root_variable(std::string_view origin);
 
 // "CUDA 13.0.88 and GCC 12.2.0"

@@ -56,7 +56,7 @@ std::string toolkit_label(const CudaToolkit& toolkit) {
                      toolkit.root);
 }
 
-// The nearest in version among those that have a compiler to go with them, else the nearest.
+// The toolkit nearest in version that has a compiler to go with it, else the nearest toolkit.
 std::optional<CudaToolkit> best_toolkit(const Machine& machine, const Request& request) {
   std::vector<CudaToolkit> fitting = machine.cuda;
   std::erase_if(fitting,
@@ -68,7 +68,7 @@ std::optional<CudaToolkit> best_toolkit(const Machine& machine, const Request& r
   return best == fitting.end() ? std::nullopt : std::optional(*best);
 }
 
-// Speaks of those that the user pointed at, or may have expected.
+// Adds a note for each unused toolkit that the user pointed at, or may have expected.
 void note_other_toolkits(const Machine& machine, const Request& request, Choice& choice) {
   const CudaToolkit& chosen = *choice.cuda;
   for (const CudaToolkit& toolkit : machine.cuda) {

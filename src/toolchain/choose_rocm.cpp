@@ -18,7 +18,7 @@ std::optional<Finding> rocm_fault(const RocmSdk& sdk, const Request& request) {
                    sdk.root.filename() == "_rocm_sdk_core"
                        ? "install the same version of `rocm[libraries,devel]`, and run `rocm-sdk init`"
                        : ""};
-  // The pip SDK has them all. Where it is not to be had, the build is let go as far as it gets.
+  // The pip SDK has all CMake packages. Where that SDK is not on offer, the build runs as far as it gets.
   if (const Strings missing = packages_missing_in(sdk, request.rocm_packages);
       !missing.empty() && sdk.kind == RocmSdk::Kind::hip_sdk && may_install(request) &&
       can_install_rocm(request.backend, Os::windows))

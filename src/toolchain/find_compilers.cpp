@@ -67,7 +67,7 @@ std::vector<CompilerCandidate> installed_compilers(const Request& request) {
   return found;
 }
 
-// Clang is slow to start and seldom chosen, so `clang++-19` is taken at its name until it is.
+// Clang is slow to start and seldom chosen, so `clang++-19` is judged by its name until it is chosen.
 // It is taken to use the C library of the compiler that was found before it.
 std::optional<HostCompiler> clang_by_name(const Path& cxx, const Version& glibc) {
   const int major = number_after(cxx.filename().string(), "clang++-");

@@ -46,7 +46,7 @@ Candidates search_for_cuda(Os os, const Request& request) {
   Candidates candidates;
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) add_named_root(variables, name, candidates);
   add_python_cuda(os, request, candidates);
-  // Scripts come last, so that the toolkit behind one is found in its own place first.
+  // Scripts come last, so that the toolkit behind a script is found in its own place first.
   Candidates scripts;
   for (const Path& folder : variables.folders("PATH")) {
     if (!folder.is_absolute() || !is_file(folder / program_name("nvcc"))) continue;
@@ -107,7 +107,7 @@ std::optional<CudaToolkit> read_cuda_toolkit(const Path& root, const Variables& 
   toolkit.limits = tabled_limits(toolkit.version);
   if (const Path header = toolkit.include / "crt" / "host_config.h"; is_file(header))
     toolkit.limits = parse_host_config(read_text(header), toolkit.limits);
-  // A toolkit of gpuwheel's own is mended before it is used.
+  // A toolkit of gpuwheel's own is patched before it is used.
   if (const Path header = toolkit.include / "crt" / "math_functions.h";
       host_os() == Os::linux && root.parent_path() != own_toolkits_folder() && is_file(header))
     toolkit.clashing_glibc = first_clashing_glibc(read_text(header));

@@ -25,7 +25,7 @@ void add_studio(VisualStudio studio, Machine& machine) {
 }
 
 void ask_vswhere(const Path& vswhere, const Variables& variables, Machine& machine) {
-  // Without `-products *` it leaves out the Build Tools.
+  // Without `-products *`, vswhere leaves out the Build Tools.
   const std::string answer = ask_tool(
       {vswhere.string(), "-products", "*", "-prerelease", "-all", "-format", "json", "-utf8", "-nologo"},
       variables);

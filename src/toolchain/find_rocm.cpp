@@ -38,7 +38,7 @@ Candidates search_for_rocm(Os os, const Request& request) {
   Candidates candidates;
   for (const char* name : {"ROCM_HOME", "ROCM_PATH"}) add_named_root(variables, name, candidates);
   add_pip_rocm(request, candidates);
-  // The installer sets this one for the whole machine, so it is nobody's choice.
+  // The installer sets HIP_PATH for the whole machine, so it is nobody's choice.
   add_named_root(variables, "HIP_PATH", candidates);
   add_system_rocm(os, variables, candidates);
   return candidates;
@@ -96,7 +96,7 @@ Strings targets_named_in(const Path& folder, std::string_view marker) {
 }  // namespace
 
 Path pip_rocm_root(const Path& packages) {
-  // The first has the libraries' headers too, and appears with `rocm-sdk init`.
+  // `_rocm_sdk_devel` has the libraries' headers too, and appears with `rocm-sdk init`.
   return first_existing({packages / "_rocm_sdk_devel", packages / "_rocm_sdk_core"});
 }
 

@@ -74,7 +74,7 @@ std::optional<Finding> glibc_fault(const HostCompiler& compiler, const CudaToolk
                              compiler.glibc.to_string(), cuda.version.series().to_string())};
 }
 
-void mend_math_declarations(const Path& include) {
+void patch_math_declarations(const Path& include) {
   const Path declarations = include / "crt" / "math_functions.h";
   const GlibcFunctions functions =
       is_file(declarations) ? clashing_functions(read_text(declarations)) : GlibcFunctions{};

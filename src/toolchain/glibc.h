@@ -18,6 +18,6 @@ std::optional<Finding> glibc_fault(const HostCompiler& compiler, const CudaToolk
 
 // Adds the missing noexcept to the headers in `include`, which must be gpuwheel's own. It takes effect only
 // under a glibc that needs it, and a second call changes nothing.
-void mend_math_declarations(const Path& include);
+void patch_math_declarations(const Path& include);
 
 }  // namespace gpuwheel::toolchain

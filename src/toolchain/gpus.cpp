@@ -12,7 +12,7 @@ namespace {
 constexpr std::chrono::seconds gpu_tool_limit{20};
 
 MachineGpus ask_nvidia_smi(const Variables& variables) {
-  // Neither older Windows drivers nor WSL put it on PATH.
+  // Neither older Windows drivers nor WSL put nvidia-smi on PATH.
   std::optional<Path> program = find_program("nvidia-smi", variables);
   const Path usual = variables.os() == Os::windows
                          ? Path(variables.get("ProgramFiles")) / "NVIDIA Corporation/NVSMI/nvidia-smi.exe"

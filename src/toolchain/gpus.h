@@ -26,8 +26,9 @@ struct MachineGpus {
 // Never throws, and starts no process where no GPU tool is installed.
 MachineGpus find_gpus(const Variables& variables = Variables::inherited());
 
-// The readers behind it: `nvidia-smi --query-gpu=name,driver_version,compute_cap --format=csv,noheader`,
-// the output of hipInfo, rocminfo or amdgpu-arch, and Linux's /sys/class/kfd/kfd/topology/nodes.
+// The readers behind find_gpus(): `nvidia-smi --query-gpu=name,driver_version,compute_cap
+// --format=csv,noheader`, the output of hipInfo, rocminfo or amdgpu-arch, and Linux's
+// /sys/class/kfd/kfd/topology/nodes.
 MachineGpus read_nvidia_smi(std::string_view output);
 std::vector<Gpu> read_amd_tool(std::string_view output);
 std::vector<Gpu> read_kfd_nodes(const Path& folder);

@@ -12,7 +12,7 @@ namespace gpuwheel::toolchain {
 namespace {
 
 // What keeps `root` from being the toolkit that was asked for; empty when nothing does.
-std::string shortcoming(const Path& root, const InstallRequest& request) {
+std::string why_incomplete(const Path& root, const InstallRequest& request) {
   Strings missing;
   if (request.backend.is_rocm()) {
     const std::optional<RocmSdk> sdk = read_rocm_sdk(pip_rocm_root(root));
@@ -31,7 +31,7 @@ std::string shortcoming(const Path& root, const InstallRequest& request) {
   return missing.empty() ? "" : "it lacks " + join_words(missing, "and");
 }
 
-// Apart from shortcoming(), because AMD has no kernels for some GPUs that its compiler knows.
+// Apart from why_incomplete(), because AMD has no kernels for some GPUs that its compiler knows.
 bool has_wanted_devices(const Path& root, const InstallRequest& request) {
   const Strings installed = installed_rocm_devices(root);
   return std::ranges::all_of(wanted_rocm_devices(request),
@@ -96,12 +96,12 @@ Path install_toolkit(const InstallRequest& request) {
   const ToolkitSlot slot(request.backend.to_string());
   Path folder = slot.folder();
   const FileLock lock = slot.lock();
-  if (is_folder(folder) && shortcoming(folder, request).empty() && has_wanted_devices(folder, request))
+  if (is_folder(folder) && why_incomplete(folder, request).empty() && has_wanted_devices(folder, request))
     return folder;
 
   slot.replace([&](const Path& root) {
     fetch_toolkit(with_what_it_has(request, folder), slot.downloads(), root);
-    if (const std::string fault = shortcoming(root, request); !fault.empty())
+    if (const std::string fault = why_incomplete(root, request); !fault.empty())
       throw Error(fmt::format("what arrived for {} is not a whole toolkit", request.backend.to_string()),
                   fault);
   });

@@ -7,7 +7,7 @@ namespace gpuwheel::toolchain {
 
 struct InstallRequest {
   Backend backend;
-  bool with_libraries = true;  // those whose headers torch includes
+  bool with_libraries = true;  // the libraries whose headers torch includes
   Archs archs{};               // ROCm: the GPUs to fetch kernels for
   std::string mirror{};        // in place of NVIDIA's archives or AMD's index
   Path python_prefix{};        // lends uv an interpreter
@@ -21,7 +21,7 @@ std::string mirror_from(const Variables& variables, const Backend& backend);
 // Returns the toolkit's folder, which appears only when it is whole. Does nothing when it has all already.
 Path install_toolkit(const InstallRequest& request);
 
-// The ways to get one. Each fills `root`, which does not exist yet, and may use the folder above it.
+// The ways to get a toolkit. Each fills `root`, which does not exist yet, and may use the folder above it.
 void install_cuda_wheels(const InstallRequest& request, const Path& root);
 void install_rocm_wheels(const InstallRequest& request, const Path& root);
 // `downloads` outlives a failure, so that the next try goes on from there.

@@ -48,7 +48,7 @@ Value fetch_manifest(const std::string& base, const Version& version) {
               "check the version, and the mirror if you have set one");
 }
 
-// Its last part becomes a file name here, and the whole a part of the URL.
+// The path's last part becomes a file name here, and the whole a part of the URL.
 bool is_plain_relative_path(std::string_view path) {
   const auto plain = [](char c) { return is_letter(c) || is_digit(c) || contains("-_./+", {&c, 1}); };
   return !path.empty() && std::ranges::all_of(path, plain) && !contains(path, "..") &&
@@ -84,7 +84,7 @@ void download_archives(const std::string& base, const std::vector<ArchiveToFetch
   report::status("");
 }
 
-// Largest first. Throws when one cannot be trusted.
+// Largest first. Throws when an archive cannot be trusted.
 std::vector<ArchiveToFetch> archives_in(const Value& manifest, const InstallRequest& request, Os os) {
   Strings components = words_of(archive_facts()["compiler"]);
   Strings required = words_of(archive_facts()["required"]);

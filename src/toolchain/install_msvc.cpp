@@ -25,7 +25,7 @@ const Value& msvc_facts() {
 }
 
 // What keeps `root` from being that toolset with an SDK; empty when nothing does.
-std::string msvc_shortcoming(const Path& root, const Version& series) {
+std::string why_msvc_incomplete(const Path& root, const Version& series) {
   const std::vector<Path> tools = versioned_entries(root / "VC" / "Tools" / "MSVC", "");
   if (tools.empty() || Version::leading(tools.front().filename().string()).series() != series)
     return "it holds no MSVC " + series.to_string();
@@ -71,7 +71,7 @@ std::vector<Need> distinct_needs(const std::vector<Request>& requests) {
   return needs;
 }
 
-// Empty when none fits any.
+// Empty when no toolset fits any need.
 Version toolset_that_fits_most(const std::vector<Need>& needs) {
   std::map<Version, int> votes;
   for (const Need& need : needs)
@@ -124,7 +124,7 @@ Path install_msvc(const MsvcInstall& request) {
   if (host_os() != Os::windows)
     throw Error::usage("cannot install " + msvc_name(request.series), "MSVC is for Windows",
                        "run this command with gpuwheel.exe");
-  const auto is_whole = [&] { return msvc_shortcoming(slot.folder(), request.series).empty(); };
+  const auto is_whole = [&] { return why_msvc_incomplete(slot.folder(), request.series).empty(); };
   if (is_whole()) return slot.folder();
 
   const msvc::Source source(request.mirror);
@@ -138,7 +138,7 @@ Path install_msvc(const MsvcInstall& request) {
   try {
     slot.replace([&](const Path& root) {
       msvc::fetch_toolset(source, channel, request.series, msvc_facts(), slot.downloads(), root);
-      if (const std::string fault = msvc_shortcoming(root, request.series); !fault.empty())
+      if (const std::string fault = why_msvc_incomplete(root, request.series); !fault.empty())
         throw Error(fmt::format("what arrived for {} is not a whole toolset", msvc_name(request.series)),
                     fault, "check the mirror if you have set one, or use the Visual Studio Installer");
       arrived_whole = true;

@@ -13,7 +13,7 @@ std::optional<Version> parse_msvc_name(std::string_view name);
 
 // The toolsets worth installing that fit the request's torch and the toolkit of `choice`, oldest first.
 std::vector<Version> fitting_toolsets(const Request& request, const Choice& choice);
-// The newest of those that fit the most requests on this machine.
+// The newest of the toolsets that fit the most requests on this machine.
 Version toolset_for(const std::vector<Request>& requests);
 
 struct MsvcInstall {

@@ -22,7 +22,7 @@ struct HostLimits {
 
 struct CudaToolkit {
   Version version;  // 13.0.88
-  Path root{};      // empty for one that is yet to be installed
+  Path root{};      // empty for a toolkit that is yet to be installed
   Path nvcc{};
   Path include{};
   Path libraries{};
@@ -31,7 +31,7 @@ struct CudaToolkit {
   std::vector<int> sms{};  // what nvcc says that it compiles; empty when it did not say
   Strings missing_headers{};
   Strings missing_torch_headers{};
-  Version clashing_glibc{};  // the oldest that its headers cannot be compiled with; empty for none
+  Version clashing_glibc{};  // the oldest glibc that its headers cannot be compiled with; empty for none
 };
 
 struct VisualStudio {
@@ -83,7 +83,7 @@ struct RocmSdk {
   std::string origin{};
   Strings packages{};      // for CMake's find_package
   Strings targets{};       // the GPUs that its compiler has device libraries for; empty when unknown
-  Strings blas_targets{};  // those that its rocBLAS has kernels for; empty when unknown
+  Strings blas_targets{};  // the GPUs that its rocBLAS has kernels for; empty when unknown
   Strings missing_torch_headers{};
 
   std::string name() const {

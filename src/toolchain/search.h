@@ -15,7 +15,7 @@ void find_rocm(const Request& request, Machine& machine);
 void find_unix_compilers(const Request& request, Machine& machine);
 // The toolsets and Windows SDKs of GPUWHEEL_MSVC, of every Visual Studio, and of gpuwheel's home.
 void find_msvc(const Variables& variables, Machine& machine);
-// Those of one folder in Microsoft's layout: VC/Tools/MSVC/VERSION and `Windows Kits/10`.
+// The toolsets and SDKs of one folder in Microsoft's layout: VC/Tools/MSVC/VERSION and `Windows Kits/10`.
 void find_portable_msvc(const Path& root, const std::string& origin, Machine& machine);
 
 // Nothing when `root` holds no nvcc that runs.
@@ -39,7 +39,7 @@ using Candidates = std::vector<Candidate>;
 std::optional<Candidates> listed_roots(const Variables& variables, const std::string& name);
 // The folder that the variable `name` names, if any.
 void add_named_root(const Variables& variables, const std::string& name, Candidates& candidates);
-// Those of the variables that an installer leaves for each version, such as CUDA_PATH_V12_8.
+// The folders in the variables that an installer leaves for each version, such as CUDA_PATH_V12_8.
 void add_installers_roots(const Variables& variables, std::string_view prefix, Candidates& candidates);
 // The versioned_entries() of a usual place.
 void add_system_roots(const Path& folder, std::string_view prefix, Candidates& candidates);
@@ -50,7 +50,7 @@ Path folder_variable(const Variables& variables, std::string_view name);
 std::vector<Path> versioned_entries(const Path& folder, std::string_view prefix);
 // With links resolved, where that is possible.
 Path real_path(const Path& path);
-// The first that exists, else an empty path.
+// The first path that exists, else an empty path.
 Path first_existing(const std::vector<Path>& paths);
 Strings files_missing_in(const Path& folder, const Strings& names);
 // The standard output of a quick question to a tool; empty when it fails or cannot be started.

@@ -4,10 +4,10 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "platform/code_page.h"
 #include "io/digest.h"
 #include "io/staged.h"
 #include "io/text_file.h"
+#include "platform/code_page.h"
 #include "platform/process.h"
 
 namespace gpuwheel::toolchain {

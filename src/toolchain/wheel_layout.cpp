@@ -22,7 +22,7 @@ void link_unless_present(const Path& target, const Path& link) {
   if (failure) throw Error(fmt::format("cannot create the link `{}`", link), failure.message());
 }
 
-// Run each time, because pip may have added libraries since.
+// Runs for each build, because pip may have added libraries since.
 void mirror_toolkit(const Path& original, const Path& mirror) {
   create_folder(mirror / "lib");
   for (const Path& entry : list_folder(original)) link_unless_present(entry, mirror / entry.filename());
@@ -80,7 +80,7 @@ CudaToolkit made_linkable(CudaToolkit toolkit, const HostCompiler& compiler, con
 
   const FileLock lock(own_toolkits_folder() / ".links.lock", "");
   if (own) {
-    mend_math_declarations(toolkit.include);
+    patch_math_declarations(toolkit.include);
   } else {
     const std::string identity = fmt::format("{} {}", toolkit.root, toolkit.version.to_string());
     const Path mirror = own_toolkits_folder() / "links" / sha256_hex(identity).substr(0, 12);

@@ -22,10 +22,10 @@ std::optional<Finding> no_library_fits(const Contents& contents, Target& target)
   const std::string wanted = std::ranges::any_of(contents.modules, is_of_system)
                                  ? target.machine().value_or("")
                                  : std::string(to_string(target.os()));
-  return Finding{
-      "wheel-wrong-platform", Severity::error,
-      fmt::format("{} is for {}, and {} holds no shared library for it", target.torch_name(), wanted, contents.subject),
-      "name a torch of the same system"};
+  return Finding{"wheel-wrong-platform", Severity::error,
+                 fmt::format("{} is for {}, and {} holds no shared library for it", target.torch_name(),
+                             wanted, contents.subject),
+                 "name a torch of the same system"};
 }
 
 std::optional<Finding> wrong_tags(const Contents& contents, Target& target) {

@@ -24,7 +24,7 @@ struct Contents {
   Strings unread_libraries;      // members that are named like a library, and are neither ELF nor PE
   bool loads_libraries = false;  // its Python code loads libraries by path, or adds folders to search
   bool loads_operators = false;  // it calls torch.ops.load_library
-  bool loads_by_path = false;    // either of those, or it makes a module from a file
+  bool loads_by_path = false;    // it loads libraries or operators, or makes a module from a file
   bool asks_for_gpu = false;     // its Python code asks for the GPU's architecture
   Strings python_files;          // below site-packages
   Findings faults;               // of RECORD and of single members
@@ -40,7 +40,7 @@ Findings check_module_names(const Contents& contents, const Options& options);
 // The packages that a user imports, without strays such as a top-level `tests`.
 Strings packages_of(const Contents& contents);
 Findings check_portability(const Contents& contents, const Options& options);
-// The part of that which needs no tags.
+// The part of check_portability() that needs no tags.
 Findings check_loading(const Contents& contents, const Options& options);
 // The oldest Visual C++ runtime that the binaries need, for when the runtime that they will meet is unknown.
 Findings note_visual_cpp(const Contents& contents);

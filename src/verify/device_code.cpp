@@ -71,9 +71,10 @@ void check_extras(const Demand& demand, const Contents& contents, Findings& find
                     [&](const inspect::Unit& unit) { return std::ranges::any_of(unit.codes, test); });
   };
   if (gpu.ptx && !holds([&](const DeviceCode& code) { return cover(code, gpu) == Cover::ptx; }))
-    findings.push_back({demand.id(), Severity::error,
-                        fmt::format("{} was asked for, but {} has no PTX for it", gpu.to_string(), contents.subject),
-                        demand.hint()});
+    findings.push_back(
+        {demand.id(), Severity::error,
+         fmt::format("{} was asked for, but {} has no PTX for it", gpu.to_string(), contents.subject),
+         demand.hint()});
   if (gpu.suffix != '\0' && !holds([&](const DeviceCode& code) {
         return code.arch.suffix != '\0' && cover(code, gpu) == Cover::native;
       }))
@@ -83,16 +84,15 @@ void check_extras(const Demand& demand, const Contents& contents, Findings& find
          demand.hint()});
 }
 
-void check_demand(const Demand& demand, const Contents& contents, bool refuse_gaps,
-                  Findings& findings) {
+void check_demand(const Demand& demand, const Contents& contents, bool refuse_gaps, Findings& findings) {
   const inspect::Modules& modules = contents.modules;
   const inspect::Reach reach = inspect::reach_of(modules, demand.gpu);
   if (reach.best < (demand.machine_code ? Cover::native : Cover::ptx)) {
-    findings.push_back(
-        {demand.id(), Severity::error,
-         fmt::format("{} has no {} for {}, only {}", contents.subject, demand.machine_code ? "machine code" : "code",
-                     demand.name(), code_list(codes_of(modules))),
-         demand.hint()});
+    findings.push_back({demand.id(), Severity::error,
+                        fmt::format("{} has no {} for {}, only {}", contents.subject,
+                                    demand.machine_code ? "machine code" : "code", demand.name(),
+                                    code_list(codes_of(modules))),
+                        demand.hint()});
     return;
   }
   // Wheels of ready-made cubins have thousands of files for other GPUs.
@@ -159,7 +159,8 @@ Finding no_device_code(const Contents& contents, Backend::Kind kind, Severity se
   const DeviceCodes codes = codes_of(contents.modules);
   if (!codes.empty())
     return {"no-device-code", severity,
-            fmt::format("{} holds no {} kernel that can run; it has {}", contents.subject, vendor, code_list(codes)),
+            fmt::format("{} holds no {} kernel that can run; it has {}", contents.subject, vendor,
+                        code_list(codes)),
             "a fatbin may have no kernels, or be relocatable or LTO code that was never linked with -dlink"};
   return {
       "no-device-code", severity, fmt::format("{} holds no {} code", contents.subject, vendor),

@@ -13,8 +13,8 @@ namespace gpuwheel::verify {
 
 struct LoadResult {
   Strings missing_libraries;
-  Strings unreachable_libraries;  // they exist, in a folder that is not searched
-  Strings unread_libraries;       // torch brings them, but they are not here to look in
+  Strings unreachable_libraries;  // libraries that exist, in a folder that is not searched
+  Strings unread_libraries;       // libraries that torch brings, but that are not here to look in
   std::vector<binary::VersionNeed> missing_versions;
   std::vector<binary::Import> missing_symbols;
 

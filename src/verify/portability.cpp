@@ -49,8 +49,8 @@ void check_windows_runtime(const Contents& contents, const Options& options, Fin
   if (options.against.empty()) append(findings, note_visual_cpp(contents));
 }
 
-// Wheels also carry binaries for other systems, such as a debugger's helpers, so one that fits is enough
-// unless it is an extension module that does not.
+// Wheels also carry binaries for other systems, such as a debugger's helpers, so one binary that fits
+// is enough. Every extension module must fit, though.
 void check_system(const Contents& contents, const Options& options, Findings& findings) {
   const auto libraries = shared_libraries(contents);
   const auto fits = [&](const inspect::Module* module) {
@@ -144,7 +144,7 @@ void check_manylinux(const Contents& contents, const Options& options, Findings&
          "build on an older system, or let `auditwheel repair` choose the tag"});
   };
   const auto keeps = [&](const inspect::Module* module) { return module->needs.glibc <= promised; };
-  // Beside libraries that keep the promise, a plain one that does not may be for other hardware.
+  // Beside libraries that keep the promise, a plain library that does not may be for other hardware.
   const bool main_parts_keep = std::ranges::any_of(libraries, keeps) &&
                                std::ranges::all_of(libraries, [&](const inspect::Module* module) {
                                  return keeps(module) || (!is_extension_module(*module) &&

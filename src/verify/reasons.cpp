@@ -66,7 +66,7 @@ class Reasoner {
                        target_.torch_name());
   }
 
-  // The package of its requirements that is named after the library, as nvidia-cufft is after libcufft.
+  // The wheel's requirement that is named after the library, as nvidia-cufft is after libcufft.
   std::string supplier_of(const std::string& library) const {
     std::string stem = lower(library).substr(library.starts_with("lib") ? 3 : 0);
     stem = replace_all(stem.substr(0, stem.find_first_of("._-0123456789")), "cudart", "cuda-runtime");
@@ -132,7 +132,7 @@ class Reasoner {
   }
 
   Finding unreachable(const inspect::Module& module, const Strings& libraries) const {
-    // On Linux, a module that was imported earlier has often loaded it already.
+    // On Linux, a module that was imported earlier has often loaded the library already.
     const bool windows = target_.os() == Os::windows;
     return {"dll-not-found", windows && !contents_.loads_operators ? Severity::error : Severity::warning,
             fmt::format("`{}` needs {} from a folder that the loader does not search", printable(module.path),

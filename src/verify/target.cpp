@@ -188,7 +188,7 @@ Strings Target::torch_libraries() const {
 bool Target::torch_needs(const std::string& name) {
   if (!torch_needs_) {
     torch_needs_.emplace();
-    // cuSPARSE loads it, and a wheel of torch does not hold cuSPARSE to show that.
+    // cuSPARSE loads nvJitLink, and a wheel of torch does not hold cuSPARSE to show that.
     if (const Backend& backend = torch_.backend; backend.is_cuda() && backend.version.major() >= 12)
       torch_needs_->insert(fmt::format("libnvJitLink.so.{}", backend.version.major()));
     Strings pending = torch_libraries();

@@ -43,7 +43,7 @@ class Target {
 
   // With its linkage read; null when there is none of that name. Names ignore case on Windows.
   const Library* find(const std::string& name);
-  // Whether torch's own libraries import it, so that it is there wherever torch loads.
+  // Whether torch's own libraries import the library, so that it is there wherever torch loads.
   bool torch_needs(const std::string& name);
   Strings torch_libraries() const;
   // What its libraries compute on, whatever its version says.

@@ -1,4 +1,14 @@
-// Says from its files alone whether a wheel will work.
+// verify/ says from its files alone whether a wheel or a library will work.
+//
+//   checks.h        one pass over the archive gives Contents, and each check turns Contents into findings
+//   target.h        the torch that a wheel is checked against
+//   loader.h        resolves imports as each system's loader would; reasons.h says why one is missing
+//   load_results.h  judges what a real load, which steps/ runs, came to
+//
+// Invariants:
+// - No code of the wheel runs here, so a wheel for any system can be checked on any other.
+// - A damaged file is a finding, not an exception.
+// - A check that could not run is reported as not run, never as passed.
 #pragma once
 
 #include <optional>
@@ -20,14 +30,14 @@ struct Options {
   bool debug = false;  // a Debug build may use the debug runtime
   // For a file that was just built, and can be mended: what is wrong for only some users is an error too.
   bool strict = false;
-  bool allow_missing_kernels = false;  // even so
+  bool allow_missing_kernels = false;  // with `strict`, too
 };
 
 struct Report {
   Findings findings;
   Strings binaries;        // the member paths of a wheel's shared libraries, or of an archive's binaries
   Strings device_code;     // `sm_80`, `sm_90 PTX`
-  Strings packages{};      // those that a user of the wheel imports: `attn`, `vendor.attn`
+  Strings packages{};      // what a user of the wheel imports: `attn`, `vendor.attn`
   Strings requirements{};  // each Requires-Dist
 };
 

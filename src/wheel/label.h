@@ -22,7 +22,7 @@ struct Label {
   // Of `sm89` or `gfx1100`. `ptx` is set where it also claims newer GPUs, and `gfx110x` stays as it is.
   Archs archs;
 
-  // Whatever it cannot read, such as a date or a commit, it passes over.
+  // Skips the parts that it cannot read, such as a date or a commit.
   static Label parse(std::string_view local);
   bool names_torch() const { return !torch.empty() || !container.empty(); }
   // Only the minor version counts: torch keeps its C++ interface through patch releases.

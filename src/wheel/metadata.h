@@ -18,7 +18,8 @@ class Metadata {
   Strings values(std::string_view name) const;
   // The first value; empty when there is none.
   std::string value(std::string_view name) const;
-  // Puts one field in the place of those of that name whose value `replaces` accepts, or after the others.
+  // Puts one field in the place of the fields of that name whose value `replaces` accepts, or after the
+  // others.
   void set(std::string_view name, std::string_view value,
            const std::function<bool(std::string_view value)>& replaces = {});
   std::string to_string() const;

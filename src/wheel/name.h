@@ -1,4 +1,14 @@
-// A wheel's file name: name-version[-build]-python-abi-platform.whl.
+// wheel/ holds Python's packaging formats. This file has a wheel's name:
+// name-version[-build]-python-abi-platform.whl.
+//
+//   package_version.h, requirement.h  PEP 440 and PEP 508
+//   dist_info.h                       the folder of METADATA (metadata.h) and RECORD (record.h)
+//   tags.h, label.h                   what a name's tags admit, and what its local version claims
+//   retag.h                           writes a wheel again under another local version
+//
+// Invariants:
+// - Versions and requirements mean what they mean to Python's `packaging`, which the tests compare with.
+// - An edit leaves the bytes of all else as they were, so damage that was there before stays in sight.
 #pragma once
 
 #include <optional>

@@ -11,7 +11,7 @@
 namespace gpuwheel::wheel {
 
 struct RetagOptions {
-  // Replaces any local part, and empty text removes it. Nothing keeps the file name's, which mends a wheel
+  // Replaces any local part, and empty text removes it. Nothing keeps the file name's, which repairs a wheel
   // that was only renamed.
   std::optional<std::string> local;
   std::string torch_requirement;  // `torch==2.11.*` replaces or adds the Requires-Dist; empty leaves it

@@ -8,7 +8,7 @@
 namespace gpuwheel::wheel {
 
 bool fits_python(const WheelName& name, const PythonVersion& python);
-// `machine.glibc` is the one that it has; empty means any.
+// `machine.glibc` is the glibc that the machine has; empty means any.
 bool fits_platform(const WheelName& name, const Platform& machine);
 
 }  // namespace gpuwheel::wheel

@@ -57,7 +57,7 @@ class FarmScheduler {
   }
 
  private:
-  // Also those that its needs need, since installing their wheels may ask for them.
+  // The projects that `project` needs, directly or not: installing one wheel may ask for another.
   std::set<std::string> all_needs(const ProjectPlan& project) const {
     std::set<std::string> names;
     for (Strings open = project.needs; !open.empty();) {

@@ -111,7 +111,7 @@ void History::learn(const std::map<std::string, Value>& results) {
           group.ran_out_of_time ? 2 * estimate(project, group.system, first_estimate()) : Seconds();
       Seconds& longest = measured[project + "/" + group.system];
       longest = std::max({longest, group.time, least});
-      // It goes on from its cache in the next run, without a wait.
+      // An unfinished group goes on from its cache in the next run, without a wait.
       for (auto& [key, tried] : attempts)
         if (group.ran_out_of_time && tried.job == job && key.starts_with(project + "/")) tried.count = 0;
     }

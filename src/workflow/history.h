@@ -19,7 +19,7 @@ using Time = std::chrono::sys_seconds;
 struct Attempts {
   int count = 0;
   Time last{};
-  std::string release{};  // of the project; the tries of another do not count
+  std::string release{};  // of the project; the tries of another release do not count
   std::string job{};      // of the last try
 
   // The first retry is at once. Each later one waits twice as long, up to a week.

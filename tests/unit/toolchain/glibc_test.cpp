@@ -37,10 +37,10 @@ TEST(Glibc, AnyHeaderIsMendedOnceAndForAll) {
     std::string text = math_header("", "");
     for (int cut = 0; cut < round % 5; ++cut) text.erase(random() % text.size(), random() % 8);
     write_file(file, text);
-    mend_math_declarations(include.path());
+    patch_math_declarations(include.path());
     const std::string mended = read_text(file);
     EXPECT_TRUE(first_clashing_glibc(mended).empty()) << text;
-    mend_math_declarations(include.path());
+    patch_math_declarations(include.path());
     EXPECT_EQ(read_text(file), mended);
   }
 }

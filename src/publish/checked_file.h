@@ -8,7 +8,7 @@
 
 namespace gpuwheel::publish {
 
-struct Parcel {
+struct CheckedFile {
   Path path;
   std::string key;
   std::optional<store::Content> content{};
@@ -23,6 +23,6 @@ std::string identity_of_key(const std::string& key);
 
 // Adds what verifying the files found to `findings`, and returns nothing when that holds an error.
 // Of the archives that only lie in a named folder, it takes those that hold a compiled library.
-std::vector<Parcel> pack_parcels(const Request& request, Target& target, Findings& findings);
+std::vector<CheckedFile> check_files(const Request& request, Target& target, Findings& findings);
 
 }  // namespace gpuwheel::publish
