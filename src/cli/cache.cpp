@@ -17,7 +17,7 @@ Path cache_events_path() {
 }
 
 Outcome run_cache_stats() {
-  const compile::CacheUsage usage = compile::Cache().usage();
+  const engine::StoreUsage usage = engine::Store(compile::cache_folder()).usage();
   const compile::Events events = compile::read_events(cache_events_path());
   const auto count = [&](Result result) {
     return std::ranges::count(events, result, &compile::Event::result);
@@ -58,7 +58,7 @@ Outcome run_cache_why(const Path& file) {
 }
 
 Outcome prune_cache_to(std::uint64_t limit) {
-  const compile::CacheUsage removed = compile::Cache().prune(limit);
+  const engine::StoreUsage removed = engine::Store(compile::cache_folder()).prune(limit);
   return {0, fmt::format("Removed {}, {}.\n", counted(removed.objects, "object"), format_size(removed.bytes)),
           Value::table({{"removed_objects", removed.objects}, {"removed_bytes", removed.bytes}})};
 }

@@ -12,7 +12,8 @@ namespace {
 Outcome run_clean(bool all) {
   const FileLock lock = lock_whole_home();
   std::vector<HomePart> parts = clean_home(all);
-  parts.insert(parts.begin(), {"compiled objects", compile::Cache().prune(0).bytes, true});
+  parts.insert(parts.begin(),
+               {"compiled objects", engine::Store(compile::cache_folder()).prune(0).bytes, true});
 
   std::vector<Strings> rows;
   Value listed = Value::array();

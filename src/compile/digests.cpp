@@ -2,28 +2,33 @@
 
 #include <cstring>
 
-#include "compile/sealed.h"
+#include "engine/checksum.h"
 #include "io/digest.h"
 #include "io/staged.h"
 
 namespace gpuwheel::compile {
-namespace {
 
-// A second change within one tick of a file system's clock would leave the stamp as it is.
-constexpr std::int64_t settling_time = 2'000'000'000;
+bool has_settled(const FileStamp& stamp) {
+  constexpr std::int64_t longest_tick = 2'000'000'000;  // nanoseconds
+  return stamp.changed <= wall_clock() - longest_tick;
+}
 
-}  // namespace
+std::string first_missing_part(const std::string& path) {
+  Path part = path;
+  while (part.parent_path().has_relative_path() && !is_folder(part.parent_path())) part = part.parent_path();
+  return part.string();
+}
 
 // A record is a stamp, a digest, and a path that ends in NUL.
 Digests::Digests(Path memo) : memo_(std::move(memo)) {
-  const std::string content = read_sealed(memo_).value_or("");
-  constexpr std::size_t fixed = sizeof(FileStamp) + digest_length;
+  const std::string content = engine::read_checked(memo_).value_or("");
+  constexpr std::size_t fixed = sizeof(FileStamp) + engine::digest_length;
   known_.reserve(content.size() / (2 * fixed));
   for (std::size_t at = 0, end = 0; (end = content.find('\0', at + fixed)) != std::string::npos;
        at = end + 1) {
     Known& known = known_[content.substr(at + fixed, end - at - fixed)];
     std::memcpy(static_cast<void*>(&known.stamp), &content[at], sizeof(FileStamp));
-    known.digest = content.substr(at + sizeof(FileStamp), digest_length);
+    known.digest = content.substr(at + sizeof(FileStamp), engine::digest_length);
   }
 }
 
@@ -43,7 +48,7 @@ std::string Digests::of(const std::string& path, FileLookup& files) {
 }
 
 void Digests::remember(const std::string& path, const FileStamp& stamp, const std::string& digest) {
-  if (stamp.changed > wall_clock() - settling_time) return;
+  if (!has_settled(stamp)) return;
   known_[path] = {stamp, digest};
   changed_ = true;
 }
@@ -57,8 +62,8 @@ void Digests::save() noexcept {
       content.append(reinterpret_cast<const char*>(&known.stamp), sizeof(FileStamp))
           .append(known.digest)
           .append(path) += '\0';
-    write_file(memo_, seal(content));
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    write_file(memo_, engine::with_checksum(content));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next launcher hashes the files again
   }
 }
 

@@ -9,8 +9,15 @@
 
 namespace gpuwheel::compile {
 
+// Whether a change to the file from now on will change its stamp. A second change within one tick of a file
+// system's clock would not.
+bool has_settled(const FileStamp& stamp);
+// For a missing `path`: its first part that is missing, which stands for everything below. Else `path`.
+std::string first_missing_part(const std::string& path);
+
 class Digests {
  public:
+  // `memo` is the file that they are remembered in.
   explicit Digests(Path memo);
 
   // Empty when there is no such file.

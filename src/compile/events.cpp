@@ -8,6 +8,7 @@ namespace gpuwheel::compile {
 namespace {
 
 constexpr int record_format = 1;
+constexpr std::uint64_t largest_log = 16 * mib;
 constexpr std::array<std::string_view, 6> result_names{
     "compiled", "uncacheable", "reused", "reused-across-pythons", "failed", "other-shard"};
 
@@ -27,15 +28,35 @@ Value to_value(const Event& event) {
                        {"restarts", event.restarts}});
 }
 
+Value to_message(const Event& event) {
+  Value message = to_value(event);
+  message.set("warnings", to_value(event.warnings)).set("fixes", event.fixes).set("output", event.output);
+  message.set("required", event.required).set("bound_to_folder", event.bound_to_folder);
+  return message.set("needs_optimisation", event.needs_optimisation);
+}
+
+std::optional<Event> event_from(const Value& json) {
+  const auto index = std::ranges::find(result_names, json["result"].text()) - result_names.begin();
+  if (index == std::ssize(result_names)) return std::nullopt;
+  return Event{.source = json["source"].text(),
+               .result = static_cast<Event::Result>(index),
+               .reason = json["reason"].text(),
+               .began = json["began"].integer(),
+               .time = Seconds(json["seconds"].real()),
+               .peak = static_cast<std::uint64_t>(json["peak"].integer()),
+               .restarts = static_cast<int>(json["restarts"].integer()),
+               .warnings = findings_from(json["warnings"]),
+               .fixes = json["fixes"].strings(),
+               .output = json["output"].text(),
+               .required = json["required"].boolean(),
+               .bound_to_folder = json["bound_to_folder"].boolean(),
+               .needs_optimisation = json["needs_optimisation"].boolean()};
+}
+
 void append_event(const Path& log, const Event& event) {
   create_folder(log.parent_path());
-  if (status_of(log).size > 16 * mib) remove_quietly(log);
-  Value line = to_value(event);
-  line.set("format", record_format).set("warning_id", event.warning_id).set("warning", event.warning);
-  if (!event.fixes.empty()) line.set("fixes", event.fixes);
-  if (!event.output.empty()) line.set("output", event.output);
-  line.set("required", event.required).set("bound_to_folder", event.bound_to_folder);
-  File(log, File::Mode::append).write(to_compact_json(line) + "\n");
+  if (status_of(log).size > largest_log) remove_quietly(log);
+  File(log, File::Mode::append).write(to_compact_json(to_value(event).set("format", record_format)) + "\n");
 }
 
 Events read_events(const Path& log) {
@@ -43,14 +64,8 @@ Events read_events(const Path& log) {
   for (const std::string& line : split(is_file(log) ? read_file(log) : "", "\n")) {
     try {
       const Value json = parse_json(line, "the log of compiles");
-      const auto index = std::ranges::find(result_names, json["result"].text()) - result_names.begin();
-      if (json["format"].integer() != record_format || index == std::ssize(result_names)) continue;
-      events.push_back({json["source"].text(), static_cast<Event::Result>(index), json["reason"].text(),
-                        json["warning_id"].text(), json["warning"].text(), json["began"].integer(),
-                        Seconds(json["seconds"].real()), static_cast<std::uint64_t>(json["peak"].integer()),
-                        static_cast<int>(json["restarts"].integer()), json["fixes"].strings(),
-                        json["output"].text(), json["required"].boolean(),
-                        json["bound_to_folder"].boolean()});
+      if (const auto event = event_from(json); event && json["format"].integer() == record_format)
+        events.push_back(*event);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a killed launcher may leave half a line
     }
   }

@@ -1,8 +1,8 @@
-// What became of each compile: for the run's summary, `cache stats` and `cache why`.
+// What became of each compile: for the run's progress and summary, `cache stats` and `cache why`.
 #pragma once
 
+#include "base/finding.h"
 #include "base/units.h"
-#include "base/value.h"
 
 namespace gpuwheel::compile {
 
@@ -11,17 +11,19 @@ struct Event {
 
   std::string source;  // relative to the project where possible
   Result result = Result::compiled;
-  std::string reason{};  // why it was not reused
-  std::string warning_id{};
-  std::string warning{};
+  std::string reason{};    // why no object was reused
   std::int64_t began = 0;  // nanoseconds since 1970
   Seconds time{};
   std::uint64_t peak = 0;
   int restarts = 0;
+
+  // These reach the run, and are not kept in the cache's log.
+  Findings warnings{};
   Strings fixes{};               // ids in data/msvc_fixes.toml
   std::string output{};          // of a failed compile: the command and the compiler's messages, cut to size
   bool required = false;         // the build cannot do without this compile; see require_compiles()
   bool bound_to_folder = false;  // the object can be reused only from the same source and work folder
+  bool needs_optimisation = false;  // another Python's object would have served, had nvcc been given -O2
 
   bool was_reused() const { return result == Result::reused || result == Result::reused_across_pythons; }
   bool was_compiled() const { return result == Result::compiled || result == Result::uncacheable; }
@@ -30,8 +32,14 @@ struct Event {
 using Events = std::vector<Event>;
 
 std::string_view to_string(Event::Result result);
+// As `cache why --json` shows it.
 Value to_value(const Event& event);
-// One line each, so that launchers need no lock. A log that has grown large starts again.
+// With all members, from a launcher to its run.
+Value to_message(const Event& event);
+// From either form. Nothing for a result that this program does not know.
+std::optional<Event> event_from(const Value& json);
+
+// The cache's log has one line for each event, so launchers need no lock. A large log starts again.
 void append_event(const Path& log, const Event& event);
 Events read_events(const Path& log);
 

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "compile/cache.h"
 #include "compile/fixes.h"
-#include "compile/sealed.h"
+#include "engine/checksum.h"
 #include "io/digest.h"
 #include "io/staged.h"
 
@@ -13,9 +13,9 @@ namespace gpuwheel::compile {
 
 FlagFixes::FlagFixes(const Invocation& invocation) : candidates_(fixes_for(invocation, "flags")) {
   if (candidates_.empty() || !is_file(invocation.source)) return;
-  memo_ =
-      Cache().path_of(sha256_hex(sha256_file(invocation.source) + join(invocation.flags, "\n")) + ".fixes");
-  for (const std::string& id : split(read_sealed(memo_).value_or(""), "\n"))
+  memo_ = engine::Store(cache_folder())
+              .path_of(sha256_hex(sha256_file(invocation.source) + join(invocation.flags, "\n")) + ".fixes");
+  for (const std::string& id : split(engine::read_checked(memo_).value_or(""), "\n"))
     if (includes(candidates_, id)) ids_.push_back(id);
 }
 
@@ -37,7 +37,7 @@ void FlagFixes::remember(bool succeeded) const {
   if (ids_.empty() || memo_.empty()) return;
   try {
     if (succeeded)
-      write_file(memo_, seal(join(ids_, "\n")));
+      write_file(memo_, engine::with_checksum(join(ids_, "\n")));
     else
       remove_quietly(memo_);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next build then tries twice again

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
+#include "compile/options.h"
 #include "io/lock.h"
 
 namespace gpuwheel::compile {
 namespace {
-
-constexpr const char* real_headers = "GPUWHEEL_HEADERS";
-constexpr const char* aliased_headers = "GPUWHEEL_HEADERS_ALIAS";
 
 bool make_alias(const Path& headers, const Path& alias) {
   try {
@@ -20,7 +18,7 @@ bool make_alias(const Path& headers, const Path& alias) {
     replace_file(staged, alias);
     return true;
   } catch (const std::runtime_error&) {
-    return false;  // which costs only the reuse
+    return false;  // the compile goes on with the real folder, and is not reused
   }
 }
 
@@ -29,13 +27,13 @@ bool make_alias(const Path& headers, const Path& alias) {
 void offer_header_alias(Variables& variables, const Path& headers, const Path& alias) {
   // The alias may be put into a word that is quoted for the real path alone.
   if (contains(alias.string(), " ") && !contains(headers.string(), " ")) return;
-  variables.set(real_headers, headers.string());
-  variables.set(aliased_headers, alias.string());
+  variables.set(variable_names::headers, headers.string());
+  variables.set(variable_names::headers_alias, alias.string());
 }
 
 Strings with_header_alias(Strings argv, const Variables& variables) {
-  const std::string headers = variables.get(real_headers);
-  const std::string alias = variables.get(aliased_headers);
+  const std::string headers = variables.get(variable_names::headers);
+  const std::string alias = variables.get(variable_names::headers_alias);
   if (headers.empty() || alias.empty()) return argv;
   Strings changed = argv;
   for (std::string& word : changed)

@@ -1,5 +1,5 @@
-// Debug and line information hold the paths of headers, and torch's differ in each environment. For such
-// compiles the launcher names them by one path that all cells share, so that their objects are equal.
+// Where no path map reaches, an object holds the paths of torch's headers, which differ in each environment.
+// For such compiles the launcher names the headers by one path that all cells share.
 #pragma once
 
 #include "compile/invocation.h"

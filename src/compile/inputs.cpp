@@ -32,8 +32,31 @@ bool changed_since(const std::string& path, const FileStamp& stamp, std::int64_t
 }
 
 // What GCC compares before the content: the size, and the second of the last write.
-std::pair<std::uint64_t, std::int64_t> look_of(const FileStamp& stamp) {
+std::pair<std::uint64_t, std::int64_t> size_and_second(const FileStamp& stamp) {
   return {stamp.size, stamp.modified / 1'000'000'000};
+}
+
+// Under #pragma once a compiler reads only one of several equal headers, if it takes them for one file. Clang
+// does so when they are links to one file, and GCC when they were written in the same second.
+class TwinLabels {
+ public:
+  // Names the first of the headers so far that each of those rules would equate with this one.
+  std::string next(const FileStamp& stamp) {
+    const std::size_t number = count_++;
+    return fmt::format("{}.{}", by_file_.try_emplace({stamp.device, stamp.node}, number).first->second,
+                       by_time_.try_emplace(size_and_second(stamp), number).first->second);
+  }
+
+ private:
+  std::size_t count_ = 0;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::size_t> by_file_;
+  std::map<std::pair<std::uint64_t, std::int64_t>, std::size_t> by_time_;
+};
+
+std::string digest_of_listing(const Path& folder) {
+  Strings names;
+  for (const Path& entry : list_folder(folder)) names.push_back(entry.filename().string());
+  return engine::digest_of_list(names);
 }
 
 // nvcc.exe hands each folder on to cl with forward slashes.
@@ -50,13 +73,13 @@ class Tracer {
         began_(reading.began),
         paths_(reading.paths),
         headers_(&headers) {
-    paths_->check_folders();
+    paths_->check_folders(began_);
     for (const std::string& file : reading.files) {
       const std::optional<FileStamp> stamp = files_.stamp(file);
       if (!stamp) throw Uncacheable(fmt::format("the compiler read {}, which is not there", file));
       listed_[*stamp].path = file;
       in_order_.push_back(&listed_[*stamp]);
-      looks_.insert(look_of(*stamp));
+      sizes_and_seconds_.insert(size_and_second(*stamp));
     }
     std::set<std::string> searched;
     for (int i = 1; i < std::ssize(invocation.folders); ++i) {
@@ -79,21 +102,24 @@ class Tracer {
   }
 
   Inputs trace() {
-    look({0, ""}, Path(invocation_->source).filename().string(), false);
+    record_place({0, ""}, Path(invocation_->source).filename().string(), false);
     for (const std::string& name : invocation_->forced) {
-      look({}, name, false);
-      look({0, ""}, name, false);
+      record_place({}, name, false);
+      record_place({0, ""}, name, false);
       search(name, false);
     }
     for (const std::string& definition : invocation_->definitions) {
-      find_header_names(definition, loose_);
-      find_tests_of_macro(definition, tested_anywhere_);
-      if (const std::string word = find_mentions(definition).obstacle; !word.empty())
+      find_header_names(definition, macro_names_);
+      std::string as_directive = definition;
+      if (const std::size_t sign = definition.find('='); sign != std::string::npos) as_directive[sign] = ' ';
+      directives_.definitions.push_back(std::move(as_directive));
+      if (const std::string word = find_mentions(definition).why_uncacheable; !word.empty())
         throw Uncacheable("a macro on the command line uses " + word);
     }
-    settle();
+    follow_all();
     for (const Listed* file : in_order_)
-      if (!file->mentions) explain(*file);
+      if (!file->mentions) retrace_unmentioned(*file);
+    add_headers_tested_by_macros();
     refuse_precompiled_headers();
     add_twins();
     return std::move(inputs_);
@@ -134,7 +160,7 @@ class Tracer {
   }
 
   // Returns whether there is such a file. If it is `tested`, its mere presence matters too.
-  bool look(Place place, const std::string& name, bool tested) {
+  bool record_place(Place place, const std::string& name, bool tested) {
     if (name.empty() || name.find_first_of(std::string_view("\n\0", 2)) != std::string::npos) return false;
     // A string in a macro may name one of these, which are always new.
     if (name.starts_with("/proc/") || name.starts_with("/sys/")) return false;
@@ -152,7 +178,8 @@ class Tracer {
       const auto file = stamp ? listed_.find(*stamp) : listed_.end();
       seen = {stamp.has_value(), !stamp || file != listed_.end()};
       if (file != listed_.end()) reach(input, file->first, file->second);
-      if (!seen.recorded && looks_.contains(look_of(*stamp))) lookalikes_.push_back(input);
+      if (!seen.recorded && sizes_and_seconds_.contains(size_and_second(*stamp)))
+        lookalikes_.push_back(input);
       if (seen.recorded) inputs_.push_back(input);
     }
     if (tested && !seen.exists) check_was_absent(input.path(*folders_));
@@ -169,77 +196,96 @@ class Tracer {
       file.mentions =
           find_mentions(contains(content, std::string_view("\0", 1)) ? decode_text(content) : content);
       file.digest = sha256_hex(content);
-      if (!file.mentions->obstacle.empty())
-        throw Uncacheable(fmt::format("{} uses {}", file.path, file.mentions->obstacle));
+      append(directives_.definitions, std::exchange(file.mentions->directives.definitions, {}));
+      append(directives_.conditions, std::exchange(file.mentions->directives.conditions, {}));
+      if (file.mentions->is_read_once) read_once_.insert(file.digest);
+      if (!file.mentions->why_uncacheable.empty())
+        throw Uncacheable(fmt::format("{} uses {}", file.path, file.mentions->why_uncacheable));
     }
     input.kind = Input::Kind::header;
     input.digest = file.digest;
     headers_->remember(input.path(*folders_), stamp, file.digest);
     // Headers that include each other through `..` would give ever longer spellings of one folder.
-    const Place home{input.folder, input.name.substr(0, input.name.find_last_of("/\\") + 1)};
+    const Place beside{input.folder, input.name.substr(0, input.name.find_last_of("/\\") + 1)};
     if (followed_.insert({input.folder, Path(input.name).lexically_normal().generic_string()}).second)
-      pending_.emplace_back(home, &*file.mentions);
+      pending_.emplace_back(beside, &*file.mentions);
   }
 
   // In every folder, since #include_next and the compiler's own rules decide the order.
   void search(const std::string& name, bool tested) {
     if (searched_.emplace(name, tested).second)
-      for (const Place& place : search_) look(place, name, tested);
+      for (const Place& place : search_) record_place(place, name, tested);
   }
 
-  void follow(const Place& home, const Mentions& mentions) {
-    homes_.insert(home);
-    append(tested_anywhere_, mentions.tested_anywhere);
-    if (mentions.computes) computing_homes_.insert(home);
+  void follow(const Place& beside, const Mentions& mentions) {
+    including_folders_.insert(beside);
+    if (mentions.computes) computing_folders_.insert(beside);
     for (const std::string& name : mentions.quoted) {
-      if (!look(home, name, false)) not_beside_.insert(name);
+      if (!record_place(beside, name, false)) not_beside_.insert(name);
       search(name, false);
     }
     for (const std::string& name : mentions.angled) search(name, false);
     for (const std::string& name : mentions.tested) {
-      look(home, name, true);
-      if (!searched_.contains({name, true})) loose_.push_back(name);
+      record_place(beside, name, true);
+      if (!searched_.contains({name, true})) macro_names_.push_back(name);
       search(name, true);
     }
   }
 
-  void settle() {
+  void follow_all() {
     const bool like_cl = invocation_->family == Family::msvc || invocation_->is_for_windows();
     do {
       while (!pending_.empty()) {
-        const auto [home, mentions] = pending_.back();
+        const auto [beside, mentions] = pending_.back();
         pending_.pop_back();
-        follow(home, *mentions);
+        follow(beside, *mentions);
       }
-      for (const std::string& name : loose_) {
+      for (const std::string& name : macro_names_) {
         search(name, true);
-        for (const Place& home : computing_homes_) look(home, name, true);
+        for (const Place& beside : computing_folders_) record_place(beside, name, true);
       }
-      for (const std::string& name : tested_anywhere_)
-        for (const Place& home : homes_) look(home, name, true);
       // cl also looks beside every file on the stack of includes.
-      for (const Place& home : like_cl ? homes_ : std::set<Place>())
-        for (const std::string& name : not_beside_) look(home, name, false);
+      for (const Place& beside : like_cl ? including_folders_ : std::set<Place>())
+        for (const std::string& name : not_beside_) record_place(beside, name, false);
     } while (!pending_.empty());
   }
 
   // For a file that the compiler includes by itself, or whose name a macro pieces together.
-  void explain(const Listed& file) {
+  void retrace_unmentioned(const Listed& file) {
     std::vector<Place> places = search_;
-    places.insert(places.end(), computing_homes_.begin(), computing_homes_.end());
+    places.insert(places.end(), computing_folders_.begin(), computing_folders_.end());
     for (const Place& place : places)
-      if (const auto name = name_inside(file.path, path_of(place, "."))) loose_.push_back(*name);
-    settle();
+      if (const auto name = name_inside(file.path, path_of(place, "."))) macro_names_.push_back(*name);
+    follow_all();
     if (!file.mentions)
       throw Uncacheable(fmt::format("it is not clear how the compiler found {}", file.path));
   }
 
-  // Under #pragma once, GCC neither reads nor lists the twin of a header, for as long as it is one.
+  void add_headers_tested_by_macros() {
+    const TestedHeaders tested = find_headers_tested_by_macros(directives_);
+    for (const std::string& name : tested.angled) search(name, true);
+    for (const std::string& name : tested.quoted) {
+      search(name, true);
+      for (const Place& beside : including_folders_) record_place(beside, name, true);
+    }
+    follow_all();
+  }
+
   void add_twins() {
+    // GCC neither reads nor lists a header that it takes for one that it has read.
     for (const Input& input : lookalikes_)
-      if (const std::string digest = headers_->of(input.path(*folders_), files_);
-          std::ranges::count(in_order_, digest, &Listed::digest) > 0)
-        inputs_.push_back({Input::Kind::tool, input.folder, input.name, digest});
+      if (const std::string digest = headers_->of(input.path(*folders_), files_); read_once_.contains(digest))
+        inputs_.push_back({Input::Kind::file, input.folder, input.name, digest});
+    std::map<std::string, Inputs> by_content;
+    for (const Input& input : inputs_)
+      if (read_once_.contains(input.digest)) by_content[input.digest].push_back(input);
+    TwinLabels labels;
+    for (const auto& [digest, equal] : by_content) {
+      if (equal.size() < 2) continue;
+      for (const Input& input : equal)
+        inputs_.push_back({Input::Kind::twin, input.folder, input.name,
+                           labels.next(files_.stamp(input.path(*folders_)).value_or(FileStamp()))});
+    }
   }
 
   // GCC takes `name.gch` for `name`, and then lists neither.
@@ -252,7 +298,7 @@ class Tracer {
       for (const std::string& name : *names)
         for (const Place& place : places)
           for (const std::string& compiled : {name + ".gch", name + ".pch"})
-            if (look(place, compiled, false) || is_folder(path_of(place, compiled)))
+            if (record_place(place, compiled, false) || is_folder(path_of(place, compiled)))
               throw Uncacheable(fmt::format("{} is precompiled", name));
   }
 
@@ -269,18 +315,19 @@ class Tracer {
   FileLookup files_;
   std::map<FileStamp, Listed> listed_;
   std::vector<const Listed*> in_order_;
-  std::set<std::pair<std::uint64_t, std::int64_t>> looks_;
+  std::set<std::pair<std::uint64_t, std::int64_t>> sizes_and_seconds_;
   std::vector<Place> search_;
-  std::set<Place> homes_;
-  std::set<Place> computing_homes_;
+  std::set<Place> including_folders_;  // of the files that were read
+  std::set<Place> computing_folders_;  // of those that include a name which a macro gives
+  std::set<std::string> read_once_;    // the digests of the headers with #pragma once
   std::set<Place> followed_;
   std::map<Place, bool> is_folder_;
   std::map<Place, Seen> looked_;
   std::set<std::pair<std::string, bool>> searched_;
   std::set<std::string> absent_;
   std::set<std::string> not_beside_;
-  Strings tested_anywhere_;
-  Strings loose_;  // names that a macro may hand to any #include
+  Directives directives_;
+  Strings macro_names_;  // names that a macro may hand to any #include
   std::vector<std::pair<Place, const Mentions*>> pending_;
   Inputs lookalikes_;  // not listed, but of the size and time of a file that is
   Inputs inputs_;
@@ -295,54 +342,77 @@ std::string Input::path(const Strings& folders) const {
 }
 
 Inputs record_inputs(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers,
-                     Digests& tools) {
+                     Programs& programs) {
   Tracer tracer(invocation, key, reading, headers);
   Inputs inputs = tracer.trace();
-  // The key has the source as it was before the wait in the queue.
-  if (inputs.empty() || inputs.front().digest != key.fields.at("the source"))
+  // The key has the source as it was before the wait for memory.
+  if (inputs.empty() || inputs.front().digest != key.action.fields.at(std::string(source_field)))
     throw Uncacheable("the source changed, or the compiler did not list it");
-  for (const std::string& tool : reading.probe.tools) {
-    if (changed_since(tool, stamp_of(tool).value_or(FileStamp()), reading.began))
-      throw Uncacheable(fmt::format("{} changed during the compile", tool));
-    inputs.push_back(tracer.installed(Input::Kind::tool, tool));
-    inputs.back().digest = tools.of(tool);
+  const auto add = [&](Input::Kind kind, const std::string& path, std::string digest, const Strings& files) {
+    for (const std::string& file : files)
+      if (changed_since(file, stamp_of(file).value_or(FileStamp()), reading.began))
+        throw Uncacheable(fmt::format("{} changed during the compile", file));
+    inputs.push_back(tracer.installed(kind, path));
+    inputs.back().digest = std::move(digest);
+  };
+  const Probe& probe = reading.probe;
+  for (const std::string& path : probe.programs) {
+    std::string digest = programs.digest_of(path);
+    add(Input::Kind::program, path, std::move(digest), programs.files_of(path));
   }
-  // An entry that does not fit is mostly told by the project's own files, so those come first.
-  std::ranges::stable_sort(inputs, {}, [](const Input& input) { return input.folder != 0; });
+  for (const std::string& path : probe.files)
+    add(Input::Kind::file, path, programs.plain_files().of(path), {path});
+  for (const std::string& path : probe.absent) add(Input::Kind::nothing, path, "", {});
+  for (const std::string& path : probe.listed) add(Input::Kind::listing, path, digest_of_listing(path), {});
+  // An entry that does not fit is mostly told by the project's own files, so those come first. The twins'
+  // labels depend on their order.
+  std::ranges::stable_sort(
+      inputs, {}, [](const Input& input) { return input.folder != 0 || input.kind == Input::Kind::twin; });
   return inputs;
 }
 
-std::string moved_folder(const Inputs& inputs, const Strings& before, const Strings& now) {
-  for (const Input& input : inputs)
-    if (input.kind == Input::Kind::header && input.folder >= 0 &&
-        input.folder < std::min(std::ssize(before), std::ssize(now)) &&
-        before[input.folder] != now[input.folder])
-      return before[input.folder];
-  return {};
-}
-
-std::string find_change(const Inputs& inputs, const Strings& folders, Digests& headers, Digests& tools) {
+std::optional<Change> find_change(const Inputs& inputs, const Strings& folders, Digests& headers,
+                                  Programs& programs) {
   FileLookup files;
-  for (const Input& input : inputs) {
-    if (input.folder >= std::ssize(folders)) return "the entry is damaged";
-    const std::string path = input.path(folders);
+  TwinLabels labels;
+  const auto compare = [](const std::string& now, const std::string& before) -> std::string_view {
+    if (now == before) return "";
+    return now.empty() ? "is gone" : "changed";
+  };
+  const auto what_happened = [&](const Input& input, const std::string& path) -> std::string_view {
     switch (input.kind) {
-      case Input::Kind::no_folder:
-        if (files.has_folder(path)) return fmt::format("the folder {} is new", path);
-        break;
-      case Input::Kind::no_file:
-        if (files.stamp(path)) return path + " is new";
-        break;
+      case Input::Kind::header:
+        return compare(headers.of(path, files), input.digest);
+      case Input::Kind::file:
+        return compare(programs.plain_files().of(path, files), input.digest);
+      case Input::Kind::program:
+        return compare(programs.digest_of(path), input.digest);
+      case Input::Kind::listing:
+        return compare(digest_of_listing(path), input.digest);
+      case Input::Kind::twin:
+        return labels.next(files.stamp(path).value_or(FileStamp())) == input.digest
+                   ? ""
+                   : "has gained or lost a twin under #pragma once";
       case Input::Kind::present:
-        if (!files.stamp(path)) return path + " is gone";
-        break;
-      default:
-        if (const std::string digest = (input.kind == Input::Kind::tool ? tools : headers).of(path, files);
-            digest != input.digest)
-          return path + (digest.empty() ? " is gone" : " changed");
+        return files.stamp(path) ? "" : "is gone";
+      case Input::Kind::no_file:
+        return files.stamp(path) ? "is new" : "";
+      case Input::Kind::no_folder:
+        return files.has_folder(path) ? "is new" : "";
+      case Input::Kind::nothing:
+        return status_of(path).kind == FileStatus::Kind::missing ? "" : "is new";
     }
+    return "is an input of an unknown kind";
+  };
+  for (const Input& input : inputs) {
+    if (input.folder >= std::ssize(folders)) return Change{-1, "the entry is damaged"};
+    const std::string path = input.path(folders);
+    if (const std::string_view change = what_happened(input, path); !change.empty())
+      return Change{
+          input.folder,
+          fmt::format("{}{} {}", input.kind == Input::Kind::no_folder ? "the folder " : "", path, change)};
   }
-  return {};
+  return std::nullopt;
 }
 
 }  // namespace gpuwheel::compile

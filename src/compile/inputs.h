@@ -1,4 +1,8 @@
 // The files that a compile read, and the places where a new file would have changed what it read.
+//
+// A compiler lists the headers that it found, and not where it looked in vain. So after a compile each search
+// is retraced from the #include lines, through every folder of the search path. That finds more places than
+// the compiler tried and never fewer, and costs no preprocessor on a hit.
 #pragma once
 
 #include "compile/key.h"
@@ -8,12 +12,23 @@
 namespace gpuwheel::compile {
 
 struct Input {
-  enum class Kind : char { header = 'h', tool = 't', present = 'p', no_file = 'n', no_folder = 'd' };
+  // The letters stand in stored entries.
+  enum class Kind : char {
+    header = 'h',   // or the source
+    file = 't',     // another file whose content matters
+    program = 'x',  // see programs.h
+    listing = 'l',  // a folder whose entries' names matter
+    twin = 'w',     // one of several equal headers under #pragma once
+    present = 'p',  // only its presence matters
+    no_file = 'n',
+    no_folder = 'd',
+    nothing = 'a',  // neither a file nor a folder
+  };
 
   Kind kind = Kind::header;
   int folder = -1;  // an index into Key::folders; -1 when `name` is the whole path
   std::string name;
-  std::string digest{};  // of a header or a tool
+  std::string digest{};  // of what matters; empty for the last four kinds
 
   std::string path(const Strings& folders) const;
 };
@@ -30,12 +45,15 @@ struct Reading {
 // Retraces the search for each file. Throws Uncacheable when one cannot be explained, or has changed
 // since the compiler began.
 Inputs record_inputs(const Invocation& invocation, const Key& key, const Reading& reading, Digests& headers,
-                     Digests& tools);
+                     Programs& programs);
 
-// The first of `before` that a header came from, and that is another in `now`; empty when there is none.
-std::string moved_folder(const Inputs& inputs, const Strings& before, const Strings& now);
+struct Change {
+  int folder = -1;  // that of the input
+  std::string description;
+};
 
-// How the first input that no longer holds has changed; empty when all hold.
-std::string find_change(const Inputs& inputs, const Strings& folders, Digests& headers, Digests& tools);
+// The first input that no longer holds.
+std::optional<Change> find_change(const Inputs& inputs, const Strings& folders, Digests& headers,
+                                  Programs& programs);
 
 }  // namespace gpuwheel::compile

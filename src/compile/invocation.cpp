@@ -13,25 +13,30 @@
 namespace gpuwheel::compile {
 namespace {
 
+constexpr int deepest_response_file = 16;
+constexpr std::int64_t most_nvcc_threads = 64;
 constexpr std::string_view source_names = "*.c *.cc *.cpp *.cxx *.c++ *.cu *.hip";
 
 // Options that read or write files other than the headers and the object, or that ask the machine.
-constexpr std::string_view gnu_obstacles =
+constexpr std::string_view uncacheable_gnu_options =
     "-E -S -M -MM -MG -MJ* -H -v -### -B* -I- -Wp,* -Wa,-a* -Wa,-I* -Wa,--MD* -Xclang* -Xpreprocessor "
     "-Xassembler -Xarch* -*save-temps* -*coverage* -fprofile* -fauto-profile* -fbranch-probabilities "
     "-gsplit-dwarf* -fplugin* -fpass-plugin* -*specs* -fmodule* -fcxx-modules -include-pch -ivfsoverlay* "
     "-fsyntax-only -ftime-* -fdump-* -fstack-usage -fcallgraph-info* -fsave-optimization-record* "
-    "-fopt-info* -fpreprocessed -aux-info --config* -*serialize-diagnostics -wrapper --include* -*=native "
+    "-fopt-info* -fpreprocessed -aux-info --config* -fno-integrated-as -no-integrated-as "
+    "-*serialize-diagnostics -wrapper --include* -*=native "
     "*-header";
-constexpr std::string_view nvcc_obstacles =
+constexpr std::string_view uncacheable_nvcc_options =
     "-E --preprocess -M -MM --generate-dependencies --generate-nonsystem-dependencies -*keep* "
     "-*save-temps -*ptx -*cubin -*fatbin -*cuda -*ltoir -*optix-ir -dlink --device-link -*lib -*run "
     "-*dryrun -v --verbose -*time --time=* -odir* --output-directory* -*clean* -*fdevice-time-trace* "
     "-*fdevice-syntax-only -*objdir* -objtemp -ldir* --libdevice-directory* native -*=native";
-constexpr std::string_view msvc_obstacles =
+constexpr std::string_view uncacheable_msvc_options =
     "-E -EP -P -Zs -Zi -ZI -Yc* -Yu* -Fa* -FA* -Fr* -FR* -Fx -FU* -Tc* -Tp* -analyze* -doc* -clr* -ZW* "
     "-ifc* -interface -reference* -headerUnit* -exportHeader -sourceDependencies* -scanDependencies* "
     "-experimental:log* -external:env* -B1* -B2* -Bx* -Xclang* -clang:* -fprofile* -*=native";
+// The patterns above match these too.
+constexpr std::string_view cacheable_lookalikes = "-Wp,-D* -Wp,-U* -fno-*coverage* -W*-header";
 constexpr std::string_view path_embedders = "-lineinfo --generate-line-info -f*-prefix-map=*";
 constexpr std::string_view type_embedders =
     "-g* -G --debug --device-debug -dc --device-c -dlto --dlink-time-opt *lto_* -fgpu-rdc -fcuda-rdc -flto* "
@@ -63,7 +68,7 @@ class FlagReader {
   enum class Role { other, depfile, threads };
 
   void refuse(const std::string& reason) {
-    if (result_->obstacle.empty()) result_->obstacle = reason;
+    if (result_->why_uncacheable.empty()) result_->why_uncacheable = reason;
   }
 
   // Whether the word is one of the space-separated `names`; then `value_` is its value. One that ends in
@@ -89,7 +94,7 @@ class FlagReader {
   Strings values() const { return syntax_ == Family::nvcc ? split(value_, ",") : Strings{value_}; }
 
   void read_nested(Family syntax, const Strings& words) {
-    if (depth_ > 16)
+    if (depth_ > deepest_response_file)
       refuse("its response files nest too deeply");
     else
       FlagReader(*result_, syntax, words, false).read_all(depth_ + 1);
@@ -142,7 +147,7 @@ class FlagReader {
     if (syntax_ != Family::nvcc || !option(joined ? "-t*" : "-t --threads")) return false;
     const std::int64_t count = parse_integer(value_).value_or(1);
     result_->threads =
-        count < 1 ? processor_count() : static_cast<unsigned>(std::min<std::int64_t>(count, 64));
+        count < 1 ? processor_count() : static_cast<unsigned>(std::min(count, most_nvcc_threads));
     return true;
   }
 
@@ -209,10 +214,10 @@ class FlagReader {
   }
 
   void read_unknown() {
-    std::string_view obstacles = gnu_obstacles;
-    if (syntax_ == Family::nvcc) obstacles = nvcc_obstacles;
-    if (syntax_ == Family::msvc) obstacles = msvc_obstacles;
-    if (matches_any(word_, obstacles) && !matches_any(word_, "-Wp,-D* -Wp,-U* -fno-* -W*-header"))
+    std::string_view uncacheable = uncacheable_gnu_options;
+    if (syntax_ == Family::nvcc) uncacheable = uncacheable_nvcc_options;
+    if (syntax_ == Family::msvc) uncacheable = uncacheable_msvc_options;
+    if (matches_any(word_, uncacheable) && !matches_any(word_, cacheable_lookalikes))
       refuse("of the option " + word_);
     if (matches_any(word_, "-c --compile -dc --device-c -dw --device-w")) result_->compiles = true;
     examine(word_);
@@ -320,10 +325,11 @@ void name_outputs(Invocation& result) {
       result.family == Family::msvc || (result.family == Family::nvcc && result.is_for_windows());
   if (result.object.empty() || result.object.ends_with('/') || result.object.ends_with('\\'))
     result.object += Path(result.source).stem().string() + (coff ? ".obj" : ".o");
-  if (coff && !Path(result.object).has_extension()) result.obstacle = "its object's name has no extension";
+  if (coff && !Path(result.object).has_extension())
+    result.why_uncacheable = "its object's name has no extension";
   if (result.object == "-" || status_of(result.object).kind == FileStatus::Kind::other ||
       result.depfile.path == "-")
-    result.obstacle = "it writes to a device";
+    result.why_uncacheable = "it writes to a device";
   if (result.depfile.path == "*") result.depfile.path = Path(result.object).replace_extension(".d").string();
   if (result.depfile.targets.empty()) result.depfile.targets = {escape_for_make(result.object)};
 }
@@ -369,8 +375,8 @@ Invocation read_invocation(const Strings& argv, const Variables& variables) {
   result.folders[0] = folder.empty() ? "." : folder.string();
   name_outputs(result);
   if (!result.compiles || result.source.empty())
-    result.obstacle = "it does not compile one C, C++ or GPU source";
-  if (family == Family::other) result.obstacle = "its compiler is unknown";
+    result.why_uncacheable = "it does not compile one C, C++ or GPU source";
+  if (family == Family::other) result.why_uncacheable = "its compiler is unknown";
   return result;
 }
 

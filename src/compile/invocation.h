@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "compile/path_map.h"
 #include "platform/variables.h"
 
 namespace gpuwheel::compile {
@@ -39,17 +40,21 @@ struct Invocation {
   // What decides the object, with response files and the variables that hold flags expanded. A folder
   // stands as `$N`, its index in `folders`, so that the key does not change when it moves.
   Strings flags;
-  Strings folders;            // [0] is the source's, and the rest are searched for headers
-  Strings forced;             // -include
-  Strings definitions;        // -D
-  bool embeds_paths = false;  // debug information, or relocatable or intermediate code
-  bool embeds_types = false;  // more than line numbers: it can tell of what the code never uses
-  std::string obstacle;       // why it cannot be cached; empty when it can
+  Strings folders;              // [0] is the source's, and the rest are searched for headers
+  Strings forced;               // -include
+  Strings definitions;          // -D
+  bool embeds_paths = false;    // debug information, or relocatable or intermediate code
+  bool embeds_types = false;    // more than line numbers: it can tell of what the code never uses
+  std::string why_uncacheable;  // empty when nothing in the command stands in the cache's way
+  PathMap path_map;             // not filled by read_invocation()
 
   // Whose rules its words and files follow.
   Os os() const { return variables.os(); }
   bool is_for_windows() const { return os() == Os::windows; }
   bool is_for_gpu() const { return family == Family::nvcc || family == Family::hip; }
+  bool keeps_real_paths() const { return embeds_paths && !path_map.covers_debug_information; }
+  // With debug information the cache has no use for them, and some options put their names into the object.
+  bool keeps_intermediate_files() const { return family == Family::nvcc && !embeds_types; }
 };
 
 // Reads response files, and looks whether other arguments name files.

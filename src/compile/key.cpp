@@ -1,15 +1,14 @@
 #include "compile/key.h"
 
-#include <set>
-
 #include "compile/probe.h"
+#include "compile/wrapper_script.h"
 #include "io/digest.h"
 #include "io/text_file.h"
 
 namespace gpuwheel::compile {
 namespace {
 
-// Those that hold flags or folders are part of the invocation instead.
+// Variables that hold flags or include folders are part of the invocation instead.
 constexpr std::string_view read_by_compilers =
     "LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES VSLANG GCC_* COMPILER_PATH CLANG_* SOURCE_DATE_EPOCH";
 constexpr std::string_view read_by_nvcc =
@@ -19,38 +18,87 @@ constexpr std::string_view read_by_hip =
 constexpr std::string_view unknowable =
     "CCC_OVERRIDE_OPTIONS DEPENDENCIES_OUTPUT SUNPRO_DEPENDENCIES GCC_COMPARE_DEBUG";
 
-std::string digest_list(const Strings& items) {
-  return sha256_hex(join(items, std::string_view("\0", 1)));
+// AMD's hipcc was long a Perl script. It prints the Clang command that it makes of its arguments, its own
+// files, the variables and the machine's GPUs, and that command is all that it runs.
+std::string command_behind_hipcc(const Invocation& invocation) {
+  Command command{{invocation.argv.front()}, {}, invocation.variables};
+  for (const std::string& flag : invocation.flags)
+    if (matches_any(flag, "--offload-arch=* --amdgpu-target=*")) command.argv.push_back(flag);
+  append(command.argv, Strings{"-###", "-c", "-x", "hip", "empty.hip"});
+  command.variables->set("HIPCC_VERBOSE", "1");
+  for (const std::string& line : split_lines(capture(command).out))
+    if (line.starts_with("hipcc-cmd:")) return line;
+  throw Uncacheable(fmt::format("{} does not show its command", invocation.argv.front()));
 }
 
-// The text of a wrapper; empty for a real program.
-std::string script_text(const Path& program) {
-  std::string start(2, '\0');
-  File(program).read_at(0, start);
-  return start == "#!" || matches_any(lower(program.extension().string()), ".bat .cmd") ? read_file(program)
-                                                                                        : "";
+bool is_amds_script(const Invocation& invocation, const Path& real) {
+  return family_of(real) == Family::hip && invocation.family == Family::hip && is_script(real) &&
+         is_file(real.parent_path() / "hipvars.pm");
 }
 
-bool script_reads(std::string_view script, const std::string& name) {
-  return !matches_any(name, "PWD OLDPWD _ TMP TEMP TMPDIR") && mentions_variable(script, name);
+// The digests and names of the compiler's driver, and of the programs that it takes from PATH.
+Strings identify_compiler(const Invocation& invocation, const std::vector<Path>& drivers,
+                          Programs& programs) {
+  Strings identity;
+  for (const Path& driver : drivers) {
+    const Path real = std::filesystem::canonical(driver);
+    if (matches_any(real.stem().string(), "ccache sccache distcc icecc"))
+      throw Uncacheable(fmt::format("{} is really {}", driver, real.stem()));
+    identity.push_back(driver.filename().string());  // clang and clang++ are one file
+    if (is_amds_script(invocation, real))
+      append(identity, Strings{programs.plain_files().of(real.string()),
+                               programs.plain_files().of((real.parent_path() / "hipcc.pl").string()),
+                               command_behind_hipcc(invocation)});
+    else
+      identity.push_back(programs.digest_of(driver.string()));
+  }
+  if (const auto assembler = find_program("as", invocation.variables);
+      assembler && !invocation.is_for_windows())
+    identity.push_back(programs.digest_of(assembler->string()));
+  return identity;
 }
 
-// The compilers that a wrapper takes from PATH.
-Strings compilers_named_in(std::string_view script, const Variables& variables) {
-  std::set<std::string> found;
-  for (const std::string& word : split(script, " \t\r\n\"'`;|&(){}=@"))
-    if (word.find_first_of("/\\") == std::string::npos && family_of(word) != Family::other)
-      if (const auto program = find_program(word, variables)) found.insert(program->string());
-  return {found.begin(), found.end()};
+Strings variables_read_by(const Invocation& invocation) {
+  Strings variables;
+  for (const auto& [name, value] : invocation.variables.entries()) {
+    if (matches_any(name, unknowable)) throw Uncacheable(name + " is set");
+    if (matches_any(name, read_by_compilers) ||
+        (invocation.family == Family::nvcc && matches_any(name, read_by_nvcc)) ||
+        (invocation.family == Family::hip && matches_any(name, read_by_hip)))
+      variables.insert(variables.end(), {name, value});
+  }
+  // GCC looks for a `specs` file in these folders.
+  for (const Path& folder : invocation.variables.folders("LIBRARY_PATH"))
+    variables.push_back(invocation.path_map.apply(folder.string()));
+  return variables;
 }
 
-// GCC and Clang write $PWD, which may lead through a link.
-std::string working_folder_as_seen(const Variables& variables) {
-  std::error_code other;
-  const std::string named = variables.get("PWD");
-  return Path(named).is_absolute() && std::filesystem::equivalent(named, ".", other)
-             ? named
-             : std::filesystem::current_path().string();
+// The paths that debug information holds in any case. A header's folder counts once a file is read from
+// there; see embedded_paths.h.
+Strings paths_in_debug_information(const Invocation& invocation) {
+  if (!invocation.embeds_paths) return {};
+  Strings paths{invocation.source};
+  // Line information needs the working folder, which is another for each Python, only to complete a path.
+  const auto is_relative = [](const std::string& path) { return !Path(path).is_absolute(); };
+  if (invocation.embeds_types || std::ranges::any_of(invocation.folders, is_relative) ||
+      !invocation.forced.empty())
+    paths.push_back(working_folder_of(invocation));
+  if (invocation.path_map.covers_debug_information)
+    for (std::string& path : paths) path = "mapped " + invocation.path_map.apply(path);
+  return paths;
+}
+
+// The first item is the source's own path, from which those of the headers beside it follow.
+Strings spellings_of(const Invocation& invocation, Strings folders) {
+  folders[0] = invocation.source;
+  // cl makes a path absolute under /FC, and nvcc does so for cl.
+  for (std::string& path : folders)
+    if (!path.empty())
+      path = invocation.is_for_windows() ? std::filesystem::absolute(path).string()
+                                         : invocation.path_map.apply(path);
+  // No spelling is empty, since EmbeddedPaths uses that for a folder that is not in the object.
+  for (std::string& path : folders) path += '/';
+  return folders;
 }
 
 // Debug and free-threaded Pythons lay out their objects otherwise.
@@ -75,67 +123,63 @@ std::string python_folder(const Strings& folders) {
   return {};
 }
 
-std::string Key::digest() const {
-  Strings parts{"object-v1", std::string(to_string(host_os()))};
-  for (const auto& [label, value] : fields) parts.insert(parts.end(), {label, value});
-  return digest_list(parts);
+int python_folder_index(const Strings& folders) {
+  const std::string python = python_folder(folders);
+  return python.empty() ? no_python_folder
+                        : static_cast<int>(std::ranges::find(folders, python) - folders.begin());
 }
 
-Key make_key(const Invocation& invocation, Digests& tools) {
-  if (!invocation.obstacle.empty()) throw Uncacheable(invocation.obstacle);
-  std::vector<Path> programs{resolve_program({invocation.argv, {}, invocation.variables})};
+std::string install_folder_of(const Path& program) {
+  std::error_code missing;
+  const Path folder = std::filesystem::canonical(program, missing).parent_path().parent_path();
+  return folder != "/usr" && folder.has_relative_path() ? folder.string() : "";
+}
+
+Variables variables_behind_driver(const Invocation& invocation) {
+  Variables variables = invocation.variables;
+  // As nvcc.profile has it.
+  if (invocation.family == Family::nvcc && !invocation.is_for_windows())
+    if (const std::string toolkit = install_folder_of(resolve_program({invocation.argv, {}, variables}));
+        !toolkit.empty())
+      variables.prepend_folder("LD_LIBRARY_PATH", Path(toolkit) / "lib");
+  return variables;
+}
+
+Key make_key(const Invocation& invocation, Programs& programs) {
+  if (!invocation.why_uncacheable.empty()) throw Uncacheable(invocation.why_uncacheable);
+  std::vector<Path> drivers{resolve_program({invocation.argv, {}, invocation.variables})};
   if (invocation.family == Family::nvcc) {
     const std::optional<Path> host = find_host_compiler(invocation);
     if (!host) throw Uncacheable("nvcc's host compiler is not on PATH");
-    programs.push_back(*host);
+    drivers.push_back(std::filesystem::absolute(*host));
   }
 
   Key key{.folders = invocation.folders};
-  Strings identity;
-  std::string scripts;
-  for (const Path& program : programs) {
-    const Path real = std::filesystem::canonical(program);
-    if (matches_any(real.stem().string(), "ccache sccache distcc icecc"))
-      throw Uncacheable(fmt::format("{} is really {}", program, real.stem()));
-    // clang and clang++ are one file.
-    identity.insert(identity.end(), {program.filename().string(), tools.of(program.string())});
-    const std::string script = script_text(program);
-    scripts += script;
-    const Path prefix = real.parent_path().parent_path();
-    key.folders.push_back(script.empty() && prefix != "/usr" && prefix.has_relative_path() ? prefix.string()
-                                                                                           : "");
-  }
-  for (const std::string& program : compilers_named_in(scripts, invocation.variables))
-    identity.push_back(tools.of(program));
-  if (const auto assembler = find_program("as", invocation.variables);
-      assembler && !invocation.is_for_windows())
-    identity.push_back(tools.of(assembler->string()));
-
-  Strings variables;
-  for (const auto& [name, value] : invocation.variables.entries()) {
-    if (matches_any(name, unknowable)) throw Uncacheable(name + " is set");
-    if (matches_any(name, read_by_compilers) || script_reads(scripts, name) ||
-        (invocation.family == Family::nvcc && matches_any(name, read_by_nvcc)) ||
-        (invocation.family == Family::hip && matches_any(name, read_by_hip)))
-      variables.insert(variables.end(), {name, value});
-  }
-
-  // Those of the header folders count once a file is read from there; see moved_folder().
-  Strings paths;
-  if (invocation.embeds_paths) paths = {invocation.source};
-  // Line information needs the working folder, which is another for each Python, only to complete a path.
-  const auto is_relative = [](const std::string& path) { return !Path(path).is_absolute(); };
-  if (invocation.embeds_types ||
-      (invocation.embeds_paths &&
-       (std::ranges::any_of(invocation.folders, is_relative) || !invocation.forced.empty())))
-    paths.push_back(working_folder_as_seen(invocation.variables));
-  key.fields = {{"the compiler", digest_list(identity)},
-                {"the arguments", digest_list(invocation.flags)},
-                {"a variable that the compiler reads", digest_list(variables)},
-                {"a path in the debug information", digest_list(paths)},
-                {"the kind of Python", sha256_hex(python_flavour(python_folder(invocation.folders)))},
-                {"the source", is_file(invocation.source) ? sha256_file(invocation.source) : ""}};
+  for (const Path& driver : drivers) key.folders.push_back(install_folder_of(driver));
+  key.spellings = spellings_of(invocation, key.folders);
+  key.action = {
+      fmt::format("object-v2 {}", to_string(host_os())),
+      {{"the compiler", engine::digest_of_list(identify_compiler(invocation, drivers, programs))},
+       {"the arguments", engine::digest_of_list(invocation.flags)},
+       {"a variable that the compiler reads", engine::digest_of_list(variables_read_by(invocation))},
+       {"a path in the debug information", engine::digest_of_list(paths_in_debug_information(invocation))},
+       {"the kind of Python", sha256_hex(python_flavour(python_folder(invocation.folders)))},
+       {std::string(source_field), is_file(invocation.source) ? sha256_file(invocation.source) : ""}}};
   return key;
+}
+
+std::string key_in_flight(const Invocation& invocation, const Key& key, const Path& cache, bool any_python) {
+  Strings parts{cache.string(), key.digest()};
+  const auto add_file = [&](const Path& file) { parts.push_back(is_file(file) ? sha256_file(file) : ""); };
+  // Headers are not in the key, and another torch has other headers.
+  for (const std::string& folder : invocation.folders)
+    for (const char* name : {"torch/version.h", "torch/headeronly/version.h"}) add_file(Path(folder) / name);
+  // A source that defines a module is known to serve one Python.
+  const std::string source = read_file(invocation.source, gib);
+  if (!any_python || contains(source, "PYBIND11_MODULE") || contains(source, "PyInit_"))
+    add_file(Path(python_folder(invocation.folders)) / "patchlevel.h");
+  parts.emplace_back(any_python ? "any Python" : "one Python");
+  return engine::digest_of_list(parts);
 }
 
 }  // namespace gpuwheel::compile

@@ -1,27 +1,42 @@
 // All that decides an object and is known before the compiler runs. The headers are in inputs.h.
 #pragma once
 
-#include <map>
-
-#include "compile/digests.h"
 #include "compile/invocation.h"
+#include "compile/programs.h"
+#include "engine/key.h"
 
 namespace gpuwheel::compile {
 
+// The label of the field that holds the digest of the source.
+constexpr std::string_view source_field = "the source";
+
 struct Key {
-  // Labelled, so that a miss can name what changed. Each is a digest.
-  std::map<std::string, std::string> fields;
+  engine::Key action;
   // The invocation's folders, and then those in which the compilers are installed. Inputs are recorded
   // relative to these.
   Strings folders;
+  // For each folder, how the compiler would write its path into an object.
+  Strings spellings;
 
-  std::string digest() const;
+  std::string digest() const { return action.digest(); }
 };
 
 // Throws Uncacheable.
-Key make_key(const Invocation& invocation, Digests& tools);
+Key make_key(const Invocation& invocation, Programs& programs);
+
+// Compiles under one such key would probably give the same object, so the later ones wait for the first. The
+// key only saves work: whether an object fits is decided as for any other entry.
+std::string key_in_flight(const Invocation& invocation, const Key& key, const Path& cache, bool any_python);
+
+// The variables with which the programs behind the compiler's driver run.
+Variables variables_behind_driver(const Invocation& invocation);
+// The folder above the program's own, such as a CUDA toolkit's. Empty for the system's folders.
+std::string install_folder_of(const Path& program);
 
 // The first of `folders` that holds Python.h; empty when there is none.
 std::string python_folder(const Strings& folders);
+// Its index, or `no_python_folder`, which equals no Input::folder.
+constexpr int no_python_folder = -2;
+int python_folder_index(const Strings& folders);
 
 }  // namespace gpuwheel::compile

@@ -1,14 +1,17 @@
 #include "compile/launcher.h"
 
 #include "base/error.h"
+#include "compile/cache.h"
 #include "compile/fixes.h"
 #include "compile/flag_fixes.h"
 #include "compile/header_alias.h"
 #include "compile/header_fixes.h"
 #include "compile/objects.h"
 #include "compile/task.h"
+#include "compile/wrapper_script.h"
 #include "io/digest.h"
 #include "io/report.h"
+#include "io/text_file.h"
 
 namespace gpuwheel::compile {
 namespace {
@@ -24,8 +27,23 @@ void drop_other_launchers(Strings& argv) {
   }
 }
 
+// The command that `argv` comes to, behind other launchers and the scripts of wrapper_script.h.
+Strings real_command(Strings argv, const Variables& variables) {
+  constexpr int deepest_wrapper = 8;
+  drop_other_launchers(argv);
+  for (int depth = 0; depth < deepest_wrapper && family_of(argv[0]) != Family::other; ++depth) {
+    const std::optional<Path> program = find_program(argv[0], variables);
+    if (!program || !is_script(*program)) break;
+    std::optional<Strings> forwarded = forwarded_command(read_file(*program), {argv.begin() + 1, argv.end()});
+    if (forwarded) drop_other_launchers(*forwarded);
+    if (!forwarded || family_of(forwarded->front()) == Family::other) break;
+    argv = std::move(*forwarded);
+  }
+  return argv;
+}
+
 // `relative` is empty for a source outside the project.
-std::string label_of(const Invocation& invocation, const std::string& relative) {
+std::string name_of(const Invocation& invocation, const std::string& relative) {
   if (invocation.source.empty()) return display_command(invocation.argv);
   const Path source = std::filesystem::absolute(invocation.source).lexically_normal();
   return !relative.empty() ? relative
@@ -37,7 +55,7 @@ bool reads_input(const std::string& word) {
 }
 
 // Links, version queries, CMake's trials of the compiler, and a source that comes through a pipe.
-bool is_errand(const Invocation& invocation) {
+bool needs_no_budget(const Invocation& invocation) {
   if (invocation.family == Family::other) return false;
   return (invocation.source.empty() && !invocation.compiles) ||
          std::ranges::any_of(invocation.argv, reads_input) || contains(invocation.object, "cmTC_");
@@ -53,19 +71,33 @@ bool belongs_to_other_shard(const Invocation& invocation, const Options& options
 
 // CMake tries things out below CMakeFiles, also for an external project in the middle of a build.
 bool is_required(const Variables& variables) {
-  return is_switched_on(variables, "GPUWHEEL_COMPILES_REQUIRED") &&
+  return is_switched_on(variables, variable_names::required) &&
          std::ranges::count(std::filesystem::current_path(), Path("CMakeFiles")) == 0;
 }
 
-void record_event(Event event, const Path& session) {
+// The first error is at the start of a compiler's messages, and the verdict at their end.
+std::string failure_text(const Strings& argv, const Captured& output) {
+  constexpr std::size_t kept_start = 48 * kib;
+  constexpr std::size_t kept_end = 16 * kib;
+  const auto shortened = [](std::string text) {
+    if (text.size() > kept_start + kept_end)
+      text.replace(kept_start, text.size() - kept_start - kept_end, "\n[...]\n");
+    return text;
+  };
+  return shortened(display_command(argv)) + "\n" + shortened(output.out + output.err);
+}
+
+void record_event(const Event& event, engine::RunLink* run) {
   try {
-    if (!session.empty()) append_event(Path(variable("GPUWHEEL_CELL")) / "events", event);
-    event.output.clear();
-    if (session.empty() && !event.warning.empty()) report::warning(event.warning);
-    for (const std::string& id : session.empty() ? event.fixes : Strings()) report::finding(describe_fix(id));
     if (event.result != Event::Result::other_shard) append_event(cache_folder() / "events", event);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a cache that cannot be written is only read
   }
+  if (run != nullptr) {
+    run->send_event(to_message(event));
+    return;
+  }
+  for (const Finding& warning : event.warnings) report::warning(warning.message);
+  for (const std::string& id : event.fixes) report::finding(describe_fix(id));
 }
 
 // Tells `gpuwheel build` which files outside the project the compile read; see steps/outside.h. Most
@@ -73,7 +105,7 @@ void record_event(Event event, const Path& session) {
 void report_reads(const Strings& files, const Variables& variables) {
   const Path folder = variables.get("GPUWHEEL_READS");
   if (!is_folder(folder)) return;
-  const std::string project = (Path(variables.get("GPUWHEEL_SOURCE_ROOT")) / "").generic_string();
+  const std::string project = (Path(variables.get(variable_names::source_root)) / "").generic_string();
   const Path here = std::filesystem::current_path();
   Strings outside;
   for (const std::string& file : files)
@@ -85,58 +117,88 @@ void report_reads(const Strings& files, const Variables& variables) {
   if (!is_file(list)) write_file(list, text);
 }
 
-int compile_with_fixes(Strings argv, const Invocation& given, const Options& options, const Path& session,
-                       const std::string& label) {
-  const Variables variables = Variables::inherited();
-  if (given.embeds_paths && given.obstacle.empty() && given.family != Family::msvc)
-    argv = with_header_alias(argv, variables);
+// Whether the object would hold the real path of torch's headers. cl's objects with debug information or /GL
+// hold the working folder too, which is another for each Python, so an alias would gain them nothing.
+bool needs_header_alias(const Invocation& invocation) {
+  if (!invocation.why_uncacheable.empty()) return false;
+  if (invocation.family == Family::msvc) return !invocation.embeds_types;
+  return invocation.keeps_real_paths() || !invocation.path_map.covers_source;
+}
+
+// A compile that fails for a known reason is tried again: with a flag of flag_fixes.h, or without the path
+// map, which GCC before 8 and Clang before 10 refuse.
+int compile_with_fixes(Strings argv, Task task) {
+  const Invocation given = task.invocation;
+  Variables variables = Variables::inherited();
+  variables.set(variable_names::launched, "1");
+  if (needs_header_alias(given)) argv = with_header_alias(argv, variables);
   const HeaderFixes headers = prepare_header_fixes(given);
   if (!headers.folder.empty()) argv.insert(argv.begin() + 1, "-I" + headers.folder.string());
   FlagFixes flags(given);
-  for (;;) {
-    Task task(read_invocation(flags.applied_to(argv), variables), options, session, label);
-    bool try_again = false;
-    const int status =
-        task.perform([&](std::string_view output) { return try_again = flags.add_for(output); });
-    if (try_again) continue;
-
-    flags.remember(status == 0);
-    Event event = task.event();
-    event.fixes = flags.ids();
-    event.required = is_required(variables);
-    if (status == 0) {
-      // Without the cache nobody lists the files that were read, and any of the copies may have been.
-      append(event.fixes, task.files_read().empty() ? headers.ids : headers.used_by(task.files_read()));
-      if (!includes(argv, "-dlink")) report_reads(task.files_read(), variables);
-    }
-    record_event(event, session);
-    return status;
+  TaskResult result;
+  for (bool maps_paths = true;;) {
+    task.invocation = read_invocation(flags.applied_to(argv), variables);
+    if (maps_paths) task.invocation.path_map = path_map_for(task.invocation);
+    result = perform(task);
+    if (result.output.status == 0) break;
+    const std::string messages = result.output.out + result.output.err;
+    if (!task.invocation.path_map.rules.empty() && contains(messages, "-prefix-map="))
+      maps_paths = false;
+    else if (!flags.add_for(messages))
+      break;
   }
+  write_stream(Stream::out, result.output.out);
+  write_stream(Stream::err, result.output.err);
+
+  const bool succeeded = result.output.status == 0;
+  flags.remember(succeeded);
+  Event& event = result.event;
+  event.fixes = flags.ids();
+  event.required = is_required(variables);
+  if (succeeded) {
+    // Without the cache nobody lists the files that were read, and any of the copies may have been.
+    append(event.fixes, result.files_read.empty() ? headers.ids : headers.used_by(result.files_read));
+    if (!includes(argv, "-dlink")) report_reads(result.files_read, variables);
+  } else {
+    event.output = failure_text(task.invocation.argv, result.output);
+  }
+  record_event(event, task.run);
+  return result.output.status;
+}
+
+int launch_command(const Strings& given) {
+  const Variables variables = Variables::inherited();
+  const Strings argv = real_command(given, variables);
+  resolve_program({argv});
+  Task task{read_invocation(argv, variables), Options::from(variables), {}};
+  const Invocation& invocation = task.invocation;
+  const std::string relative =
+      name_inside(invocation.source, variables.get(variable_names::source_root)).value_or("");
+  task.name = name_of(invocation, relative);
+  const std::string address = variables.get(variable_names::run);
+  const auto run_link = address.empty() ? nullptr : engine::RunLink::connect(address, cell_number(variables));
+  task.run = run_link.get();
+
+  if (run_link && belongs_to_other_shard(invocation, task.options, relative)) {
+    write_file(invocation.object, empty_object(invocation.os()));
+    record_event({task.name, Event::Result::other_shard}, task.run);
+    return 0;
+  }
+  // A wrapper that launches again would wait for the slot that it holds.
+  if (needs_no_budget(invocation) || is_switched_on(variables, variable_names::launched))
+    return run({argv}, Output::inherit);
+  task.invocation.path_map = path_map_for(invocation);
+  return compile_with_fixes(argv, std::move(task));
 }
 
 }  // namespace
 
-int launch(Strings argv) {
-  drop_other_launchers(argv);
-  const Variables variables = Variables::inherited();
-  const Options options = Options::from(variables);
-  Path session = variables.get("GPUWHEEL_SESSION");
-  if (!is_folder(session)) session.clear();
-  resolve_program({argv});
-  const Invocation invocation = read_invocation(argv, variables);
-  const std::string relative =
-      name_inside(invocation.source, variables.get("GPUWHEEL_SOURCE_ROOT")).value_or("");
-  const std::string label = label_of(invocation, relative);
-
-  if (!session.empty() && belongs_to_other_shard(invocation, options, relative)) {
-    write_file(invocation.object, empty_object(invocation.os()));
-    record_event({label, Event::Result::other_shard}, session);
-    return 0;
+int launch(const Strings& argv) {
+  try {
+    return launch_command(argv);
+  } catch (const engine::RunEnded& ended) {
+    throw Error(ended.what(), "", "run it again to go on; finished compiles are in the cache");
   }
-  // A wrapper that launches again would wait for the slot that it holds.
-  if (is_errand(invocation) || is_switched_on(variables, "GPUWHEEL_LAUNCHED"))
-    return run({argv}, Output::inherit);
-  return compile_with_fixes(argv, invocation, options, session, label);
 }
 
 }  // namespace gpuwheel::compile

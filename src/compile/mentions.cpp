@@ -53,15 +53,6 @@ void read_include(std::string_view rest, Mentions& found) {
   }
 }
 
-bool tests_a_macro(std::string_view condition) {
-  const std::string text = replace_all(lower(condition), " ", "");
-  for (std::size_t at = 0; (at = text.find("has_include(", at)) != std::string::npos;) {
-    at = text.find('(', at) + 1;
-    if (text[at] != '<' && text[at] != '"') return true;
-  }
-  return false;
-}
-
 bool opens_test(std::string_view before) {
   before = trim(before);
   if (!consume_suffix(before, "(")) return false;
@@ -74,17 +65,30 @@ void read_directive(std::string_view line, Mentions& found) {
     read_include(line, found);
   } else if (consume(line, "embed") || consume(line, "import") || consume(line, "using")) {
     if (trim(line).starts_with('"') || trim(line).starts_with('<'))
-      found.obstacle = "#embed, #import or #using";
+      found.why_uncacheable = "#embed, #import or #using";
   } else if (line.starts_with("if") || line.starts_with("elif")) {
     find_header_names(line, found.tested);
-    found.computes = found.computes || tests_a_macro(line);
   } else if (line.starts_with("define")) {
     // Either the macro is a name, or it tests for one.
     const bool is_name = split(line, " \t\r\n\\").size() == 3 && (line.ends_with('"') || line.ends_with('>'));
     if (is_name || contains(line, "/") || contains(lower(line), "include"))
       find_header_names(line, found.tested);
-    find_tests_of_macro(line, found.tested_anywhere);
   }
+}
+
+// `line` follows the `#`, and has no block comments.
+void keep_directive(std::string_view line, Mentions& found) {
+  const std::string joined = replace_all(replace_all(line, "\\\r\n", ""), "\\\n", "");
+  std::string_view rest = trim(joined);
+  for (std::size_t at = 0; (at = rest.find("//", at)) != std::string_view::npos; ++at)
+    if (std::ranges::count(rest.substr(0, at), '"') % 2 == 0) rest = rest.substr(0, at);
+  if (consume(rest, "define"))
+    found.directives.definitions.emplace_back(rest);
+  else if ((consume(rest, "if") || consume(rest, "elif")) && !rest.starts_with("def") &&
+           !rest.starts_with("ndef"))
+    found.directives.conditions.emplace_back(rest);
+  else if (consume(rest, "pragma") && trim(rest) == "once")
+    found.is_read_once = true;
 }
 
 }  // namespace
@@ -102,25 +106,26 @@ void find_header_names(std::string_view text, Strings& names) {
   }
 }
 
-void find_tests_of_macro(std::string_view definition, Strings& names) {
-  if (contains(definition, "has_include") && contains(definition, "\"")) find_header_names(definition, names);
-}
-
 Mentions find_mentions(std::string_view text) {
   Mentions found;
   for (std::size_t at = 0; (at = text.find('#', at)) != std::string_view::npos;) {
     const std::string_view before = line_before(text, at);
     const bool begins_line = before.empty() || before == "\xEF\xBB\xBF" || before.ends_with("*/");
     const std::string_view line = logical_line(text, at + 1);
-    if (begins_line) read_directive(line, found);
-    // Both ways, since those characters may be part of a string.
-    if (begins_line && contains(line, "/*"))
-      read_directive(line_without_comments(text.substr(at + 1)), found);
+    if (begins_line) {
+      read_directive(line, found);
+      const std::string plain =
+          contains(line, "/*") ? line_without_comments(text.substr(at + 1)) : std::string(line);
+      // Both ways, since `/*` may be part of a string.
+      if (plain != line) read_directive(plain, found);
+      keep_directive(plain, found);
+    }
     at += 1 + (begins_line ? line.size() : std::min(line.find('\n'), line.size()));
   }
+  found.is_read_once = found.is_read_once || contains(text, "\"once\"") || contains(text, "pragma(once");
   for (const std::string_view word :
        {"__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", "\".include", ".include \\\"", ".include\\"})
-    if (has_outside_comments(text, word)) found.obstacle = word;
+    if (has_outside_comments(text, word)) found.why_uncacheable = word;
   return found;
 }
 

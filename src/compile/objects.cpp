@@ -81,8 +81,11 @@ std::string respell_folders(std::string_view text, Strings from, Strings to) {
 }
 
 std::string empty_object(Os os) {
-  // GNU ld reads an empty file as a linker script that says nothing. This is a COFF header for x64.
-  return os == Os::windows ? std::string("\x64\x86").append(18, '\0') : "";
+  constexpr std::size_t coff_header_size = 20;
+  std::string coff_header = "\x64\x86";  // IMAGE_FILE_MACHINE_AMD64
+  coff_header.resize(coff_header_size);
+  // GNU ld reads an empty file as a linker script that says nothing.
+  return os == Os::windows ? coff_header : "";
 }
 
 }  // namespace gpuwheel::compile

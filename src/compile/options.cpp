@@ -3,15 +3,20 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "platform/hash.h"
-#include "platform/memory.h"
 
 namespace gpuwheel::compile {
+namespace {
+
+constexpr std::int64_t most_shards = 4096;
+constexpr std::int64_t most_jobs = 4096;
+
+}  // namespace
 
 Shard Shard::parse(std::string_view text) {
   const std::size_t slash = text.find('/');
   const std::int64_t number = parse_integer(trim(text.substr(0, slash))).value_or(0);
   const std::int64_t count = parse_integer(trim(text.substr(slash + 1))).value_or(0);
-  if (slash == std::string_view::npos || number < 1 || number > count || count > 4096)
+  if (slash == std::string_view::npos || number < 1 || number > count || count > most_shards)
     throw Error::usage(fmt::format("`{}` is not a shard", text), "", "write K/N, from 1/N to N/N");
   return {static_cast<unsigned>(number), static_cast<unsigned>(count)};
 }
@@ -33,7 +38,7 @@ Options Options::from(const Variables& variables) {
 }
 
 void Options::export_to(Variables& variables) const {
-  // Without a limit of its own, a run takes the budget that the queue has when the run joins it.
+  // Without a limit of its own, a run takes the budget that the coordinator measures.
   if (memory > 0) variables.set("GPUWHEEL_MEMORY", std::to_string(memory));
   variables.set("GPUWHEEL_JOBS", std::to_string(jobs));
   if (shard) variables.set("GPUWHEEL_SHARD", fmt::format("{}/{}", shard->number, shard->count));
@@ -43,8 +48,8 @@ void Options::export_to(Variables& variables) const {
 
 unsigned parse_jobs(std::string_view text) {
   const std::int64_t jobs = parse_integer(trim(text)).value_or(0);
-  if (jobs < 1 || jobs > 4096)
-    throw Error::usage(fmt::format("`{}` is not a number of jobs from 1 to 4096", text));
+  if (jobs < 1 || jobs > most_jobs)
+    throw Error::usage(fmt::format("`{}` is not a number of jobs from 1 to {}", text, most_jobs));
   return static_cast<unsigned>(jobs);
 }
 
@@ -56,9 +61,8 @@ std::uint64_t parse_budget(std::string_view text) {
   return size;
 }
 
-std::uint64_t default_budget() {
-  // The rest is for Python, the linker and the desktop.
-  return std::max(available_memory() / 100 * 85, 256 * mib);
+std::uint32_t cell_number(const Variables& variables) {
+  return static_cast<std::uint32_t>(parse_integer(variables.get(variable_names::cell)).value_or(0));
 }
 
 bool is_switched_on(const Variables& variables, std::string_view name) {

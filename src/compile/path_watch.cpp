@@ -23,9 +23,16 @@ PathWatch::PathWatch(const Strings& folders) {
   }
 }
 
-void PathWatch::check_folders() const {
-  for (const Folder& folder : folders_)
+void PathWatch::check_folders(std::int64_t began) const {
+  std::set<Path> on_the_way;
+  for (const Folder& folder : folders_) {
     if (!is_same_folder(folder.stamp, folder_stamp(folder.path))) path_changed(folder.path);
+    std::error_code missing;
+    for (Path part : {Path(folder.path), std::filesystem::canonical(folder.path, missing)})
+      for (; part.has_relative_path(); part = part.parent_path()) on_the_way.insert(part);
+  }
+  // A link that was turned and turned back shows only in its own time, and so does a folder that was away.
+  for (const Path& part : on_the_way) check_inner_folder(part.string(), began);
 }
 
 void PathWatch::check_link(const std::string& path, std::int64_t began) {

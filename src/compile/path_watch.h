@@ -15,8 +15,8 @@ class PathWatch {
   // Call before the compiler starts, with the source's folder and the include folders.
   explicit PathWatch(const Strings& folders);
 
-  // Each of those folders is still the same folder.
-  void check_folders() const;
+  // Each of those folders is still the same folder, and was no other since `began`.
+  void check_folders(std::int64_t began) const;
   // For a file, or for a folder below those, which the compiler may have passed through since `began`.
   static void check_link(const std::string& path, std::int64_t began);
   static void check_inner_folder(const std::string& path, std::int64_t began);

@@ -1,6 +1,8 @@
 #include "compile/probe.h"
 
+#include "compile/digests.h"
 #include "compile/words.h"
+#include "compile/wrapper_script.h"
 #include "io/staged.h"
 
 namespace gpuwheel::compile {
@@ -26,15 +28,74 @@ Strings only_options(const Strings& argv, const std::string& source, const std::
   return kept;
 }
 
-void add_tool(Probe& probe, const std::string& path) {
-  if (is_file(path) && !includes(probe.tools, path)) probe.tools.push_back(path);
+void add_existing(Strings& list, const std::string& path) {
+  if (is_file(path) && !includes(list, path)) list.push_back(path);
 }
 
+// For a file that the driver would take if it were there.
+void watch_place(Probe& probe, const std::string& path) {
+  add_existing(probe.files, path);
+  if (!is_file(path)) probe.absent.push_back(first_missing_part(path));
+}
+
+// GCC seeks its programs and a `specs` file in folders of its own, before it turns to PATH or its defaults.
+void probe_gcc_folders(Probe& probe, const std::string& driver, const Variables& variables) {
+  const std::string_view separator = variables.os() == Os::windows ? ";" : ":";
+  bool has_assembler = false;
+  for (const std::string& line : split_lines(ask({driver, "-print-search-dirs"}, variables).out)) {
+    std::string_view text = line;
+    const bool has_programs = consume(text, "programs: =");
+    if (!has_programs && !consume(text, "libraries: =") && !consume(text, "install: ")) continue;
+    for (const std::string& folder : split(text, separator)) {
+      if (!has_programs) {
+        watch_place(probe, folder + "specs");
+        continue;
+      }
+      for (const char* name : {"as", "cc1", "cc1plus"})
+        if (!is_file(folder + program_name(name))) watch_place(probe, folder + program_name(name));
+      if (!has_assembler) add_existing(probe.programs, folder + program_name("as"));
+      has_assembler = has_assembler || is_file(folder + program_name("as"));
+    }
+  }
+}
+
+// Clang 16 and later read these files unasked.
+void probe_clang_configuration(Probe& probe, const Strings& folders, const std::string& target,
+                               const std::string& driver) {
+  for (const std::string& folder : folders)
+    for (const std::string& mode : Strings{"clang", "clang++", "clang-cl", Path(driver).stem().string()})
+      for (const std::string& name : {mode, fmt::format("{}-{}", target, mode), target})
+        watch_place(probe, fmt::format("{}/{}.cfg", folder, name));
+}
+
+// A program that starts the real driver may add options from anywhere. AMD's own add none that the key lacks,
+// and programs.h judges scripts.
+void refuse_wrapper(const std::string& given, std::string_view real_driver, const Variables& variables) {
+  if (matches_any(lower(Path(given).filename().string()), "hipcc* amdclang*")) return;
+  const std::optional<Path> first = find_program(given, variables);
+  const std::optional<Path> real = find_program(std::string(real_driver), variables);
+  std::error_code missing;
+  if (first && real && !is_script(*first) && !std::filesystem::equivalent(*first, *real, missing))
+    throw Uncacheable(fmt::format("{} is a wrapper around {}, and may do anything", given, real_driver));
+}
+
+// `words` run GCC's cc1 or cc1plus, or Clang's driver once more with -cc1.
+void read_preprocessor_command(Probe& probe, const Strings& words, const std::string& driver,
+                               const Variables& variables) {
+  if (includes(words, "-cc1")) refuse_wrapper(driver, words.front(), variables);
+  add_existing(probe.programs, words.front());
+  for (const std::string& word : words)
+    if (word.ends_with(".bc")) add_existing(probe.files, word);
+}
+
+// Reads what GCC and Clang print under `-E -v`.
 void probe_gnu(Probe& probe, Strings argv, const Variables& variables, const Path& empty_source) {
   write_file(empty_source, "");
   argv.insert(argv.end(), {"-E", "-v", empty_source.string()});
   bool in_list = false;
   bool saw_list = false;
+  std::string target;
+  Strings clang_folders;
   for (const std::string& line : split_lines(ask(argv, variables).err)) {
     std::string_view text = line;
     if (text.starts_with("#include ") || text == "End of search list.") {
@@ -44,23 +105,29 @@ void probe_gnu(Probe& probe, Strings argv, const Variables& variables, const Pat
                        : consume(text, "ignoring nonexistent directory \"") && consume_suffix(text, "\"")) {
       probe.folders.emplace_back(text);
     } else if (consume(text, "Reading specs from ") || consume(text, "Configuration file: ")) {
-      add_tool(probe, std::string(text));
-    } else if (consume(text, "COMPILER_PATH=")) {  // where GCC looks for its assembler before PATH
-      for (const std::string& folder : split(text, variables.os() == Os::windows ? ";" : ":"))
-        add_tool(probe, folder + program_name("as"));
+      add_existing(probe.files, std::string(text));
+    } else if (consume(text, "COLLECT_GCC=")) {
+      refuse_wrapper(argv.front(), text, variables);
+    } else if (consume(text, "Target: ")) {
+      target = text;
+    } else if (consume(text, "InstalledDir: ") || consume(text, "System configuration file directory: ") ||
+               consume(text, "User configuration file directory: ")) {
+      clang_folders.emplace_back(text);
+    } else if (consume(text, "Selected GCC installation: ")) {
+      probe.listed.push_back(Path(text).parent_path().string());
     } else if (text.starts_with(' ') && contains(text, " -E ")) {
-      const Strings words = split_words(text, Os::linux);
-      for (const std::string& word : words)
-        if (word == words.front() || word.ends_with(".bc")) add_tool(probe, word);
+      read_preprocessor_command(probe, split_words(text, Os::linux), argv.front(), variables);
     }
   }
   if (!saw_list) throw Uncacheable(fmt::format("{} does not list its header folders", argv.front()));
-  if (const auto assembler = find_program("as", variables)) add_tool(probe, assembler->string());
+  probe_clang_configuration(probe, clang_folders, target, argv.front());
+  if (clang_folders.empty()) probe_gcc_folders(probe, argv.front(), variables);
+  if (const auto assembler = find_program("as", variables)) add_existing(probe.programs, assembler->string());
 }
 
 void probe_cl(Probe& probe, const Path& compiler) {
   for (const char* name : {"c1.dll", "c1xx.dll", "c2.dll"})
-    add_tool(probe, (compiler.parent_path() / name).string());
+    add_existing(probe.programs, (compiler.parent_path() / name).string());
 }
 
 struct DryRun {
@@ -70,6 +137,7 @@ struct DryRun {
 
 DryRun nvcc_dry_run(const Invocation& invocation, const Path& scratch) {
   Strings argv = invocation.plain;
+  append(argv, invocation.path_map.options);
   argv.insert(argv.end(), {"--dryrun", "--keep", "--keep-dir", scratch.string()});
   const Captured answer = ask(argv, invocation.variables);
   DryRun run{invocation.variables, {}};
@@ -109,10 +177,10 @@ void probe_nvcc(Probe& probe, const Invocation& invocation, const Path& scratch)
   const DryRun run = nvcc_dry_run(invocation, scratch);
   for (const Strings& words : run.commands)
     if (const auto program = find_program(words[0], run.variables); program && words[0] != "rm")
-      add_tool(probe, program->string());
+      add_existing(probe.programs, program->string());
   for (const char* name : {"nvcc.profile", "nvcc", "nvcc.exe"})
-    add_tool(probe, (Path(run.variables.get("_HERE_")) / name).string());
-  add_tool(probe, (Path(run.variables.get("NVVMIR_LIBRARY_DIR")) / "libdevice.10.bc").string());
+    add_existing(probe.files, (Path(run.variables.get("_HERE_")) / name).string());
+  add_existing(probe.files, (Path(run.variables.get("NVVMIR_LIBRARY_DIR")) / "libdevice.10.bc").string());
 
   const Command host = passes_of(run).front().command;
   if (family_of(host.argv[0]) == Family::msvc) {
@@ -141,19 +209,21 @@ Probe probe_compiler(const Invocation& invocation, const Path& scratch) {
     // The code that nvcc generates includes these, and its depfile leaves them out.
     for (const std::string& folder : probe.folders)
       for (const char* name : {"/crt/host_runtime.h", "/crt/storage_class.h", "/fatbinary_section.h"})
-        add_tool(probe, folder + name);
+        add_existing(probe.files, folder + name);
   } else if (lower(compiler.stem().string()) == "cl") {
     probe_cl(probe, compiler);
   } else {
     probe_gnu(probe, only_options(invocation.plain, invocation.source, invocation.object),
               invocation.variables, scratch / ("empty" + Path(invocation.source).extension().string()));
   }
+  sort_unique(probe.absent);
   return probe;
 }
 
 std::vector<Preprocessing> preprocessing_passes(const Invocation& invocation, const Path& scratch) {
   if (invocation.family == Family::nvcc) return passes_of(nvcc_dry_run(invocation, scratch));
   Strings argv = only_options(invocation.plain, invocation.source, invocation.object);
+  append(argv, invocation.path_map.options);
   argv.insert(argv.end(), {"-E", invocation.source});
   return {{"host", {argv, {}, invocation.variables}}};
 }

@@ -7,8 +7,11 @@
 namespace gpuwheel::compile {
 
 struct Probe {
-  Strings tools;    // the programs and bitcode behind the driver
-  Strings folders;  // all that it searches, its own among them
+  Strings programs;  // behind the driver
+  Strings files;     // that the driver or those programs read, such as bitcode and GCC's `specs`
+  Strings absent;    // files and folders that would change the compile if they were there
+  Strings listed;    // folders in which the driver chooses among the entries, as Clang does a GCC
+  Strings folders;   // all that it searches for headers, its own among them
 };
 
 // These throw Uncacheable when the answer is not understood.

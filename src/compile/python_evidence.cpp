@@ -36,16 +36,16 @@ class Examiner {
   Evidence examine(std::string_view text) {
     if (!read_declarations(text, result_.files,
                            [this](const Declaration& declaration) { visit(declaration); }))
-      object("its preprocessed text could not be followed");
-    if (result_.objection.empty()) result_.digest = to_hex(hasher_.finish());
+      rule_out("its preprocessed text could not be followed");
+    if (result_.why_not.empty()) result_.digest = to_hex(hasher_.finish());
     std::erase_if(result_.files,
                   [](const std::string& file) { return file.empty() || file.starts_with('<'); });
     return std::move(result_);
   }
 
  private:
-  void object(const std::string& reason) {
-    if (result_.objection.empty()) result_.objection = reason;
+  void rule_out(const std::string& reason) {
+    if (result_.why_not.empty()) result_.why_not = reason;
   }
 
   Origin origin_of_file(const std::string& file) const {
@@ -99,7 +99,7 @@ class Examiner {
   void visit_pragma(const Declaration& declaration, Origin origin) {
     const std::string line = replace_all(declaration.tokens[0], " ", "");
     if (origin == Origin::project && folders_->macros_remain && may_name_macro(line))
-      object(fmt::format("{} may hide a macro in a #pragma", result_.files[declaration.files.back()]));
+      rule_out(fmt::format("{} may hide a macro in a #pragma", result_.files[declaration.files.back()]));
     std::string_view library = trim(line);
     if (origin == Origin::python && consume(library, "#pragmacomment(lib,\"") &&
         consume_suffix(library, "\")") && result_.library.empty())
@@ -110,7 +110,7 @@ class Examiner {
   }
 
   void visit(const Declaration& declaration) {
-    if (!result_.objection.empty()) return;
+    if (!result_.why_not.empty()) return;
     const Origin origin = origin_of(declaration);
     if (declaration.tokens.size() == 1 && declaration.tokens[0].starts_with('#'))
       visit_pragma(declaration, origin);
@@ -155,7 +155,7 @@ class Examiner {
     else if (name.empty())
       add_to_digest(declaration);
     else if (origin == Origin::project)
-      object(fmt::format("{} uses {}", file, name));
+      rule_out(fmt::format("{} uses {}", file, name));
     else if (!in_pybind)  // what is inside can be reached only through its name, or one of its types
       taint(declaration, origin, file);
   }
@@ -167,19 +167,19 @@ class Examiner {
       return;
     }
     if (tokens.size() > 2 && tokens[0] == "using" && tokens[1] == "namespace")
-      object(file + " opens pybind11's namespace");
+      rule_out(file + " opens pybind11's namespace");
     const auto head = static_cast<std::size_t>(std::ranges::find(tokens, "{") - tokens.begin());
     const bool needs_python_type = !python_name(tokens, head).empty();
     for (const Declarator& declarator : declarators_of(tokens)) {
       // These are found without being named, so their own signature must keep them away from other code.
       const bool implicit = declarator.completes || declarator.name == "operator";
       if (implicit && !needs_python_type)
-        object(fmt::format("{} hides Python behind {}", file, declarator.name));
+        rule_out(fmt::format("{} hides Python behind {}", file, declarator.name));
       else if (origin == Origin::torch && !needs_python_type && declared_.contains(declarator.name) &&
                !classes_ahead_.contains(declarator.name))
-        object(fmt::format("{} declares {} again, with Python", file, declarator.name));
+        rule_out(fmt::format("{} declares {} again, with Python", file, declarator.name));
       else if (!implicit && was_used_early(declarator.name, declaration))
-        object(fmt::format("{} is used before {} defines it", declarator.name, file));
+        rule_out(fmt::format("{} is used before {} defines it", declarator.name, file));
       else if (!implicit)
         names_.insert(declarator.name);
     }

@@ -13,9 +13,9 @@ struct Evidence {
   // Of all declarations that have nothing to do with Python. Two compiles with the same key and the same
   // digest give the same object. Empty when the source may depend on Python.
   std::string digest;
-  std::string objection;  // why it is empty
-  std::string library;    // python312.lib, if the text asks the linker for it
-  Strings files;          // that the text was made of
+  std::string why_not;  // why the digest is empty
+  std::string library;  // python312.lib, if the text asks the linker for it
+  Strings files;        // that the text was made of
 };
 
 struct HeaderFolders {

@@ -1,8 +1,6 @@
 #include "compile/python_reuse.h"
 
-#include "compile/supervise.h"
 #include "io/digest.h"
-#include "io/text_file.h"
 #include "platform/files.h"
 
 namespace gpuwheel::compile {
@@ -18,12 +16,28 @@ HeaderFolders header_folders(const Invocation& invocation) {
   return folders;
 }
 
-// By the names of the passes.
-Evidence combine(const std::map<std::string, Evidence>& passes) {
+}  // namespace
+
+Inputs inputs_apart_from_python(const Inputs& inputs, const Strings& folders) {
+  const int python = python_folder_index(folders);
+  Inputs kept;
+  for (const Input& input : inputs) {
+    // The evidence covers which headers the preprocessor found, but not what lies behind the driver.
+    const bool is_about_search = input.kind == Input::Kind::twin || input.kind == Input::Kind::present ||
+                                 input.kind == Input::Kind::no_file || input.kind == Input::Kind::no_folder;
+    if (!is_about_search && input.folder != python && !input.name.ends_with("pyconfig.h"))
+      kept.push_back(input);
+  }
+  return kept;
+}
+
+Evidence gather_evidence(const Invocation& invocation, Preprocessed& preprocessed) {
+  if (preprocessed.passes().empty()) return {.why_not = "the preprocessor failed"};
+  const HeaderFolders folders = header_folders(invocation);
   Evidence all;
-  if (passes.empty()) return {.objection = "the compiler left no preprocessed text"};
-  for (const auto& [name, pass] : passes) {
-    if (pass.digest.empty()) return {.objection = pass.objection};
+  for (const auto& [name, text] : preprocessed.passes()) {
+    const Evidence pass = examine_preprocessed(text, folders);
+    if (pass.digest.empty()) return {.why_not = pass.why_not};
     all.digest = sha256_hex(all.digest + name + pass.digest);
     all.library = std::max(all.library, pass.library);
     append(all.files, pass.files);
@@ -31,71 +45,26 @@ Evidence combine(const std::map<std::string, Evidence>& passes) {
   return all;
 }
 
-Evidence kept_evidence(const Invocation& invocation, const Path& scratch) {
-  std::map<std::string, Evidence> passes;
-  for (const Path& file : list_folder(scratch))
-    if (const std::string name = file.filename().string();
-        name.ends_with(".cpp1.ii") || name.ends_with(".cpp4.ii"))
-      passes[name] = examine_preprocessed(read_file(file, gib), header_folders(invocation));
-  return combine(passes);
-}
-
-Evidence evidence_after_compile(std::string_view object, const Invocation& invocation, QueuePlace& place,
-                                const Path& scratch) {
-  if (!may_serve_other_pythons(invocation)) return {.objection = "its options rule out sharing"};
-  const bool nvcc = invocation.family == Family::nvcc;
-  if (!names_python(object))
-    return nvcc ? kept_evidence(invocation, scratch) : gather_evidence(invocation, place, scratch);
-  const bool optimised = includes(invocation.flags, "-O2") || includes(invocation.flags, "-O3");
-  // cl keeps unused inline functions at any optimisation, so there the advice would not help.
-  if (nvcc && !optimised && !invocation.is_for_windows() &&
-      !kept_evidence(invocation, scratch).digest.empty())
-    return {.objection = std::string(unoptimised_host_code)};
-  return {.objection = "its object has symbols of Python or pybind11"};
-}
-
-}  // namespace
-
-bool may_serve_other_pythons(const Invocation& invocation) {
-  return !invocation.embeds_types && invocation.family != Family::hip &&
-         !python_folder(invocation.folders).empty();
-}
-
-bool is_python_header(const std::string& text, const Strings& folders) {
-  const std::string python = python_folder(folders);
-  return !python.empty() && text.starts_with(python + "/");
-}
-
-Inputs inputs_apart_from_python(const Inputs& inputs, const Strings& folders) {
-  const auto python = std::ranges::find(folders, python_folder(folders)) - folders.begin();
-  Inputs kept;
-  for (const Input& input : inputs)
-    if (!input.digest.empty() && input.folder != python && !input.name.ends_with("pyconfig.h"))
-      kept.push_back(input);
-  return kept;
-}
-
-Evidence gather_evidence(const Invocation& invocation, QueuePlace& place, const Path& scratch) {
-  std::map<std::string, Evidence> passes;
-  place.wait_for_turn();
-  for (const Preprocessing& pass : preprocessing_passes(invocation, scratch)) {
-    const Attempt done = supervise(place, scratch, [&](unsigned /*threads*/) { return pass.command; });
-    if (done.output.status != 0) return {.objection = "the preprocessor failed"};
-    passes[pass.name] = examine_preprocessed(done.output.out, header_folders(invocation));
-  }
-  return combine(passes);
-}
-
-void note_python_evidence(Entry& entry, std::string_view object, const Strings& files,
-                          const Invocation& invocation, QueuePlace& place, const Path& scratch) {
+PythonReuse python_reuse_of(const Invocation& invocation, const Strings& files, std::string_view object,
+                            Preprocessed& preprocessed) {
   // An object that read none of Python's headers serves every Python as it is.
   if (std::ranges::none_of(files,
                            [](const std::string& file) { return lower(file).ends_with("pyconfig.h"); }))
-    return;
-  const Evidence evidence = evidence_after_compile(object, invocation, place, scratch);
-  entry.without_python = evidence.digest;
-  entry.python_objection = evidence.objection;
-  entry.python_library = evidence.library;
+    return {};
+  if (invocation.embeds_types || invocation.family == Family::hip ||
+      python_folder(invocation.folders).empty())
+    return {.why_not = "its options rule out sharing"};
+  if (!names_python(object)) {
+    const Evidence evidence = gather_evidence(invocation, preprocessed);
+    return {evidence.digest, evidence.why_not, evidence.library};
+  }
+  const bool optimised = includes(invocation.flags, "-O2") || includes(invocation.flags, "-O3");
+  // cl keeps unused inline functions at any optimisation, so there the advice would not help.
+  if (invocation.family == Family::nvcc && !optimised && !invocation.is_for_windows() &&
+      !gather_evidence(invocation, preprocessed).digest.empty())
+    return {.why_not = "its host code keeps unused parts of pybind11 without -O2",
+            .needs_optimisation = true};
+  return {.why_not = "its object has symbols of Python or pybind11"};
 }
 
 }  // namespace gpuwheel::compile

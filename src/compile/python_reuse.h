@@ -3,26 +3,17 @@
 
 #include "compile/cache.h"
 #include "compile/python_evidence.h"
-#include "compile/queue.h"
 
 namespace gpuwheel::compile {
 
-// The objection to a source that makes no use of Python, and whose object names it all the same.
-constexpr std::string_view unoptimised_host_code = "its host code keeps unused parts of pybind11 without -O2";
-
-// By its options alone.
-bool may_serve_other_pythons(const Invocation& invocation);
-
-// Whether `text` starts with the path of one of Python's headers.
-bool is_python_header(const std::string& text, const Strings& folders);
-// The files that were read, without Python's.
+// The files that were read, without Python's. The evidence stands in for all other inputs.
 Inputs inputs_apart_from_python(const Inputs& inputs, const Strings& folders);
 
-// Runs the preprocessor for the host and for each architecture.
-Evidence gather_evidence(const Invocation& invocation, QueuePlace& place, const Path& scratch);
+// Over the passes for the host and for each architecture.
+Evidence gather_evidence(const Invocation& invocation, Preprocessed& preprocessed);
 
-// After a compile that read `files`. nvcc has left its preprocessed text in `scratch`.
-void note_python_evidence(Entry& entry, std::string_view object, const Strings& files,
-                          const Invocation& invocation, QueuePlace& place, const Path& scratch);
+// After a compile that read `files`.
+PythonReuse python_reuse_of(const Invocation& invocation, const Strings& files, std::string_view object,
+                            Preprocessed& preprocessed);
 
 }  // namespace gpuwheel::compile

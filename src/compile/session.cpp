@@ -2,12 +2,13 @@
 
 #include <set>
 
+#include "compile/cache.h"
 #include "compile/fixes.h"
-#include "compile/python_reuse.h"
-#include "compile/shared_cache.h"
+#include "engine/client.h"
+#include "engine/run_link.h"
+#include "engine/shared_store.h"
 #include "io/report.h"
 #include "io/scripts.h"
-#include "io/text_file.h"
 
 namespace gpuwheel::compile {
 namespace {
@@ -29,9 +30,43 @@ bool may_write_shared_cache(const Options& options) {
          (options.shard || is_switched_on(variables, "GPUWHEEL_SHARED_CACHE_WRITE"));
 }
 
+std::unique_ptr<engine::SharedStore> open_shared_cache(const Options& options) {
+  const auto destination = shared_destination();
+  if (!destination || !options.cache) return nullptr;
+  return std::make_unique<engine::SharedStore>(*destination, may_write_shared_cache(options), cache_folder());
+}
+
+Findings findings_of(const Events& events) {
+  Findings findings;
+  std::set<std::string> fixes;
+  for (const Event& event : events) {
+    append(findings, event.warnings);
+    fixes.insert(event.fixes.begin(), event.fixes.end());
+  }
+  for (const std::string& id : fixes) findings.push_back(describe_fix(id));
+  if (std::ranges::any_of(events, &Event::needs_optimisation))
+    findings.push_back(
+        {"host-code-unoptimised", Severity::note,
+         "kernels are compiled again for each Python, only because nvcc does not optimise their host code",
+         "add -O2 to the project's nvcc flags, or to NVCC_APPEND_FLAGS in the configuration's `env`"});
+  return findings;
+}
+
 }  // namespace
 
-Session::Session(const Options& options) : options_(options) {
+struct Session::Services {
+  Services(const Options& options, engine::RunServer::EventSink sink)
+      : shared_cache(open_shared_cache(options)),
+        server(gpuwheel_home() / "runs", shared_cache.get(), std::move(sink)) {}
+
+  // As the first client, this process becomes the machine's coordinator, unless another process already is.
+  engine::Client client{engine::coordinator_folder(gpuwheel_home()), {}, check_interrupt};
+  std::unique_ptr<engine::SharedStore> shared_cache;
+  engine::RunServer server;
+};
+
+Session::Session(const Options& options)
+    : options_(options), budget_(options.memory > 0 ? options.memory : engine::default_budget()) {
   if (options_.shard && !options_.cache)
     throw Error::usage("a shard needs the cache", "its objects would be lost", "leave out --no-cache");
   // A bad setting must stop the run here, and not each compile.
@@ -46,28 +81,47 @@ unsigned Session::jobs() const {
   return options_.jobs > 0 ? options_.jobs : processor_count();
 }
 
+std::uint32_t Session::open_cell() {
+  const std::scoped_lock lock(mutex_);
+  if (!services_)
+    services_ = std::make_unique<Services>(options_, [this](std::uint32_t cell, const Value& message) {
+      const std::scoped_lock adding(mutex_);
+      if (const auto event = event_from(message); event && cell < events_.size())
+        events_[cell].push_back(*event);
+    });
+  services_->client.set_aside(active_cells_++ * memory_for_a_cell);
+  events_.emplace_back();
+  return static_cast<std::uint32_t>(events_.size() - 1);
+}
+
+void Session::close_cell() {
+  const std::scoped_lock lock(mutex_);
+  services_->client.set_aside((std::max(--active_cells_, 1U) - 1) * memory_for_a_cell);
+}
+
 CellCompiles::CellCompiles(Session& session, std::string name, std::string project)
     : session_(&session), name_(std::move(name)), project_(std::move(project)) {}
 
+CellCompiles::~CellCompiles() {
+  if (is_active_) session_->close_cell();
+}
+
 void CellCompiles::activate(Variables& variables, const Path& source_root) {
-  const std::scoped_lock lock(session_->mutex_);
-  const Options& options = session_->options_;
-  if (!session_->folder_) {
-    session_->folder_.emplace(gpuwheel_home() / "runs");
-    if (const auto destination = shared_destination(); destination && options.cache)
-      session_->shared_ = std::make_unique<SharedCache>(*destination, !may_write_shared_cache(options),
-                                                        session_->folder_->path() / "mail");
+  if (!number_) {
+    number_ = session_->open_cell();
+    is_active_ = true;
   }
-  if (!folder_) folder_.emplace(session_->folder_->path());
+  const Options& options = session_->options_;
   variables.unset("GPUWHEEL_SHARD");
-  variables.unset("GPUWHEEL_COMPILES_REQUIRED");
+  variables.unset(variable_names::required);
   Options settled = options;
   settled.jobs = session_->jobs();
   settled.export_to(variables);
-  variables.set("GPUWHEEL_SESSION", session_->folder_->path().string());
-  variables.set("GPUWHEEL_CELL", folder_->path().string());
-  variables.set("GPUWHEEL_PROJECT", project_);
-  variables.set("GPUWHEEL_SOURCE_ROOT", std::filesystem::absolute(source_root).string());
+  variables.set(variable_names::run, session_->services_->server.address().string());
+  variables.set(variable_names::cell, std::to_string(*number_));
+  variables.set(variable_names::project, project_);
+  variables.set(variable_names::source_root, std::filesystem::absolute(source_root).string());
+  variables.set(variable_names::source_is_copy, "1");
   variables.set("GPUWHEEL_HOME", gpuwheel_home().string());
   variables.set("GPUWHEEL_CACHE_DIR", cache_folder().string());
 
@@ -88,59 +142,48 @@ void Session::check_time() const {
 }
 
 void require_compiles(Variables& variables) {
-  variables.set("GPUWHEEL_COMPILES_REQUIRED", "1");
+  variables.set(variable_names::required, "1");
 }
 
 Events CellCompiles::events() const {
-  return folder_ ? read_events(folder_->path() / "events") : Events();
+  const std::scoped_lock lock(session_->mutex_);
+  return number_ ? session_->events_[*number_] : Events();
 }
 
 Strings CellCompiles::running() const {
-  Strings sources;
-  for (const Path& folder : folder_ ? list_folder(folder_->path() / "running") : std::vector<Path>()) {
-    try {
-      if (is_folder(folder)) sources.push_back(read_file(folder / "source"));
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the compile has just ended
-    }
-  }
-  return sources;
+  return number_ ? session_->services_->server.running(*number_) : Strings();
 }
 
 std::optional<Event> CellCompiles::failure() const {
-  for (const Event& event : events())
+  if (!number_) return std::nullopt;
+  const std::scoped_lock lock(session_->mutex_);
+  for (const Event& event : session_->events_[*number_])
     if (event.required && event.result == Event::Result::failed) return event;
   return std::nullopt;
 }
 
 void CellCompiles::discard() {
-  if (folder_) remove_quietly(folder_->path() / "events");
+  const std::scoped_lock lock(session_->mutex_);
+  if (number_) session_->events_[*number_].clear();
 }
 
 Findings CellCompiles::close() {
+  if (!std::exchange(is_active_, false)) return {};
+  session_->close_cell();
   const Events all = events();
-  Findings warnings = folder_ && session_->shared_ ? session_->shared_->flush() : Findings();
+  const auto& shared_cache = session_->services_->shared_cache;
+  Findings findings = shared_cache ? shared_cache->flush() : Findings();
+  append(findings, findings_of(all));
   const std::scoped_lock lock(session_->mutex_);
-  session_->batches_.push_back({name_, all});
-  std::set<std::string> fixes;
-  for (const Event& event : all) {
-    if (!event.warning.empty()) warnings.push_back({event.warning_id, Severity::warning, event.warning, ""});
-    fixes.insert(event.fixes.begin(), event.fixes.end());
-  }
-  for (const std::string& id : fixes) warnings.push_back(describe_fix(id));
-  if (std::ranges::any_of(all,
-                          [](const Event& event) { return event.reason.ends_with(unoptimised_host_code); }))
-    warnings.push_back(
-        {"host-code-unoptimised", Severity::note,
-         "kernels are compiled again for each Python, only because nvcc does not optimise their host code",
-         "add -O2 to the project's nvcc flags, or to NVCC_APPEND_FLAGS in the configuration's `env`"});
-  return warnings;
+  session_->closed_.push_back({name_, all});
+  return findings;
 }
 
 std::string Session::finish(const Path& trace) const {
   const std::scoped_lock lock(mutex_);
-  const std::string summary = summarise(batches_);
+  const std::string summary = summarise(closed_);
   if (summary.empty()) return {};
-  write_file(trace, to_compact_json(trace_of(batches_)));
+  write_file(trace, to_compact_json(trace_of(closed_)));
   return fmt::format("{}Trace for Perfetto: {}\n", summary, trace);
 }
 
@@ -149,6 +192,8 @@ int Session::run(Command command) {
   CellCompiles cell(*this, command.argv.front(), "");
   cell.activate(*command.variables,
                 command.folder.empty() ? std::filesystem::current_path() : command.folder);
+  // The command works in the user's own tree, whose paths a debugger needs.
+  command.variables->unset(variable_names::source_is_copy);
   int status = 1;
   try {
     status = gpuwheel::run(command, Output::inherit,

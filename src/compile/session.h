@@ -1,4 +1,4 @@
-// All compiles of one run: one memory budget, one cache, and one account of the time.
+// The run's side of its compiles: points the builds at the launcher, and gathers what the launchers report.
 #pragma once
 
 #include <memory>
@@ -7,12 +7,9 @@
 #include "base/error.h"
 #include "compile/options.h"
 #include "compile/summary.h"
-#include "io/staged.h"
 #include "platform/process.h"
 
 namespace gpuwheel::compile {
-
-class SharedCache;
 
 // Not an Error, so that it passes the handlers that turn those into a failed step.
 struct TimeUp : std::exception {
@@ -22,6 +19,8 @@ struct TimeUp : std::exception {
         .with_id("time-limit");
   }
 };
+
+constexpr std::uint64_t memory_for_a_cell = 512 * mib;
 
 // One for each run. Safe to use from several threads.
 class Session {
@@ -35,8 +34,9 @@ class Session {
   void check_time() const;
   // The most compiles at once.
   unsigned jobs() const;
-  // The memory for all compiles.
-  std::uint64_t budget() const { return options_.memory > 0 ? options_.memory : default_budget(); }
+  // The memory for all compiles, as it was when the run began. Each active cell but the first takes
+  // `memory_for_a_cell` out of it, for its own Python with torch.
+  std::uint64_t budget() const { return budget_; }
   // Writes the trace, and returns the summary. Does neither when nothing went through the launcher.
   std::string finish(const Path& trace) const;
   // For `gpuwheel run`: one command as a cell of its own, and the summary. Returns the command's status.
@@ -45,12 +45,19 @@ class Session {
  private:
   friend class CellCompiles;
 
+  struct Services;
+
+  std::uint32_t open_cell();
+  void close_cell();
+
   Options options_;
+  std::uint64_t budget_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-  mutable std::mutex mutex_;
-  std::optional<TemporaryFolder> folder_;
-  std::unique_ptr<SharedCache> shared_;
-  std::vector<Batch> batches_;
+  mutable std::mutex mutex_;    // guards the members below
+  std::vector<Events> events_;  // of each cell that was activated, by its number
+  std::vector<CellEvents> closed_;
+  unsigned active_cells_ = 0;
+  std::unique_ptr<Services> services_;  // from the first activation on
 };
 
 // The compiles of one cell, for the use of that cell's thread. Starts nothing until activate().
@@ -58,8 +65,12 @@ class CellCompiles {
  public:
   // `project` keeps apart what is remembered of two projects' files of one name.
   CellCompiles(Session& session, std::string name, std::string project);
+  CellCompiles(const CellCompiles&) = delete;
+  CellCompiles& operator=(const CellCompiles&) = delete;
+  ~CellCompiles();
 
-  // Puts the launcher before the compilers of whatever runs with `variables`.
+  // Puts the launcher before the compilers of whatever runs with `variables`. `source_root` is a copy of the
+  // project, so its path is kept out of the objects.
   void activate(Variables& variables, const Path& source_root);
   // The compiles that have ended so far, also after close().
   Events events() const;
@@ -76,7 +87,8 @@ class CellCompiles {
   Session* session_;
   std::string name_;
   std::string project_;
-  std::optional<TemporaryFolder> folder_;
+  std::optional<std::uint32_t> number_;
+  bool is_active_ = false;
 };
 
 // Says that the build fails if any compile under a command with these `variables` does, as under

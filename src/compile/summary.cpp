@@ -9,9 +9,12 @@ namespace gpuwheel::compile {
 namespace {
 
 constexpr std::size_t files_shown = 3;
+// A trace counts in microseconds, and needs thread ids that differ between its processes.
+constexpr std::int64_t nanoseconds_per_tick = 1000;
+constexpr int rows_per_cell = 1000;
 
 // The first few of `events`, each source once.
-Events leaders(const Events& events) {
+Events first_sources(const Events& events) {
   Events first;
   for (const Event& event : events)
     if (first.size() < files_shown && std::ranges::count(first, event.source, &Event::source) == 0)
@@ -38,15 +41,15 @@ std::string counts_line(const Events& events) {
 
 }  // namespace
 
-std::string summarise(const std::vector<Batch>& batches) {
+std::string summarise(const std::vector<CellEvents>& cells) {
   Events events;
-  for (const Batch& batch : batches) append(events, batch.events);
+  for (const CellEvents& cell : cells) append(events, cell.events);
   if (events.empty()) return {};
   const std::string counts = counts_line(events);
   std::erase_if(events, [](const Event& event) { return !event.was_compiled(); });
   std::vector<Strings> rows;
   const auto add_rows = [&](std::string heading) {
-    for (const Event& event : leaders(events))
+    for (const Event& event : first_sources(events))
       rows.push_back({std::exchange(heading, ""), format_duration(event.time), format_size(event.peak),
                       printable(event.source)});
   };
@@ -57,24 +60,24 @@ std::string summarise(const std::vector<Batch>& batches) {
   return counts + (rows.empty() ? "" : report::format_table(rows));
 }
 
-Value trace_of(const std::vector<Batch>& batches) {
+Value trace_of(const std::vector<CellEvents>& cells) {
   std::int64_t origin = INT64_MAX;
-  for (const Batch& batch : batches)
-    for (const Event& event : batch.events)
+  for (const CellEvents& cell : cells)
+    for (const Event& event : cell.events)
       if (event.began > 0) origin = std::min(origin, event.began);
   Value items = Value::array();
   int process = 0;
-  for (Batch batch : batches) {
+  for (CellEvents cell : cells) {
     items.push(Value::table({{"ph", "M"},
                              {"name", "process_name"},
                              {"pid", ++process},
-                             {"args", Value::table({{"name", batch.name}})}}));
-    std::ranges::sort(batch.events, {}, &Event::began);
+                             {"args", Value::table({{"name", cell.name}})}}));
+    std::ranges::sort(cell.events, {}, &Event::began);
     std::vector<std::int64_t> busy_until;
-    for (const Event& event : batch.events) {
+    for (const Event& event : cell.events) {
       if (event.began == 0) continue;
-      const std::int64_t start = (event.began - origin) / 1000;
-      const auto length = static_cast<std::int64_t>(event.time.count() * 1e6);
+      const std::int64_t start = (event.began - origin) / nanoseconds_per_tick;
+      const std::int64_t length = std::chrono::duration_cast<std::chrono::microseconds>(event.time).count();
       const auto row = std::ranges::find_if(busy_until, [&](std::int64_t end) { return end <= start; }) -
                        busy_until.begin();
       if (row == std::ssize(busy_until)) busy_until.push_back(0);
@@ -83,7 +86,7 @@ Value trace_of(const std::vector<Batch>& batches) {
                                {"name", event.source},
                                {"cat", to_string(event.result)},
                                {"pid", process},
-                               {"tid", 1000 * process + row},
+                               {"tid", rows_per_cell * process + row},
                                {"ts", start},
                                {"dur", length},
                                {"args", to_value(event)}}));

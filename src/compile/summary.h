@@ -6,14 +6,14 @@
 namespace gpuwheel::compile {
 
 // The compiles of one cell.
-struct Batch {
+struct CellEvents {
   std::string name;
   Events events;
 };
 
 // The counts, and the slowest and the largest files. Empty when nothing went through the launcher.
-std::string summarise(const std::vector<Batch>& batches);
+std::string summarise(const std::vector<CellEvents>& cells);
 // In Chrome's trace event format, which Perfetto opens: a process for each cell, and a row for each slot.
-Value trace_of(const std::vector<Batch>& batches);
+Value trace_of(const std::vector<CellEvents>& cells);
 
 }  // namespace gpuwheel::compile

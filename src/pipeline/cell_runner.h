@@ -7,6 +7,7 @@
 
 #include "compile/session.h"
 #include "pipeline/progress.h"
+#include "platform/files.h"
 #include "steps/runner.h"
 
 namespace gpuwheel::pipeline {

@@ -66,7 +66,8 @@ void keep_low_priority() {
 // Runs between fork and exec, so it must not allocate. `out` is -1 to keep the parent's streams.
 bool prepare_child(const Command& command, pid_t parent, int out, int err) {
   std::signal(SIGPIPE, SIG_DFL);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  // A child without a session of its own must outlast gpuwheel until the guardian has found its descendants.
+  if (out >= 0) prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != parent) return false;  // killed before the line above could take effect
   if (command.low_priority) setpriority(PRIO_PROCESS, 0, 10);
   if (out >= 0) {
@@ -151,9 +152,9 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   }
   state_->pid = pid;
   failure.write = Descriptor();
+  if (pid > 0 && (command.low_priority || output == Output::inherit)) state_->guardian.emplace(pid);
   if (pid < 0 || read(failure.read.get(), &code, sizeof code) > 0)
     throw Error(fmt::format("cannot run `{}`", program), std::generic_category().message(code));
-  if (command.low_priority) state_->guardian.emplace(pid);
   state_->exit_watch = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   state_->pipes = {std::move(out.read), std::move(err.read)};
 }

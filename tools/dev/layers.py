@@ -10,7 +10,7 @@ ROWS = [
     ["steps", "doctor"],
     ["resolve"],
     ["plan", "verify", "compile", "index"],
-    ["explain"],
+    ["explain", "engine"],
     ["toolchain", "environment", "source", "inspect", "store"],
     ["binary", "wheel", "msvc"],
     ["io"],

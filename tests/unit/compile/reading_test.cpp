@@ -21,7 +21,7 @@ TEST(Invocation, FoldersOutputsAndThreadsStayOutOfTheKey) {
   const Invocation one = invocation_of("nvcc -MD -MF a.d -I/a/x,/a/y --threads 4 -c /a/k.cu -o a.o -O3");
   EXPECT_EQ(one.flags, invocation_of("nvcc -I /b/x -I=/b/y -c /b/k.cu -t2 -o b.o -O3").flags);
   EXPECT_EQ(one.depfile.path, "a.d");
-  EXPECT_EQ(one.obstacle, "");
+  EXPECT_EQ(one.why_uncacheable, "");
   EXPECT_NE(invocation_of("cc -c k.c -DP=/a").flags, invocation_of("cc -c k.c -DP=/b").flags);
 }
 
@@ -49,7 +49,7 @@ TEST(Invocation, KnowsWhatEmbedsPathsAndWhatCannotBeCached) {
   for (const char* line :
        {"nvcc -c k.cu -arch=native", "nvcc -c k.cu -Xcompiler -march=native", "g++ -c a.cpp b.cpp",
         "g++ -c a.cpp --coverage", "cl /c a.cpp /Zi", "g++ -c a.cpp @missing"})
-    EXPECT_NE(invocation_of(line).obstacle, "") << line;
+    EXPECT_NE(invocation_of(line).why_uncacheable, "") << line;
 }
 
 TEST(CompilerText, RandomPathsSurviveDepfilesAndCommandLines) {
@@ -93,10 +93,10 @@ TEST(CompilerText, MentionsCoverEveryWayToNameAHeader) {
   EXPECT_EQ(found.angled, Strings{"b/c.h"});
   EXPECT_EQ(found.tested, (Strings{"d.h", "e.h"}));
   EXPECT_TRUE(found.computes);
-  EXPECT_EQ(find_mentions("auto when = __TIME__;").obstacle, "__TIME__");
-  EXPECT_EQ(find_mentions("int n; // not __TIME__").obstacle, "");
-  EXPECT_NE(find_mentions(R"(auto s = "http://" __TIME__;)").obstacle, "");
-  EXPECT_NE(find_mentions(R"(asm("\t.include \"v.s\"");)").obstacle, "");
+  EXPECT_EQ(find_mentions("auto when = __TIME__;").why_uncacheable, "__TIME__");
+  EXPECT_EQ(find_mentions("int n; // not __TIME__").why_uncacheable, "");
+  EXPECT_NE(find_mentions(R"(auto s = "http://" __TIME__;)").why_uncacheable, "");
+  EXPECT_NE(find_mentions(R"(asm("\t.include \"v.s\"");)").why_uncacheable, "");
 }
 
 Evidence evidence_for(std::string_view project, std::string_view torch = "",
@@ -125,7 +125,7 @@ TEST(PythonEvidence, CodeThatLeavesPythonAloneHasOneDigest) {
   constexpr std::string_view kernel = "float f(Tensor t, float py) { return py + R\"(} PyObject)\"[1'0]; }";
   constexpr std::string_view helper = "inline int size() { return sizeof(PyThreadState); }";
   const Evidence one = evidence_for(kernel, helper);
-  EXPECT_EQ(one.objection, "");
+  EXPECT_EQ(one.why_not, "");
   EXPECT_EQ(one.digest, evidence_for(kernel, helper, "int a, b;").digest);
   EXPECT_NE(evidence_for("int version = 0x30B;").digest, evidence_for("int version = 0x30C;").digest);
 }

@@ -3,7 +3,7 @@
 
 #include "compile/cache.h"
 #include "compile/events.h"
-#include "compile/history.h"
+#include "engine/history.h"
 #include "steps/record.h"
 
 namespace gpuwheel::steps {
@@ -24,14 +24,14 @@ TEST(Stored, ABuildRecordOfFormat1) {
 }
 
 TEST(Stored, ACacheOfFormat1) {
-  const compile::Cache cache(stored("cache-1"));
+  const engine::Store cache(stored("cache-1"));
   const Strings ids = cache.entries("b3864972f069baf0106ffc1f69daf65991dfa5cbd21dfa13b47eb0e281342fd0");
   ASSERT_EQ(ids.size(), 1U);
-  const compile::Entry entry = cache.entry(ids[0]).value_or(compile::Entry());
+  const compile::Entry entry = compile::parse_entry(cache.entry(ids[0]).value_or(""));
   EXPECT_EQ(entry.inputs.at(1).name, "n.h");
   EXPECT_TRUE(contains(entry.err, "#warning careful"));
   EXPECT_TRUE(cache.object(entry.object).value_or("").starts_with("\177ELF"));
-  EXPECT_EQ(compile::History::load(stored("cache-1"), "st/k.c").key_fields.size(), 6U);
+  EXPECT_EQ(engine::History::load(stored("cache-1"), "st/k.c").key_fields.size(), 6U);
 }
 
 }  // namespace

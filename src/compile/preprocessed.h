@@ -1,0 +1,33 @@
+// The preprocessed text of a compile, for the checks that need it. It is made at most once.
+#pragma once
+
+#include <map>
+
+#include "compile/invocation.h"
+#include "engine/client.h"
+
+namespace gpuwheel::compile {
+
+class Preprocessed {
+ public:
+  using Passes = std::map<std::string, std::string>;
+
+  // With `is_kept`, nvcc has just compiled with `--keep` into `scratch`. Else the preprocessor runs there, as
+  // a job of `client`'s.
+  Preprocessed(const Invocation& invocation, engine::Client& client, Path scratch, bool is_kept);
+
+  // The texts for the host and for each virtual architecture, by name. None when the preprocessor fails.
+  const Passes& passes();
+
+ private:
+  Passes read_kept() const;
+  Passes preprocess() const;
+
+  const Invocation* invocation_;
+  engine::Client* client_;
+  Path scratch_;
+  bool is_kept_;
+  std::optional<Passes> passes_;
+};
+
+}  // namespace gpuwheel::compile
