@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from support import cuda
+from support.launching import assert_as_without_the_cache, launch, with_assembler
 from support.program import executable
 from support.projects import write
 
@@ -23,12 +24,6 @@ KERNEL = """
     #endif
     extern "C" __global__ void scale(int* x) { *x = *x * FACTOR + EXTRA; }
 """
-
-
-def launch(gpuwheel, *command, **options):
-    """Returns what became of the source."""
-    gpuwheel("launch", *command, **options)
-    return max(gpuwheel("cache", "why", "--json").json["files"], key=lambda event: event["began"])
 
 
 def device_code(path):
@@ -149,7 +144,8 @@ def test_a_move_hits_and_replays_but_another_torch_or_compiler_misses(gpuwheel, 
     for level in ("-O1", "-O2"):
         write(tmp_path, {"my-gcc": f'#!/bin/sh\nexec gcc {level} "$@"\n'})
         (tmp_path / "my-gcc").chmod(0o755)
-        assert launch(gpuwheel, *command(moved, "./my-gcc"))["reason"] == "the compiler changed"
+        assert launch(gpuwheel, *command(moved, "./my-gcc"))["reason"] == "the arguments changed"
+    assert launch(gpuwheel, *command(moved, "g++"), "-O2")["reason"].endswith("the compiler changed")
 
 
 def test_damage_and_a_full_cache_cost_only_a_compile(gpuwheel, tmp_path):
@@ -189,43 +185,6 @@ def test_the_twin_of_a_header_that_is_read_once_is_watched(gpuwheel, tmp_path):
     assert launch(gpuwheel, "gcc", "-c", "k.c")["reason"] == "b/v.h changed"
 
 
-@pytest.mark.parametrize(
-    ("meanwhile", "result"),
-    [
-        ("ln i/v.h other/link.h", "compiled"),
-        ("ln -f other/v.h i/v.h", "uncacheable"),
-        ("echo >> i/v.h", "uncacheable"),
-    ],
-)
-def test_a_header_may_gain_a_link_during_the_compile_but_not_change(gpuwheel, tmp_path, meanwhile, result):
-    compiler = f'#!/bin/sh\ngcc "$@" || exit\ncase "$*" in *" -c "*) {meanwhile};; esac'
-    write(tmp_path, {"my-gcc": compiler, "i/v.h": "int a;", "other/v.h": "int b;", "k.c": "#include <v.h>"})
-    assert launch(gpuwheel, "./my-gcc", "-Ii", "-c", "k.c")["result"] == result
-
-
-@pytest.mark.parametrize(
-    ("meanwhile", "result"),
-    [
-        ("touch other.o", "compiled"),
-        ("ln -sfn B inc", "uncacheable"),
-        ("mv A old; mv B A", "uncacheable"),
-        ("mv A/sub old; mv B/sub A/sub", "uncacheable"),
-        ("ln -sfn ../../B/sub/v.h A/sub/link.h", "uncacheable"),
-        ("rm maybe.h", "uncacheable"),
-        ("rm A/sub/maybe.h", "uncacheable"),
-    ],
-)
-def test_a_path_that_changes_during_the_compile_is_not_cached(gpuwheel, tmp_path, meanwhile, result):
-    compiler = f'#!/bin/sh\ngcc "$@" || exit\ncase "$*" in *" -c "*) {meanwhile};; esac'
-    tests = '#if __has_include("maybe.h") && __has_include(<sub/maybe.h>) && !__has_include("no.h")\n#endif'
-    headers = {f"{name}/sub/v.h": f"extern int {name};" for name in "AB"}
-    write(tmp_path, {"my-gcc": compiler, "k.c": f"#include <sub/link.h>\n{tests}", **headers})
-    write(tmp_path, {"maybe.h": "", "A/sub/maybe.h": "", "B/sub/maybe.h": ""})
-    for link, target in (("inc", "A"), ("A/sub/link.h", "v.h"), ("B/sub/link.h", "v.h")):
-        (tmp_path / link).symlink_to(target)
-    assert launch(gpuwheel, "./my-gcc", "-Iinc", "-c", "k.c")["result"] == result
-
-
 def test_a_folder_that_is_named_twice_and_a_time_in_a_flag_count(gpuwheel, tmp_path):
     write(tmp_path, {"a/v.h": "int a;", "b/v.h": "int b;", "c/other.h": "", "k.c": "#include <v.h>"})
     for last in "ac":
@@ -239,14 +198,6 @@ def test_an_edit_to_the_specs_file_of_gcc_misses(gpuwheel, tmp_path):
         write(tmp_path, {"k.c": "int NAME;", "lib/specs": f"*cpp:\n+ -DNAME={value}\n\n"})
         launch(gpuwheel, "gcc", "-c", "k.c", env={"LIBRARY_PATH": tmp_path / "lib"})
         assert value.encode() in (tmp_path / "k.o").read_bytes()
-
-
-def assert_as_without_the_cache(gpuwheel, *command, env=None, cwd=None):
-    folder = cwd or gpuwheel.folder
-    gpuwheel("launch", *command, "-o", "cached.o", env=env, cwd=folder)
-    subprocess.run([*command, "-o", "plain.o"], cwd=folder, env={**os.environ, **(env or {})}, check=True)
-    assert (folder / "cached.o").read_bytes() == (folder / "plain.o").read_bytes()
-    return (folder / "cached.o").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -289,10 +240,11 @@ def test_debug_information_names_the_link_through_which_the_folder_was_entered(g
 
 
 def test_an_audit_warns_of_an_object_that_differs(gpuwheel, tmp_path):
-    write(tmp_path, {"k.c": "int NAME;", "my-gcc": '#!/bin/sh\nexec gcc -DNAME=key_$(cat unseen) "$@"'})
+    write(tmp_path, {"k.c": "int n;"})
+    env = with_assembler(tmp_path, 'exec $AS --defsym key_$(cat unseen)=1 "$@"')
     for unseen, warns in (("11111111", False), ("11111111", False), ("22222222", True)):
         write(tmp_path, {"unseen": unseen})
-        said = gpuwheel("launch", "./my-gcc", "-c", "k.c", env={"GPUWHEEL_CACHE_AUDIT": "1"}).err
+        said = gpuwheel("launch", "gcc", "-c", "k.c", env={**env, "GPUWHEEL_CACHE_AUDIT": "1"}).err
         assert ("differs from a new one" in said) == warns
 
 

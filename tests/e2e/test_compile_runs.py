@@ -8,6 +8,7 @@ from textwrap import dedent
 
 import pytest
 from support.index import serve
+from support.launching import with_assembler
 from support.program import wait_until
 from support.projects import CELL, KERNEL, finding_ids, is_alive, plain_project, torch_project, write
 
@@ -138,13 +139,10 @@ def test_under_wine_the_shared_pdb_server_is_neither_counted_nor_stopped(gpuwhee
 
 
 def test_after_an_interruption_only_the_compile_in_flight_is_done_again(gpuwheel, tmp_path):
-    compiler = """
-        #!/bin/sh
-        case "$*" in *"-c slow.c"*) [ -e again ] || { touch begun; sleep 600; };; esac
-        exec gcc "$@"
-    """
-    write(tmp_path, {"my-gcc": compiler, "quick.c": "int a;", "slow.c": "int b;"})
-    both = 'for name in quick slow; do "$GPUWHEEL_LAUNCHER" launch ./my-gcc -c $name.c; done'
+    assembler = '[ -e quick.o ] && [ ! -e again ] && { touch begun; sleep 600; }\nexec $AS "$@"'
+    gpuwheel.variables.update(with_assembler(tmp_path, assembler))
+    write(tmp_path, {"quick.c": "int a;", "slow.c": "int b;"})
+    both = 'for name in quick slow; do "$GPUWHEEL_LAUNCHER" launch gcc -c $name.c; done'
     first = gpuwheel.start(*RUN, "--", "sh", "-c", both)
     wait_until((tmp_path / "begun").exists, first)
     first.terminate()
