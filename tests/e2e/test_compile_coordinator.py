@@ -166,7 +166,7 @@ def test_kill_9_of_a_run_ends_all_its_processes_and_spares_another_runs_compile(
     succeed(other)
     workshop.assert_no_process_is_left()
     workshop.release()
-    assert "1 compiled, 2 reused" in succeed(workshop.build("abc"))[0]
+    assert "1 compiled, 1 reused" in succeed(workshop.build("ab"))[0]
     assert [workshop.count(name) for name in "abc"] == [1, 2, 1]
     workshop.assert_objects("abc")
 

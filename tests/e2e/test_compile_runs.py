@@ -49,6 +49,11 @@ def paired_compiler(folder):
     """
 
 
+def room_for_one(gpuwheel):
+    """A budget that holds the largest compile so far, and not even the first moments of a second."""
+    return str(max(event["peak"] for event in gpuwheel("cache", "why", "--json").json["files"]) + (4 << 20))
+
+
 def test_the_budget_decides_how_many_run(either_gpuwheel, hungry, tmp_path):
     def most_at_once(budget):
         env = {"GPUWHEEL_MEMORY": budget, "GPUWHEEL_JOBS": "8"}
@@ -62,7 +67,7 @@ def test_the_budget_decides_how_many_run(either_gpuwheel, hungry, tmp_path):
 
     seconds = "2"
     assert most_at_once("1G")[0] == 2
-    assert most_at_once("100M") == (1, ["", ""])
+    assert most_at_once(room_for_one(either_gpuwheel)) == (1, ["", ""])
     count, errors = most_at_once("30M")
     assert count == 1 and "even alone" in errors[0]
 
@@ -84,8 +89,8 @@ def test_two_runs_share_one_budget(gpuwheel, tmp_path):
     subprocess.run(["gcc", HUNGRY, "-o", "hungry"], cwd=tmp_path, check=True)
     script = '"$GPUWHEEL_LAUNCHER" launch ./hungry . $0 60 600 2'
     # The first round teaches gpuwheel what each compile needs.
-    for budget in ("1G", "100M"):
-        limits = ("--memory", budget, "--jobs", "8")
+    for is_first in (True, False):
+        limits = ("--memory", "1G" if is_first else room_for_one(gpuwheel), "--jobs", "8")
         runs = [gpuwheel.start(*RUN, *limits, "--", "sh", "-c", script, name) for name in "ab"]
         said = [run.communicate()[1] for run in runs]
         assert [run.returncode for run in runs] == [0, 0], said
