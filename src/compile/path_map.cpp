@@ -1,9 +1,11 @@
 #include "compile/path_map.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compile/key.h"
 #include "compile/options.h"
+#include "platform/process.h"
 
 namespace gpuwheel::compile {
 namespace {
@@ -26,8 +28,8 @@ bool can_be_mapped(const std::string& folder, Family family) {
 }  // namespace
 
 std::string PathMap::apply(const std::string& path) const {
-  for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule)
-    if (path.starts_with(rule->from)) return rule->to + path.substr(rule->from.size());
+  for (const Rule& rule : std::views::reverse(rules))
+    if (path.starts_with(rule.from)) return rule.to + path.substr(rule.from.size());
   return path;
 }
 

@@ -3,6 +3,7 @@
 #include <sddl.h>
 
 #include <array>
+#include <utility>
 
 #include "base/error.h"
 #include "platform/hash.h"

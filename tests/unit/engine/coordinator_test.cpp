@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <ranges>
 
 #include "engine/messages.h"
 
@@ -43,7 +44,7 @@ class FakeClients {
   void replace_coordinator() {
     coordinator_ = new_coordinator();
     coordinator_.pause(true);
-    for (auto client = claims_.rbegin(); client != claims_.rend(); ++client) send(client->first);
+    for (const auto& [client, claim] : std::views::reverse(claims_)) send(client);
     coordinator_.pause(false);
     take(coordinator_.tick(now_));
   }

@@ -35,13 +35,14 @@ class Simulation {
     Outcome outcome;
     std::size_t arrived = 0;
     double now = 0;
-    for (; (arrived < jobs_.size() || !scheduler.jobs.empty()) && now < longest_run; now += step) {
+    while ((arrived < jobs_.size() || !scheduler.jobs.empty()) && now < longest_run) {
       if (arrived < jobs_.size()) {
         scheduler.jobs.push_back({arrived, demands_[arrived], now});
         ++arrived;
       }
       advance(scheduler, now, outcome);
       scheduler.decide(now);
+      now += step;
     }
     outcome.times_bound = now / bound();
     return outcome;
