@@ -342,7 +342,9 @@ def test_a_project_that_looks_at_each_object_gets_its_compiles_in_order(builder,
 def test_only_a_compile_whose_failure_fails_the_build_is_required(builder, tmp_path):
     compiler = f"""
         #!/bin/sh
-        for word; do case $word in [a-z]*.c) echo $word=$GPUWHEEL_COMPILES_REQUIRED >> {tmp_path}/seen;; esac; done
+        for word; do
+          case $word in [a-z]*.c) echo $word=$GPUWHEEL_COMPILES_REQUIRED >> {tmp_path}/seen;; esac
+        done
         exec gcc "$@"
     """
     setup = f"""
@@ -364,7 +366,8 @@ def test_only_a_compile_whose_failure_fails_the_build_is_required(builder, tmp_p
                     pass
 
         os.environ["CC"] = "{tmp_path}/my-gcc"
-        modules = [Extension(n, [n + ".c"], optional=n == "optional") for n in ("caught", "optional", "needed")]
+        names = ("caught", "optional", "needed")
+        modules = [Extension(n, [n + ".c"], optional=n == "optional") for n in names]
         setup(name="plain", ext_modules=modules, cmdclass={{"build_ext": Own}})
     """
     write(tmp_path, {"my-gcc": compiler})
