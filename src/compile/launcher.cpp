@@ -100,8 +100,8 @@ void record_event(const Event& event, engine::RunLink* run) {
   for (const std::string& id : event.fixes) report::finding(describe_fix(id));
 }
 
-// Tells `gpuwheel build` which files outside the project the compile read; see steps/outside.h. Most
-// compiles read the same ones, so the list is named after its content.
+// Tells `gpuwheel build` which files outside the project the compile read or looked for; see steps/outside.h.
+// Most compiles read the same ones, so the list is named after its content.
 void report_reads(const Strings& files, const Variables& variables) {
   const Path folder = variables.get("GPUWHEEL_READS");
   if (!is_folder(folder)) return;
@@ -158,7 +158,7 @@ int compile_with_fixes(Strings argv, Task task) {
   if (succeeded) {
     // Without the cache nobody lists the files that were read, and any of the copies may have been.
     append(event.fixes, result.files_read.empty() ? headers.ids : headers.used_by(result.files_read));
-    if (!includes(argv, "-dlink")) report_reads(result.files_read, variables);
+    if (!includes(argv, "-dlink")) report_reads(result.watched, variables);
   } else {
     event.output = failure_text(task.invocation.argv, result.output);
   }

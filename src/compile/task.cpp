@@ -112,6 +112,17 @@ Lookup look_up_or_wait(const Task& task, CachedCompile& cache, Resources& resour
   return lookup;
 }
 
+Strings watched_paths(const Inputs& inputs, const Key& key) {
+  using enum Input::Kind;
+  Strings paths;
+  for (const Input& input : inputs) {
+    const bool is_folder = input.kind == listing || input.kind == no_folder;
+    if (!is_folder && input.kind != program) paths.push_back(input.path(key.folders));
+    if (is_folder || input.kind == nothing) paths.push_back(input.path(key.folders) + "/");
+  }
+  return paths;
+}
+
 TaskResult replay(const Task& task, const CachedObject& cached, const Key& key, Event event) {
   const Invocation& invocation = task.invocation;
   const Entry& entry = cached.entry;
@@ -128,7 +139,7 @@ TaskResult replay(const Task& task, const CachedObject& cached, const Key& key, 
     output.out += format_include_notes(entry.note_prefix, {files.begin() + 1, files.end()});
   event.time = std::chrono::nanoseconds(wall_clock() - event.began);
   event.bound_to_folder = is_bound_to_work_folder(entry.embedded, invocation);
-  return {std::move(output), std::move(event), std::move(files)};
+  return {std::move(output), std::move(event), std::move(files), watched_paths(entry.inputs, key)};
 }
 
 Findings memory_warnings(const Task& task, const engine::Execution& execution, const engine::Client& client) {
@@ -182,12 +193,14 @@ TaskResult compile(const Task& task, CachedCompile* cache, const std::optional<C
              execution.usage.peak / execution.threads, execution.time, execution.usage.steepness,
              cache != nullptr ? cache->key().action.fields : history.key_fields};
   Findings unwritten = write_to_cache([&] { history.save(cache_folder(), history_name(task)); });
+  Strings watched;
   const std::string failure = failure_of([&] {
     if (cache == nullptr) return;
     std::string object = read_file(invocation.object, largest_object);
     if (audited) audit(task, *audited, object, event);
     CachedObject made = cache->describe(run, std::move(object), resources.client, resources.scratch());
     event.bound_to_folder = is_bound_to_work_folder(made.entry.embedded, invocation);
+    watched = watched_paths(made.entry.inputs, cache->key());
     unwritten = write_to_cache([&] { cache->store(std::move(made)); });
   });
   append(event.warnings, unwritten);
@@ -195,7 +208,7 @@ TaskResult compile(const Task& task, CachedCompile* cache, const std::optional<C
     event.result = Event::Result::uncacheable;
     event.reason = failure;
   }
-  return {execution.output, std::move(event), run.files};
+  return {execution.output, std::move(event), run.files, std::move(watched)};
 }
 
 }  // namespace

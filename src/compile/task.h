@@ -20,6 +20,9 @@ struct TaskResult {
   Captured output;  // the compiler's status and messages, new or replayed
   Event event;
   Strings files_read{};  // the source and its headers; none when the cache was not used
+  // Those files, and the places where a new file would have hidden one of them; a folder ends in `/`. None
+  // when the compile was not cached.
+  Strings watched{};
 };
 
 // Writes the object and the depfile, and prints nothing. No trouble with the cache fails a compile.

@@ -134,7 +134,8 @@ OutsideFiles find_outside_files(const FinishedBuild& build, const WorkFolder& wo
   PathSet paths;
   bool saw_compile = false;
   for (const Path& note : list_folder(work.reads())) {
-    if (note.filename() == "unknown") return unknown("a compile did not list its headers");
+    if (note.filename() == "unknown")
+      return unknown("a compile was not cached, so its headers are not known");
     const std::string text = read_file(note, gib);
     if (note.extension() == ".link") add_link_inputs(split_lines(text), library_folders, paths);
     if (note.extension() == ".ninja")

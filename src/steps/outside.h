@@ -3,7 +3,7 @@
 //
 // During the build, these files gather in the folder that GPUWHEEL_READS names:
 //   *.files   from the launcher: the files that a compile read or looked for, one on each line
-//   unknown   from the launcher: a compile did not list them
+//   unknown   from the launcher: a compile was not cached, so those files are not known
 //   *.link    from the Python hook: the words of a link command, one on each line
 //   *.script  from the Python hook: the files that a script read, and with a final `/` the folders that it
 //   listed

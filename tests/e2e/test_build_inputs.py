@@ -154,14 +154,14 @@ def test_an_output_folder_that_cannot_be_made_stops_the_run_at_once(gpuwheel, tm
 
 OUTSIDE_SETUP = """
     from setuptools import Extension, setup
-    paths = dict(include_dirs=[r"{0}"], library_dirs=[r"{0}"], libraries=["outer"])
+    paths = dict(include_dirs=[r"{0}/first", r"{0}"], library_dirs=[r"{0}"], libraries=["outer"])
     setup(name="plain", packages=["plain"], ext_modules=[Extension("plain.k", ["k.c"], **paths)])
 """
 OUTSIDE_CMAKE = """
     cmake_minimum_required(VERSION 3.20)
     project(k C)
     add_library(k SHARED k.c)
-    target_include_directories(k PRIVATE "{0}")
+    target_include_directories(k PRIVATE "{0}/first" "{0}")
     target_link_libraries(k "{0}/libouter.a")
     install(TARGETS k)
 """
@@ -195,6 +195,8 @@ def test_a_changed_outside_header_or_library_ends_up_to_date(builder, tmp_path, 
     assert status() == "up-to-date"
     write(outside, {"outer.h": "#define N 2"})
     assert status() == "built"
+    write(outside, {"first/outer.h": "#define N 3"})
+    assert [status(), status()] == ["built", "up-to-date"]
     make_library(2)
     assert status("--no-cache") == "built"
     # That build did not learn which headers it read.
