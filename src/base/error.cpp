@@ -11,9 +11,9 @@ Error Error::usage(const std::string& subject, std::string cause, std::string hi
   return error;
 }
 
-Error Error::with_id(std::string id) const {
+Error Error::with_id(FindingId id) const {
   Error error = *this;
-  error.id_ = std::move(id);
+  error.id_ = id;
   return error;
 }
 

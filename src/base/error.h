@@ -16,11 +16,11 @@ class Error : public std::runtime_error {
   static Error usage(const std::string& subject, std::string cause = {}, std::string hint = {});
 
   // The same error under a finding id, such as `cuda-not-found`.
-  Error with_id(std::string id) const;
+  Error with_id(FindingId id) const;
 
   const std::string& cause() const { return cause_; }
   const std::string& hint() const { return hint_; }
-  const std::string& id() const { return id_; }
+  FindingId id() const { return id_; }
   int exit_status() const { return exit_status_; }
 
   // Subject and cause on one line.
@@ -30,7 +30,7 @@ class Error : public std::runtime_error {
  private:
   std::string cause_;
   std::string hint_;
-  std::string id_ = "unknown";
+  FindingId id_;
   int exit_status_ = 1;
 };
 

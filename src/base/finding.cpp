@@ -14,7 +14,7 @@ bool has_error(const Findings& findings) {
 }
 
 Value to_value(const Finding& finding) {
-  Value value = Value::table({{"id", finding.id},
+  Value value = Value::table({{"id", finding.id.name()},
                               {"severity", to_string(finding.severity)},
                               {"message", finding.message},
                               {"hint", finding.hint}});
@@ -31,8 +31,8 @@ Value to_value(const Findings& findings) {
 Findings findings_from(const Value& array) {
   Findings findings;
   for (const Value& item : array.items()) {
-    Finding finding{item["id"].text(), Severity::error, item["message"].text(), item["hint"].text(),
-                    static_cast<std::uint64_t>(item["line"].integer())};
+    Finding finding{FindingId::from_data(item["id"].text()), Severity::error, item["message"].text(),
+                    item["hint"].text(), static_cast<std::uint64_t>(item["line"].integer())};
     for (const Severity severity : {Severity::warning, Severity::note})
       if (item["severity"].text() == to_string(severity)) finding.severity = severity;
     findings.push_back(std::move(finding));

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/finding_id.h"
 #include "base/value.h"
 
 namespace gpuwheel {
@@ -13,7 +14,7 @@ namespace gpuwheel {
 enum class Severity { error, warning, note };
 
 struct Finding {
-  std::string id;
+  FindingId id;
   Severity severity = Severity::error;
   std::string message;
   std::string hint;

@@ -29,7 +29,8 @@ void confirm_torch(const Python& python, const Cell& cell, const std::string& or
                   torch.backend.to_string(), cell.torch().to_string(), cell.backend.to_string()),
       "", hint);
   if (same_backend) throw error.with_id("torch-abi-mismatch");
-  throw error.with_id(torch.backend.is_cpu() ? "torch-cpu-only" : "cuda-torch-mismatch");
+  throw error.with_id(torch.backend.is_cpu() ? FindingId("torch-cpu-only")
+                                             : FindingId("cuda-torch-mismatch"));
 }
 
 // pyenv and conda hide their Pythons from uv, behind shims and in other environments.

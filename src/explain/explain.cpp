@@ -44,7 +44,7 @@ Diagnosis diagnose(const Candidate& candidate) {
     }
   }
   return {Diagnosis::Kind::cause,
-          {candidate.sign->id, Severity::error, wording.meaning, hint, seen.line},
+          {FindingId::from_data(candidate.sign->id), Severity::error, wording.meaning, hint, seen.line},
           {excerpt_of(seen.text, seen.column)}};
 }
 
@@ -98,7 +98,7 @@ std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates,
         (diagnoses.empty() || source_error == nullptr || source_error->line != line))
       continue;
     const bool repeats = std::ranges::any_of(diagnoses, [&](const Diagnosis& other) {
-      return other.finding.id == candidate.sign->id || other.finding.line == line;
+      return other.finding.id.name() == candidate.sign->id || other.finding.line == line;
     });
     if (!repeats && diagnoses.size() < most_diagnoses) diagnoses.push_back(diagnose(candidate));
   }

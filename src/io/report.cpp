@@ -66,8 +66,7 @@ std::string heading(Severity severity, bool colour) {
 }
 
 std::string finding_text(const Finding& finding, bool colour) {
-  const std::string id =
-      finding.id.empty() || finding.id == "unknown" ? "" : fmt::format(" [{}]", finding.id);
+  const std::string id = finding.id.is_known() ? fmt::format(" [{}]", finding.id.name()) : "";
   std::string text =
       fmt::format("{}{}: {}\n", heading(finding.severity, colour), id, clean(finding.message, "  "));
   if (!finding.hint.empty()) text += fmt::format("  hint: {}\n", clean(finding.hint, "        "));
@@ -107,11 +106,11 @@ void step(std::string_view message) {
 }
 
 void note(std::string_view message) {
-  finding({"", Severity::note, std::string(message), ""});
+  finding({{}, Severity::note, std::string(message), ""});
 }
 
 void warning(std::string_view message) {
-  finding({"", Severity::warning, std::string(message), ""});
+  finding({{}, Severity::warning, std::string(message), ""});
 }
 
 void finding(const Finding& finding) {

@@ -44,7 +44,7 @@ Error uv_failure(const std::string& subject, std::string_view output, std::strin
   const std::string cause(trim(output));
   if (!contains(cause, "error sending request for url")) return Error(subject, cause, std::move(hint));
   return Error(subject, cause, "check the connection, the proxy and the package index")
-      .with_id(std::string(network_failure));
+      .with_id(network_failure);
 }
 
 }  // namespace gpuwheel

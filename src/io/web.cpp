@@ -105,7 +105,7 @@ void back_off(int attempt) {
 }
 
 Error as_transient(const Error& error) {
-  return error.with_id(std::string(network_failure));
+  return error.with_id(network_failure);
 }
 
 bool is_transient_status(int status) {

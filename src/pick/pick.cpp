@@ -101,7 +101,7 @@ std::string examine_wheel(const IndexFile& file, const wheel::Label& label, cons
 
 Findings warnings_of(const Known& known) {
   Findings warnings;
-  const auto warn = [&](const char* id, const char* message) {
+  const auto warn = [&](FindingId id, const char* message) {
     warnings.push_back(
         {id, Severity::warning, message,
          "--install checks the wheel before it installs it, as `gpuwheel verify --against` does"});

@@ -93,7 +93,8 @@ std::string table_of_failures(const Results& results) {
   for (const CellResult& result : results.cells) {
     const auto error = std::ranges::find(result.findings, Severity::error, &Finding::severity);
     if (result.status == Status::failed && error != result.findings.end())
-      rows.push_back({result.cell.project, result.cell.id(), error->id, where_to_look(result)});
+      rows.push_back(
+          {result.cell.project, result.cell.id(), std::string(error->id.name()), where_to_look(result)});
   }
   return rows.size() == 1 ? "" : "\n" + report::format_table(rows);
 }

@@ -31,7 +31,7 @@ Archs take_out(Archs& archs, const Test& unfit) {
   return taken;
 }
 
-void leave_out(ArchChoice& choice, const Arch& arch, const std::string& id, const std::string& why,
+void leave_out(ArchChoice& choice, const Arch& arch, FindingId id, const std::string& why,
                const std::string& hint) {
   choice.whole = false;
   choice.left_out.push_back({arch, {id, Severity::error, why, hint}});

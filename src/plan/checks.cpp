@@ -140,7 +140,8 @@ std::string telling_field(const Cell& a, const Cell& b) {
 
 void check_options(const std::vector<Resolved>& points, const Inputs& inputs) {
   const Request& request = inputs.request;
-  if (request.arch && std::ranges::count(points, "arch-unsupported-by-toolkit", &Resolved::problem_id) > 0)
+  if (request.arch &&
+      std::ranges::count(points, FindingId("arch-unsupported-by-toolkit"), &Resolved::problem_id) > 0)
     check_arch_option(points, inputs);
   for (const Axis axis : {Axis::backend, Axis::torch, Axis::python, Axis::os})
     for (const std::string& value : request.axes.contains(axis) ? request.axes.at(axis) : Strings{})

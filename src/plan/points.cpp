@@ -40,7 +40,7 @@ std::vector<Point> own_torch_points(const Point& start, const environment::Pytho
                                    own.cell.torch().to_string(), own.cell.backend.to_string()),
                        fmt::format("the nearest is {}; add `--torch {}` to build in a new environment",
                                    own.cell.id(), own.cell.torch().to_string()))
-        .with_id(own.cell.backend.is_cpu() ? "torch-cpu-only" : "cuda-torch-mismatch");
+        .with_id(own.cell.backend.is_cpu() ? FindingId("torch-cpu-only") : FindingId("cuda-torch-mismatch"));
   }
   const auto configured = inputs.config.matrix.find(Axis::backend);
   const bool cpu_is_asked_for =

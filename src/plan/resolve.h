@@ -11,7 +11,7 @@ namespace gpuwheel::plan {
 struct Resolved {
   PlannedCell planned;
   std::string problem;  // why the cell is dropped; empty when it is not
-  std::string problem_id = "no-cells";
+  FindingId problem_id = "no-cells";
   bool whole = true;  // the cell serves every GPU that was asked for
   Findings notes;
   // Of a list that the matrix as a whole must build: all that was asked of this cell, and what it cannot do.

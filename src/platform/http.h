@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/finding_id.h"
+
 namespace gpuwheel {
 
 using HttpHeaders = std::map<std::string, std::string>;  // names in lower case
@@ -35,8 +37,8 @@ struct HttpResponse {
 using HttpSink = std::function<void(const HttpResponse& response, std::string_view bytes)>;
 
 // The ids of what http_exchange throws. Only `network_failure` is worth another try.
-constexpr std::string_view network_failure = "network-failure";
-constexpr std::string_view untrusted_certificate = "untrusted-certificate";
+constexpr FindingId network_failure = "network-failure";
+constexpr FindingId untrusted_certificate = "untrusted-certificate";
 
 // Any status is a response. Each thread keeps its connections open for the next call.
 HttpResponse http_exchange(const HttpRequest& request, const HttpSink& sink);

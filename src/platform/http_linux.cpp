@@ -140,9 +140,9 @@ HttpResponse http_exchange(const HttpRequest& request, const HttpSink& sink) {
   const std::string cause = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
   if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
     throw Error(subject, cause, "if your company signs its own certificates, set SSL_CERT_FILE to its bundle")
-        .with_id(std::string(untrusted_certificate));
+        .with_id(untrusted_certificate);
   throw Error(subject, cause, "check the connection, and HTTPS_PROXY if you need a proxy")
-      .with_id(std::string(network_failure));
+      .with_id(network_failure);
 }
 
 }  // namespace gpuwheel

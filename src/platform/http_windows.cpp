@@ -23,7 +23,7 @@ void require_network(bool succeeded, const std::string& url) {
     throw Error(
         subject, "its certificate is not trusted",
         "if your company signs its own certificates, add its root to the certificate store of Windows")
-        .with_id(std::string(untrusted_certificate));
+        .with_id(untrusted_certificate);
   // The system's message table lacks WinHTTP's codes.
   const std::map<DWORD, std::string> causes{{ERROR_WINHTTP_TIMEOUT, "it did not answer in time"},
                                             {ERROR_WINHTTP_NAME_NOT_RESOLVED, "its name is not known"},
@@ -31,7 +31,7 @@ void require_network(bool succeeded, const std::string& url) {
                                             {ERROR_WINHTTP_CONNECTION_ERROR, "the connection was cut"}};
   throw Error(subject, causes.contains(code) ? causes.at(code) : win32::error_text(code),
               "check the connection, and HTTPS_PROXY if you need a proxy")
-      .with_id(std::string(network_failure));
+      .with_id(network_failure);
 }
 
 // The variables that pip and uv read come before the system's proxy settings.

@@ -81,7 +81,7 @@ Recipes find_recipes(Host& host, const Path& folder, const plan::Options& option
     const bool names_only_a_backend =
         !options.backend.empty() && options.torch.empty() && options.only.empty() && options.os.empty();
     Finding finding = error.finding();
-    if (finding.id == "unknown" || (finding.id == "no-cells" && !names_only_a_backend)) throw;
+    if (!finding.id.is_known() || (finding.id == "no-cells" && !names_only_a_backend)) throw;
     if (finding.id == "no-cells") finding.severity = Severity::note;
     return {bare_recipes(host, folder, options), {finding}};
   }

@@ -73,8 +73,7 @@ std::string read_endpoint(const AwsSources& sources, const std::string& service)
 }
 
 Error no_aws_credentials(std::string cause, std::string hint) {
-  return Error("there are no credentials for S3", std::move(cause), std::move(hint))
-      .with_id(std::string(access_denied));
+  return Error("there are no credentials for S3", std::move(cause), std::move(hint)).with_id(access_denied);
 }
 
 void use_keys(AwsSettings& settings, const Keys& keys, const std::string& origin) {

@@ -20,7 +20,7 @@ std::string identity_token(const WebIdentity& identity) {
     throw Error("cannot get an OIDC token from GitHub Actions",
                 fmt::format("it answered {}", page.response.status),
                 "give the job `permissions: id-token: write`")
-        .with_id(std::string(access_denied));
+        .with_id(access_denied);
   return parse_json(page.body, "the reply with the OIDC token")["value"].text();
 }
 
@@ -44,7 +44,7 @@ Error role_refused(const WebIdentity& identity, const Reply& reply, const std::s
   const std::string hint = code == "RegionDisabledException"
                                ? "activate STS in that region, or set AWS_REGION to another"
                                : trust_hint(token);
-  return Error(subject, printable(cause), hint).with_id(std::string(access_denied));
+  return Error(subject, printable(cause), hint).with_id(access_denied);
 }
 
 }  // namespace

@@ -115,7 +115,7 @@ class ReleaseStore : public Store {
   std::optional<Error> missing_credentials() const override {
     if (api_.has_token()) return std::nullopt;
     return Error("there is no token for GitHub", "", "set GITHUB_TOKEN to one that has `contents: write`")
-        .with_id(std::string(access_denied));
+        .with_id(access_denied);
   }
 
   void check_fits(const std::string& key, std::uint64_t size) const override {

@@ -143,7 +143,7 @@ void GitHubApi::require_success(const Reply& reply, std::string_view action) con
   if (reply.status != 401 && reply.status != 403 && reply.status != 404) throw Error(subject, cause);
   throw Error(subject, cause,
               "check the repository's name, and that GITHUB_TOKEN is valid and has `contents: write` there")
-      .with_id(std::string(access_denied));
+      .with_id(access_denied);
 }
 
 }  // namespace gpuwheel::store

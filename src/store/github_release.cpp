@@ -88,7 +88,7 @@ Value create_draft(const GitHubApi& api, const Destination& destination) {
         fmt::format("GitHub answered {}", reply.status),
         "the token needs `contents: write`; if the default branch's workflows have changed since this "
         "commit, create the release yourself as a draft and run this again")
-        .with_id(std::string(access_denied));
+        .with_id(access_denied);
   // GitHub lets drafts share a tag, so jobs that start together agree on the oldest.
   Value agreed = find_release(api, destination.tag);
   if (reply.status == 422 && !agreed.is_null()) return agreed;

@@ -114,7 +114,7 @@ Error S3Client::explain(const S3Call& call, const Reply& reply, const Value& fau
   const std::string cause = printable(message.empty() ? fmt::format("the server answered {}", reply.status)
                                                       : fmt::format("{} ({})", message, code));
   const auto denied = [&](const std::string& hint) {
-    return Error(subject, cause, hint).with_id(std::string(access_denied));
+    return Error(subject, cause, hint).with_id(access_denied);
   };
   if (is_transient_status(reply.status) || is_transient_code(code))
     return as_transient(Error(subject, cause, "run the command again; what is already there is kept"));

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/finding_id.h"
 #include "base/units.h"
 #include "store/content.h"
 #include "store/destination.h"
@@ -46,7 +47,7 @@ bool allows_write(const WriteOptions& options, const std::optional<Object>& pres
 using ReadSink = std::function<void(std::uint64_t offset, std::string_view bytes)>;
 
 // The id of an error that other credentials would mend.
-constexpr std::string_view access_denied = "access-denied";
+constexpr FindingId access_denied = "access-denied";
 
 class Store {
  public:

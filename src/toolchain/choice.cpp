@@ -14,8 +14,8 @@ Version oldest_for_torch(const HostCompiler& compiler, const Request& request) {
 }
 
 std::optional<Finding> fault_for_cuda(const HostCompiler& compiler, const CudaToolkit& cuda) {
-  const auto fault = [](std::string id, std::string message) {
-    return Finding{std::move(id), Severity::error, std::move(message)};
+  const auto fault = [](FindingId id, std::string message) {
+    return Finding{id, Severity::error, std::move(message)};
   };
   const std::string toolkit = "CUDA " + cuda.version.series().to_string();
   const HostLimits& limits = cuda.limits;
@@ -48,7 +48,7 @@ void refuse_compilers(const Machine& machine, const Request& request, Choice& ch
   if (machine.compilers.empty()) {
     const bool windows = machine.os == Os::windows;
     choice.findings.push_back(
-        {windows ? "msvc-not-found" : "host-compiler-not-found", Severity::error,
+        {windows ? FindingId("msvc-not-found") : FindingId("host-compiler-not-found"), Severity::error,
          windows ? "no Microsoft C++ compiler for x64 is installed" : "no C++ compiler is installed",
          advice});
     return;

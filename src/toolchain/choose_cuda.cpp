@@ -76,7 +76,7 @@ void note_other_toolkits(const Machine& machine, const Request& request, Choice&
     const std::optional<Finding> fault = toolkit_fault(toolkit, machine, request);
     const bool expected = fault && toolkit.version.series() == request.backend.version;
     if (!is_root_variable(toolkit.origin) && !expected) continue;
-    choice.findings.push_back({fault ? fault->id : "cuda-torch-mismatch", Severity::note,
+    choice.findings.push_back({fault ? fault->id : FindingId("cuda-torch-mismatch"), Severity::note,
                                fmt::format("passed over {}: {}", toolkit_label(toolkit),
                                            fault ? "it " + fault->message
                                                  : "CUDA " + chosen.version.to_string() + " fits better")});

@@ -52,7 +52,7 @@ void note_other_rocms(const Machine& machine, const Request& request, Choice& ch
     const std::optional<Finding> fault = rocm_fault(sdk, request);
     if (sdk.root == choice.rocm->root || !is_root_variable(sdk.origin)) continue;
     choice.findings.push_back(
-        {fault ? fault->id : "rocm-not-found", Severity::note,
+        {fault ? fault->id : FindingId("rocm-not-found"), Severity::note,
          fmt::format("passed over {} ({}={}): {}", sdk.name(), sdk.origin, sdk.root,
                      fault ? "it " + fault->message : choice.rocm->name() + " fits better")});
   }

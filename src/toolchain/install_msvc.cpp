@@ -18,7 +18,7 @@
 namespace gpuwheel::toolchain {
 namespace {
 
-constexpr std::string_view license_refused = "msvc-license-refused";
+constexpr FindingId license_refused = "msvc-license-refused";
 
 const Value& msvc_facts() {
   return toolchain_facts()["msvc"];
@@ -46,7 +46,7 @@ void require_license(const MsvcInstall& request, const std::string& license) {
                      fmt::format("read it, and if you accept it run `gpuwheel toolkit install {} "
                                  "--accept-license`",
                                  msvc_name(request.series)))
-      .with_id(std::string(license_refused));
+      .with_id(license_refused);
 }
 
 // A request, and what this machine offers it.

@@ -38,7 +38,8 @@ void install_choice(const Request& request, const Choice& choice) {
                      .import_path = request.import_path,
                      .cuda_libraries = request.cuda_libraries});
   } catch (const Error& error) {
-    throw error.with_id(request.backend.is_cuda() ? "cuda-not-found" : "rocm-not-found");
+    throw error.with_id(request.backend.is_cuda() ? FindingId("cuda-not-found")
+                                                  : FindingId("rocm-not-found"));
   }
 }
 

@@ -99,7 +99,7 @@ Value run_vcvarsall(const HostCompiler& toolset, const WindowsSdk& sdk, const Va
   throw Error(
       fmt::format("`{}` did not activate {}", vcvarsall_of(toolset.studio), toolset.name()), fault,
       fmt::format("in the Visual Studio Installer, choose More and then Repair for {}", toolset.origin))
-      .with_id(sdk_at_fault ? "windows-sdk-missing" : "msvc-env-not-activated");
+      .with_id(sdk_at_fault ? FindingId("windows-sdk-missing") : FindingId("msvc-env-not-activated"));
 }
 
 Path kept_activation_file(const HostCompiler& toolset, const WindowsSdk& sdk) {

@@ -15,7 +15,7 @@ struct Demand {
   Arch gpu;
   bool machine_code = false;  // PTX is not enough
 
-  std::string id() const { return machine_code ? "arch-missing" : "no-kernel-image"; }
+  FindingId id() const { return machine_code ? FindingId("arch-missing") : FindingId("no-kernel-image"); }
   std::string name() const { return inspect::gpu_with_products({gpu.sm, gpu.suffix, false, gpu.gfx}); }
   std::string hint() const {
     return machine_code

@@ -1,23 +1,21 @@
 #include "verify/load_results.h"
 
-#include <map>
-
 #include "explain/explain.h"
 
 namespace gpuwheel::verify {
 namespace {
 
 // The hints of data/causes/ are for somebody who installed a wheel. These are for whoever builds it.
-const std::map<std::string, std::string>& hints_for_builders() {
-  static const std::map<std::string, std::string> hints{
-      {"libstdcxx-too-old",
-       "this Python loads an older libstdc++ than the compiler's: update it, or set CXX to an older "
-       "compiler"},
-      {"torch-abi-mismatch",
-       "it uses a part of torch that this torch lacks, or was linked with a file built for another torch"},
-      {"unresolved-symbol-at-link", "a source file or a library was left out of the build"},
-      {"dll-not-found", "bundle the library with `repair = true` in [build], or link it statically"}};
-  return hints;
+std::string hint_for_builder(const Finding& cause) {
+  if (cause.id == "libstdcxx-too-old")
+    return "this Python loads an older libstdc++ than the compiler's: update it, or set CXX to an older "
+           "compiler";
+  if (cause.id == "torch-abi-mismatch")
+    return "it uses a part of torch that this torch lacks, or was linked with a file built for another torch";
+  if (cause.id == "unresolved-symbol-at-link") return "a source file or a library was left out of the build";
+  if (cause.id == "dll-not-found")
+    return "bundle the library with `repair = true` in [build], or link it statically";
+  return cause.hint;
 }
 
 // `error` is in the loader's words, which the rules of `explain` know.
@@ -27,9 +25,8 @@ Finding load_failure(const std::string& binary, const std::string& error) {
   Finding finding{"unknown", Severity::error,
                   fmt::format("{} does not load: {}", printable(binary), printable(error)), ""};
   if (const std::optional<Finding> cause = explain::cause_of(rules, "ImportError: " + error)) {
-    const auto hint = hints_for_builders().find(cause->id);
     finding.id = cause->id;
-    finding.hint = hint == hints_for_builders().end() ? cause->hint : hint->second;
+    finding.hint = hint_for_builder(*cause);
   }
   return finding;
 }

@@ -135,7 +135,7 @@ void check_manylinux(const Contents& contents, const Options& options, Findings&
     return std::ranges::max(libraries, {},
                             [&](const inspect::Module* module) { return module->needs.*floor; });
   };
-  const auto broken = [&](const char* id, Severity severity, const inspect::Module* module,
+  const auto broken = [&](FindingId id, Severity severity, const inspect::Module* module,
                           const std::string& need) {
     findings.push_back(
         {id, severity,

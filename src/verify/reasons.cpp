@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_symbols_named = 100;
 
 struct Reason {
-  std::string id;
+  FindingId id;
   Severity severity = Severity::error;
   std::string hint;
 

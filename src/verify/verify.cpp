@@ -37,7 +37,7 @@ Report verify_wheel(const Path& wheel, const Options& options) {
   try {
     contents = read_contents(wheel, reading_for(options));
   } catch (const Error& error) {
-    const std::string id = error.id() == "unknown" ? "record-mismatch" : error.id();
+    const FindingId id = error.id().is_known() ? error.id() : FindingId("record-mismatch");
     return {
         .findings = {Error("the wheel cannot be read", error.message(), error.hint()).with_id(id).finding()}};
   }

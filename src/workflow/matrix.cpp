@@ -25,7 +25,7 @@ void warn_of_missing_toolkits(Matrix& matrix) {
       missing.emplace(planned.cell.target.os, planned.cell.backend);
   for (const auto& [os, backend] : missing)
     matrix.plan.notes.push_back(
-        {backend.is_rocm() ? "rocm-not-found" : "cuda-not-found", Severity::warning,
+        {backend.is_rocm() ? FindingId("rocm-not-found") : FindingId("cuda-not-found"), Severity::warning,
          fmt::format("the {} jobs will fail on {}, and then nothing is published: that runner has no such "
                      "toolkit, and gpuwheel cannot install this version",
                      backend.to_string(), matrix.ci.runners.at(os).front()),

@@ -42,7 +42,8 @@ void annotate(const Findings& findings, const std::string& subject, Summary& sum
   for (const Finding& finding : findings) {
     if (finding.severity == Severity::note) continue;
     const std::string title =
-        as_command_text(subject.empty() ? finding.id : fmt::format("{} ({})", subject, finding.id));
+        as_command_text(subject.empty() ? std::string(finding.id.name())
+                                        : fmt::format("{} ({})", subject, finding.id.name()));
     summary.annotations += fmt::format("::{} title={}::{}\n", to_string(finding.severity),
                                        replace_all(replace_all(title, ":", "%3A"), ",", "%2C"),
                                        as_command_text(finding.message + "\n" + finding.hint));

@@ -14,7 +14,7 @@ namespace {
 
 Strings finding_ids(const Findings& findings) {
   Strings ids;
-  for (const Finding& finding : findings) ids.push_back(finding.id);
+  for (const Finding& finding : findings) ids.emplace_back(finding.id.name());
   return ids;
 }
 
@@ -33,7 +33,7 @@ TEST(Doctor, RocmOnWindowsNeedsANameWithoutSpacesForTorch) {
                             .backend = *Backend::parse(backend),
                             .kind = WheelCell{.torch = TorchVersion("2.12.0")}}};
     recipe.python = environment::Python{.torch = environment::Torch{.folder = torch}};
-    return std::ranges::count(check_python(recipe), "space-in-path", &Finding::id);
+    return std::ranges::count(check_python(recipe), FindingId("space-in-path"), &Finding::id);
   };
   // A folder that does not exist has no short name.
   EXPECT_EQ(refusals("rocm7.14", "/absent/my env/torch"), 1);

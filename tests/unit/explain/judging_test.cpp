@@ -43,7 +43,8 @@ TEST(Causes, OfWrittenCases) {
 
 TEST(Causes, EachExampleGivesItsOwnCause) {
   EXPECT_EQ(built_in_rules().causes.size(), 46 + 1);
-  for (const Cause& cause : built_in_rules().causes) EXPECT_EQ(verdict_on(cause.example), cause.id + ":1");
+  for (const Cause& cause : built_in_rules().causes)
+    EXPECT_EQ(verdict_on(cause.example), cause.id + ":1");
 }
 
 TEST(Causes, AnEarlierBugIsListedAfterAStatedCause) {
@@ -51,7 +52,7 @@ TEST(Causes, AnEarlierBugIsListedAfterAStatedCause) {
       "a.cpp:1:2: error: expected ';'\n1\n2\n3\n4\nc++: fatal error: Killed signal terminated program "
       "cc1plus\n");
   ASSERT_EQ(found.size(), 2);
-  EXPECT_EQ(found[0].finding.id, "out-of-memory");
+  EXPECT_EQ(found[0].finding.id.name(), "out-of-memory");
   EXPECT_EQ(found[1].finding.line, 1);
 }
 
@@ -95,7 +96,7 @@ CMake Error at cmake/public/LoadHIP.cmake:36 (find_package):
   any of the following names:
 -- Configuring incomplete, errors occurred!)");
   ASSERT_EQ(found.size(), 1);
-  EXPECT_EQ(found[0].finding.id, "rocm-package-missing");
+  EXPECT_EQ(found[0].finding.id.name(), "rocm-package-missing");
   EXPECT_EQ(found[0].finding.line, 10);
   EXPECT_TRUE(found[0].finding.hint.starts_with("HIP SDK 6.2 lacks the package `amd_comgr`."));
   EXPECT_TRUE(contains(found[0].finding.hint, "pip SDK"));

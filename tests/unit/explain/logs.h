@@ -27,7 +27,7 @@ inline std::vector<Diagnosis> diagnoses_of(std::string_view log) {
 // The first finding as `id:line`, or `none:0`.
 inline std::string verdict_on(std::string_view log) {
   const std::vector<Diagnosis> found = diagnoses_of(log);
-  return found.empty() ? "none:0" : fmt::format("{}:{}", found[0].finding.id, found[0].finding.line);
+  return found.empty() ? "none:0" : fmt::format("{}:{}", found[0].finding.id.name(), found[0].finding.line);
 }
 
 inline Path log_data(std::string_view name) {

@@ -35,7 +35,8 @@ meaning = "A code."
 fix = "Look it up."
 patterns = ['^\d{3}-\d{3}$'])",
                                   "test");
-  EXPECT_EQ(cause_of(compile_rules(load_data("explain"), causes), "start\n123-456\n").value().id, "codes");
+  EXPECT_EQ(cause_of(compile_rules(load_data("explain"), causes), "start\n123-456\n").value().id.name(),
+            "codes");
 }
 
 TEST(LogLines, AMessageInAnotherScriptIsFoundAfterAnyAmountOfThatScript) {

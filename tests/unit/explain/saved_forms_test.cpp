@@ -143,12 +143,12 @@ TEST(SavedLogs, LegacyCodePagesAreDecoded) {
   const std::string start = "ImportError: DLL load failed while importing _C: ";
   const auto chinese =
       diagnoses_of(start + "\xd5\xd2\xb2\xbb\xb5\xbd\xd6\xb8\xb6\xa8\xb5\xc4\xb3\xcc\xd0\xf2");
-  EXPECT_EQ(chinese.at(0).finding.id, "torch-abi-mismatch");
+  EXPECT_EQ(chinese.at(0).finding.id.name(), "torch-abi-mismatch");
   EXPECT_EQ(chinese.at(0).excerpt[0], start + "找不到指定的程序");
   const auto russian = diagnoses_of(
       start +
       "\x8d\xa5 \xad\xa0\xa9\xa4\xa5\xad \xe3\xaa\xa0\xa7\xa0\xad\xad\xeb\xa9 \xac\xae\xa4\xe3\xab\xec");
-  EXPECT_EQ(russian.at(0).finding.id, "dll-not-found");
+  EXPECT_EQ(russian.at(0).finding.id.name(), "dll-not-found");
   EXPECT_EQ(russian.at(0).excerpt[0], start + "Не найден указанный модуль");
 }
 

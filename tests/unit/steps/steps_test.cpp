@@ -55,7 +55,7 @@ TEST(Commands, AFailedTestIsAFinding) {
       {.test = {"pytest", "{project}/tests", "{unpacked}"}}, {"here", "there"},
       [](const Strings& argv) { return Command{argv}; }, runner);
   EXPECT_EQ(runner.commands.at(0).argv, (Strings{"pytest", "here/tests", "there"}));
-  EXPECT_EQ(runner.findings.at(0).id, "test-failed");
+  EXPECT_EQ(runner.findings.at(0).id.name(), "test-failed");
 }
 
 TEST(Outside, AChangedHeaderEndsUpToDate) {

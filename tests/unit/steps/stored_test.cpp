@@ -20,7 +20,7 @@ TEST(Stored, ABuildRecordOfFormat1) {
   EXPECT_EQ(record.files, 11);
   EXPECT_EQ(record.device_code, Strings{"sm_86"});
   ASSERT_EQ(record.findings.size(), 1U);
-  EXPECT_EQ(record.findings[0].id, "load-not-run");
+  EXPECT_EQ(record.findings[0].id.name(), "load-not-run");
 }
 
 TEST(Stored, ACacheOfFormat1) {

@@ -39,7 +39,7 @@ Request request_for(const char* backend, const char* archs = "", const char* tor
 Strings ids_of(const Choice& choice, Severity severity) {
   Strings ids;
   for (const Finding& finding : choice.findings)
-    if (finding.severity == severity) ids.push_back(finding.id);
+    if (finding.severity == severity) ids.emplace_back(finding.id.name());
   return ids;
 }
 

@@ -53,7 +53,7 @@ TEST(Glibc, AToolkitThatClashesNeedsACompilerWithAnOlderOneOrIsReplaced) {
   const Request request{.backend = *Backend::parse("cu128"), .variables = Variables()};
   Choice choice = choose(machine, request);
   EXPECT_TRUE(choice.must_install);
-  EXPECT_EQ(choice.findings.at(0).id, "glibc-too-new");
+  EXPECT_EQ(choice.findings.at(0).id.name(), "glibc-too-new");
 
   machine.compilers.push_back(gcc_with({2, 28}));  // as conda's has
   choice = choose(machine, request);

@@ -20,7 +20,7 @@ TEST(LoadResults, ALoadersErrorHasTheCauseThatExplainKnows) {
   const Findings findings = judge_loads(Value::table({{"binaries", binaries}})).findings;
   ASSERT_EQ(findings.size(), errors.size());
   for (std::size_t i = 0; i < errors.size(); ++i)
-    EXPECT_EQ(findings[i].id, errors[i].second) << errors[i].first;
+    EXPECT_EQ(findings[i].id.name(), errors[i].second) << errors[i].first;
   EXPECT_EQ(findings[2].hint, "a source file or a library was left out of the build");
 }
 
