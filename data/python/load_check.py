@@ -56,7 +56,7 @@ def _load_binary(site: Path, member: str) -> dict[str, str]:
 
 
 def _attempt_and_exit(request: dict[str, Any], task: dict[str, Any]) -> None:
-    """`task` has a binary's `file` or a package's `name`, and may ask for the `stub` or for emulated `gpus`."""
+    """`task` has a binary's `file` or a package's `name`, and may ask for the `stub` or emulated `gpus`."""
     faulthandler.enable()
     faulthandler.dump_traceback_later(request["seconds"], exit=True)
     site = Path(request["site"])

@@ -61,7 +61,7 @@ def _absent_part(error: BaseException, site: Path, package: str, drivers: list[s
 
 
 def attempt(site: Path, package: str, drivers: list[str], emulated_gpus: list[str]) -> dict[str, Any]:
-    """Returns the `error` or empty text, what is `absent` if that is to blame, and whether the `loader` failed."""
+    """Returns the `error`, what is `absent` if that is to blame, and whether the `loader` failed."""
     sys.argv = [""]
     if emulated_gpus:
         gpu_emulation.install(emulated_gpus)

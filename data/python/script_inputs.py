@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-# The versions of Python and of its packages stand for their files, and the kernel's files change all the time.
+# The versions of Python and its packages stand for their files, and the kernel's files change all the time.
 _INSTALLED = {"site-packages", "dist-packages"}
 _NOT_INPUTS = {Path(os.__file__).parent, Path("/proc"), Path("/sys"), Path("/dev")}
 

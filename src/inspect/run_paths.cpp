@@ -18,7 +18,7 @@ std::string portable_run_paths(std::string_view list, std::string_view installed
       std::string relative = "$ORIGIN/";
       for (auto depth = std::ranges::count(installed, '/'); depth > 0; --depth) relative += "../";
       // The new list must fit in the place of the old.
-      if (relative.size() <= at + site.size()) path = relative + path.substr(at + site.size());
+      if (relative.size() <= at + site.size()) path.replace(0, at + site.size(), relative);
     }
     if (!is_fixed_run_path(path) && !includes(kept, path)) kept.push_back(path);
   }

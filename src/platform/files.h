@@ -36,7 +36,7 @@ class File {
   // Exclusive, between processes, until the file is closed or its process dies.
   bool try_lock();
   // Should this process be killed, the lock lasts until the builds that it started have been ended too.
-  void keep_lock_until_children_end();
+  void keep_lock_until_children_end() const;
   void close() noexcept;
 
  private:

@@ -92,7 +92,7 @@ bool File::try_lock() {
   return false;
 }
 
-void File::keep_lock_until_children_end() {
+void File::keep_lock_until_children_end() const {
   Guardian::share_lock(static_cast<int>(handle_));
 }
 

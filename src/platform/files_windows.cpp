@@ -142,7 +142,7 @@ bool File::try_lock() {
   return false;
 }
 
-void File::keep_lock_until_children_end() {
+void File::keep_lock_until_children_end() const {
   // Nothing to do: Windows ends the job objects of a killed process as it closes the process's handles.
 }
 

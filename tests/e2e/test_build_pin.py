@@ -17,7 +17,8 @@ def build(gpuwheel, folder, symbol, torch="2.7.1", requires=(), config=""):
     stand_in_torch(folder / "mirror", f"{torch}+cpu", None)
     setup = f"""
         from setuptools import Extension, setup
-        setup(name="plain", version="1.0", install_requires={list(requires)}, ext_modules=[Extension("k", ["k.c"])])
+        setup(name="plain", version="1.0", install_requires={list(requires)},
+              ext_modules=[Extension("k", ["k.c"])])
     """
     source = f"__attribute__((weak)) int {symbol}(void);\nint f(void) {{ return {symbol}(); }}"
     project = plain_project(folder / "p", config, {"setup.py": setup, "k.c": source})

@@ -1,7 +1,8 @@
 """Each command's whole output, against the transcripts in tests/snapshots.
 
-A line that starts with `$ ` is a command, and the lines below it are what the command printed. Lines that went to
-standard error start with `! `. GPUWHEEL_UPDATE_SNAPSHOTS=1 writes the transcripts again: read their diff.
+A line that starts with `$ ` is a command, and the lines below it are what the command printed. Lines that
+went to standard error start with `! `. GPUWHEEL_UPDATE_SNAPSHOTS=1 writes the transcripts again: read their
+diff.
 """
 
 import os

@@ -176,7 +176,7 @@ class Runner:
 
 
 def runner_with_gpuwheel(program, repository, folder):
-    """For a workflow with `install = "FOLDER/tool/"`, which gets the executable under test with the real pipx."""
+    """For a workflow with `install = "FOLDER/tool/"`, whose real pipx gets the executable under test."""
     scripts = {"gpuwheel-0.1.data/scripts/gpuwheel": executable("linux")}
     pack(folder / "tool", scripts, name="gpuwheel", version="0.1", tag="py3-none-linux_x86_64")
     path = [folder / "bin", install.pypi("pipx", "pipx"), os.environ["PATH"]]

@@ -16,7 +16,8 @@ def _c10(abi=1, operator="empty"):
 
 
 def _version(version, cuda):
-    return f"from typing import Optional\n__version__ = '{version}'\ncuda: Optional[str] = {cuda!r}\nhip = None\n".encode()
+    lines = f"__version__ = '{version}'\ncuda: Optional[str] = {cuda!r}\nhip = None\n"
+    return f"from typing import Optional\n{lines}".encode()
 
 
 def linux_torch(*, version="2.11.0", cuda="13.0", abi=1, operator="empty"):

@@ -1,4 +1,4 @@
-"""A farm of 44 projects and 139 cells whose destination has every wheel, and one of ten times the projects."""
+"""A farm of 44 projects and 139 cells whose destination has every wheel, and a farm ten times as large."""
 
 import json
 import time
@@ -63,7 +63,7 @@ def verdict(met: bool) -> str:
 
 
 def main(gpuwheel: Path) -> None:
-    costs: dict[str, list[Cost]] = {"plan": []}
+    costs: dict[str, list[Cost]] = {"plan": [], "build": []}
     for projects in (PROJECTS, 10 * PROJECTS):
         with TemporaryDirectory() as temporary:
             folder = Path(temporary)
@@ -82,6 +82,6 @@ def main(gpuwheel: Path) -> None:
     for job, (small, large) in costs.items():
         growth = (large.seconds / small.seconds, large.mebibytes / small.mebibytes)
         print(
-            f"  {job}: ten times the projects take {growth[0]:.1f} times the CPU time and {growth[1]:.1f} times "
-            f"the memory; {MOST_GROWTH}: {verdict(max(growth) <= MOST_GROWTH)}"
+            f"  {job}: ten times the projects take {growth[0]:.1f} times the CPU time and "
+            f"{growth[1]:.1f} times the memory; {MOST_GROWTH}: {verdict(max(growth) <= MOST_GROWTH)}"
         )

@@ -1,4 +1,4 @@
-"""Three small projects for four Pythons, cold, in one run: are all cores busy, and is any compile repeated?"""
+"""Three small projects for four Pythons, cold, in one run: are the cores busy, and is a compile repeated?"""
 
 import json
 import os
@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 from tools.bench._legs import CELL, Figures, Legs, timed
-from tools.dev.build import build
 
 PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 NAMES = ("scale", "shift", "clamp")
@@ -14,7 +13,8 @@ NAMES = ("scale", "shift", "clamp")
 SETUP = """from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
-extension = CUDAExtension("@NAME@", ["module.cpp", "kernel.cu"], extra_compile_args={"cxx": [], "nvcc": ["-O2"]})
+flags = {"cxx": [], "nvcc": ["-O2"]}
+extension = CUDAExtension("@NAME@", ["module.cpp", "kernel.cu"], extra_compile_args=flags)
 setup(name="@NAME@", version="1.0", ext_modules=[extension], cmdclass={"build_ext": BuildExtension})
 """
 KERNEL = """#include <ATen/core/Tensor.h>
@@ -33,8 +33,7 @@ def write_project(folder: Path) -> Path:
     return folder
 
 
-def main() -> None:
-    gpuwheel = build("linux", "gpuwheel") / "gpuwheel"
+def main(gpuwheel: Path) -> None:
     legs = Legs("projects", gpuwheel)
     for python in PYTHONS:
         legs.prepare(gpuwheel, python)

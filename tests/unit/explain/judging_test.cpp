@@ -43,8 +43,7 @@ TEST(Causes, OfWrittenCases) {
 
 TEST(Causes, EachExampleGivesItsOwnCause) {
   EXPECT_EQ(built_in_rules().causes.size(), 46 + 1);
-  for (const Cause& cause : built_in_rules().causes)
-    EXPECT_EQ(verdict_on(cause.example), cause.id + ":1");
+  for (const Cause& cause : built_in_rules().causes) EXPECT_EQ(verdict_on(cause.example), cause.id + ":1");
 }
 
 TEST(Causes, AnEarlierBugIsListedAfterAStatedCause) {

@@ -164,7 +164,7 @@ TEST(WorkflowFarm, TheHistoryLearnsEachProjectsShareOfAJob) {
   EXPECT_EQ(loaded.times,
             (std::map<std::string, Seconds>{{"a/linux", 100s}, {"b/linux", 1h}, {"c/linux", 2h}}));
   EXPECT_EQ(loaded.attempts.at("c/linux").next_try(), Time(5h));
-  write_file(folder.path() / "history.json", "{\"format\": 1, \"ti");
+  write_file(folder.path() / "history.json", R"({"format": 1, "ti)");
   EXPECT_TRUE(History::load(folder.path() / "history.json").times.empty());
 }
 
