@@ -17,6 +17,32 @@ struct Pipe {
   win32::Handle write;
 };
 
+// Makes a new process a member of a job from its first moment. Were it added afterwards, a kill of gpuwheel
+// in between would leave the process behind.
+class JobAttribute {
+ public:
+  explicit JobAttribute(HANDLE job) : job_(job) {
+    SIZE_T size = 0;
+    InitializeProcThreadAttributeList(nullptr, 1, 0, &size);
+    bytes_.resize(size);
+    if (!InitializeProcThreadAttributeList(list(), 1, 0, &size) ||
+        !UpdateProcThreadAttribute(list(), 0, PROC_THREAD_ATTRIBUTE_JOB_LIST, static_cast<void*>(&job_),
+                                   sizeof job_, nullptr, nullptr))
+      throw Error("cannot prepare a job for a process", win32::error_text());
+  }
+  JobAttribute(const JobAttribute&) = delete;
+  JobAttribute& operator=(const JobAttribute&) = delete;
+  ~JobAttribute() { DeleteProcThreadAttributeList(list()); }
+
+  LPPROC_THREAD_ATTRIBUTE_LIST list() {
+    return reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(bytes_.data());
+  }
+
+ private:
+  HANDLE job_;
+  std::vector<char> bytes_;
+};
+
 Pipe make_pipe() {
   HANDLE read = nullptr;
   HANDLE write = nullptr;
@@ -145,16 +171,17 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   Pipe out = output == Output::inherit ? Pipe{} : make_pipe();
   Pipe err = output == Output::separate ? make_pipe() : Pipe{};
   const win32::Handle input = open_null_input();
-  STARTUPINFOW startup{};
-  startup.cb = sizeof startup;
+  JobAttribute in_job(state_->job.get());
+  STARTUPINFOEXW extended{.lpAttributeList = in_job.list()};
+  STARTUPINFOW& startup = extended.StartupInfo;
+  startup.cb = sizeof extended;
   startup.dwFlags = STARTF_USESTDHANDLES;
   const bool inherit = output == Output::inherit;
   startup.hStdInput = inherit ? GetStdHandle(STD_INPUT_HANDLE) : input.get();
   startup.hStdOutput = inherit ? GetStdHandle(STD_OUTPUT_HANDLE) : out.write.get();
   startup.hStdError = inherit ? GetStdHandle(STD_ERROR_HANDLE) : (err.write ? err : out).write.get();
 
-  // Suspended, so that it starts nothing before it is in the job.
-  const DWORD flags = CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT |
+  const DWORD flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT |
                       (command.low_priority ? BELOW_NORMAL_PRIORITY_CLASS : 0);
   PROCESS_INFORMATION started{};
   if (!CreateProcessW(image.c_str(), line.data(), nullptr, nullptr, TRUE, flags, block.data(),
@@ -162,8 +189,6 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
     throw Error(fmt::format("cannot run `{}`", program), win32::error_text());
   const win32::Handle thread(started.hThread);
   state_->process.reset(started.hProcess);
-  AssignProcessToJobObject(state_->job.get(), started.hProcess);
-  ResumeThread(thread.get());
   state_->pipes = {std::move(out.read), std::move(err.read)};
 }
 

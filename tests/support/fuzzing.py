@@ -21,7 +21,8 @@ src/model/coverage.cpp src/model/gpus.cpp src/model/version.cpp src/platform/cxx
 src/platform/system_linux.cpp src/io/placeholder.cpp"""
 FLAGS = """--no-default-config --sysroot=/ --gcc-toolchain=/usr --target=x86_64-linux-gnu -std=c++20 -O1
 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
--ffunction-sections -fdata-sections -fuse-ld=lld -Wl,--gc-sections -lfmt -lisal -llz4 -lzstd"""
+-ffunction-sections -fdata-sections -fuse-ld=lld -Wl,--gc-sections -lfmt -lisal -llz4 -lzstd
+-isystem /usr/include/libxml2 -lxml2 -lutf8proc"""
 
 
 @cache
