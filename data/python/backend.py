@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import importlib
 import json
+import os
 import sys
 import sysconfig
 from pathlib import Path
 
 from . import extension_flags, gpu_emulation, launch_hook, operator_library
+from .import_hook import after_import
 
 
 def _drop_own_run_path() -> None:
@@ -27,9 +29,8 @@ def main(arguments: list[str]) -> None:
     _drop_own_run_path()
     launch_hook.install()  # an embedded Python ignores PYTHONPATH
     extension_flags.pass_cxxflags()
-    if request["trim_to"]:
-        extension_flags.trim_archs(request["trim_to"])
-    dropped = extension_flags.drop_old_standard() if request["drop_standard"] else set()
+    for code in request["fixes"]:
+        exec(code, {"os": os, "sys": sys, "after_import": after_import})  # a `python` of data/fixes/
     operator_libraries = operator_library.install() if sys.platform == "win32" else set()
     sys.path[:0] = [str(Path(folder).resolve()) for folder in request["backend_path"]]
     module, _, attributes = request["backend"].partition(":")
@@ -42,7 +43,6 @@ def main(arguments: list[str]) -> None:
     answer = {
         "result": result,
         "asked": sorted(asked),
-        "dropped_standards": sorted(dropped),
         "operator_libraries": sorted(operator_libraries),
     }
     Path(request["answer"]).write_text(json.dumps(answer), encoding="utf-8")

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,15 @@ def _link_output(name: str, words: list[str]) -> str | None:
     return words[words.index("-o") + 1] if "-shared" in words and "-o" in words[:-1] else None
 
 
+def _with_python(words: list[str]) -> list[str]:
+    """For the fix `cmake-finds-python`: no variable reaches the module that older projects use."""
+    python = os.environ.get("GPUWHEEL_CMAKE_PYTHON")
+    if not python or len(words) < 2 or re.fullmatch(r"--(build|install|version|help.*)|-[EP]", words[1]):
+        return words
+    names = ("PYTHON", "Python", "Python3")
+    return [words[0], *(f"-D{name}_EXECUTABLE={python}" for name in names), *words[1:]]
+
+
 def _launched(words: list[str], folder: Path) -> list[str]:
     launcher = [os.environ["GPUWHEEL_LAUNCHER"], "launch"]
     jobs = int(os.environ["GPUWHEEL_JOBS"])
@@ -72,12 +82,17 @@ def _launched(words: list[str], folder: Path) -> list[str]:
     if name == "ninja" and "--version" not in words:
         return _ninja(words, folder, launcher, jobs)
     if name == "cmake":
-        return _with_jobs([word for word in words if not OWN_LIMITS.fullmatch(word)], jobs)
+        return _with_python(_with_jobs([word for word in words if not OWN_LIMITS.fullmatch(word)], jobs))
+    if name == "nvidia-smi" and os.name == "nt":  # Windows would not look for the fix's batch file
+        return [shutil.which(words[0]) or words[0], *words[1:]]
     if COMPILER.fullmatch(name) and {"-c", "/c"} & set(words):
         return launcher + words
+    output = _link_output(name, words)
     # A shard has only some of the objects, and must get past each link to reach the next extension.
-    output = _link_output(name, words) if "GPUWHEEL_SHARD" in os.environ else None
-    return [sys.executable, "-c", "import sys; open(sys.argv[1], 'wb').close()", output] if output else words
+    if output and "GPUWHEEL_SHARD" in os.environ:
+        return [sys.executable, "-c", "import sys; open(sys.argv[1], 'wb').close()", output]
+    shortened = response_files.shortened(words) if os.name == "nt" else words
+    return launcher + shortened if output and (name == "link" or COMPILER.fullmatch(name)) else shortened
 
 
 def _changed(args: Any, options: dict[str, Any]) -> Any:
@@ -92,8 +107,6 @@ def _changed(args: Any, options: dict[str, Any]) -> Any:
     ):
         words = [os.fsdecode(word) for word in args]
         changed = _launched(words, folder)
-        if os.name == "nt":
-            changed = response_files.shortened(changed)
         return args if changed == words else changed
     if isinstance(args, str) and re.fullmatch(r"ninja -v( -j \d+)?", args):
         return " ".join(_launched(args.split(), folder))
@@ -122,7 +135,8 @@ def install() -> None:
         if batch := parallel_compile.open_batch():
             jobs = int(os.environ.get("GPUWHEEL_JOBS", "1"))
             is_plain = not more and not any(options.get(name) for name in ("stdin", "stdout", "stderr"))
-            can_wait = changed is not args and changed[1:2] == ["launch"] and is_plain and jobs > 1
+            is_compile = changed is not args and changed[1:2] == ["launch"] and {"-c", "/c"} & set(changed)
+            can_wait = bool(is_compile) and is_plain and jobs > 1
             # Any other program may want the objects.
             batch.wait(leaving=_most_waiting(jobs) if can_wait else 0)
             if can_wait and not batch.failures:

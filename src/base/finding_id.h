@@ -1,6 +1,6 @@
 // The id of a finding, such as `cuda-not-found`. Scripts rely on ids, so an id in the code is checked against
-// the list below while it compiles. The causes of failed builds have further ids, which are data: see
-// data/causes/.
+// the list below while it compiles. The causes of failed builds and the fixes have further ids, which are data: see
+// data/causes/ and data/fixes/.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,6 @@ constexpr auto finding_ids = std::to_array<std::string_view>({"access-denied",
                                                               "cuda-torch-mismatch",
                                                               "cuda-unknown",
                                                               "cuda-vs-integration-missing",
-                                                              "cxx-standard-raised",
                                                               "cxx-standard-too-old",
                                                               "cxx11-abi-mismatch",
                                                               "damaged-wheel",
@@ -46,13 +45,11 @@ constexpr auto finding_ids = std::to_array<std::string_view>({"access-denied",
                                                               "dll-not-found",
                                                               "driver-stub",
                                                               "driver-too-old",
-                                                              "flag-added",
                                                               "git-unreadable",
                                                               "glibc-too-new",
                                                               "glibc-too-old",
                                                               "gpu-emulated",
                                                               "gpu-unknown",
-                                                              "header-corrected",
                                                               "home-not-writable",
                                                               "host-code-unoptimised",
                                                               "host-compiler-not-found",
@@ -118,7 +115,7 @@ constexpr auto finding_ids = std::to_array<std::string_view>({"access-denied",
                                                               "wheel-version-mismatch",
                                                               "wheel-wrong-platform",
                                                               "windows-sdk-missing",
-                                                              "yanked"});
+                                                              "yanked",});
 
 // Never defined. A compiler's error that names this function means that an id is missing from the list.
 void finding_id_is_not_listed();

@@ -19,8 +19,9 @@ std::vector<Option> setting_options(plan::Options& given) {
            &given.env},
           {"--label", "TEMPLATE", "The wheel's local version; by default {backend}torch{torch_minor}",
            &given.label},
-          {"--trim-archs", "", "Of the architectures that setup.py fixes, compile only those asked for",
-           &given.trim_archs}};
+          {"--trim-archs", "", "Compile only the architectures asked for, even where the configuration says otherwise",
+           &given.trim_archs},
+          {"--no-fixes", "", "Build the project as it is, without the fixes for known faults", &given.no_fixes}};
 }
 
 std::vector<Option> project_options(plan::Options& given) {

@@ -19,6 +19,7 @@ std::vector<CommandSpec> all_commands() {
   commands.push_back(publish_command());
   commands.push_back(pick_command());
   commands.push_back(explain_command());
+  commands.push_back(fixes_command());
   commands.push_back(ci_command());
   commands.push_back(completions_command());
   return commands;

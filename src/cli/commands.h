@@ -23,6 +23,7 @@ CommandSpec retag_command();
 CommandSpec publish_command();
 CommandSpec pick_command();
 CommandSpec explain_command();
+CommandSpec fixes_command();
 CommandSpec ci_command();
 CommandSpec completions_command();
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "explain/describe.h"
+#include "fixes/table.h"
 #include "platform/files.h"
 
 namespace gpuwheel::cli {
@@ -37,8 +38,12 @@ Outcome run_explain(const ExplainArguments& given) {
     return {.text = explain::troubleshooting_page(rules), .json = Value::table({{"causes", causes}})};
   }
   File log = open_log(*given.log);
-  const explain::Explanation explanation =
+  explain::Explanation explanation =
       explain::explain_log(rules, [&](std::span<char> buffer) { return log.read(buffer); });
+  for (explain::Diagnosis& diagnosis : explanation.diagnoses)
+    if (const std::string advice = fixes::advice_for(join(diagnosis.excerpt, "\n"), [](const fixes::Fix&) { return true; });
+        !advice.empty())
+      diagnosis.finding.hint += (diagnosis.finding.hint.empty() ? "" : "\n") + advice;
   return {.text = explain::describe(explanation),
           .json = Value::table({{"findings", explain::findings_value(explanation)}})};
 }

@@ -30,7 +30,7 @@ Value to_value(const Event& event) {
 
 Value to_message(const Event& event) {
   Value message = to_value(event);
-  message.set("warnings", to_value(event.warnings)).set("fixes", event.fixes).set("output", event.output);
+  message.set("warnings", to_value(event.warnings)).set("output", event.output);
   message.set("required", event.required).set("bound_to_folder", event.bound_to_folder);
   return message.set("needs_optimisation", event.needs_optimisation);
 }
@@ -46,7 +46,6 @@ std::optional<Event> event_from(const Value& json) {
                .peak = static_cast<std::uint64_t>(json["peak"].integer()),
                .restarts = static_cast<int>(json["restarts"].integer()),
                .warnings = findings_from(json["warnings"]),
-               .fixes = json["fixes"].strings(),
                .output = json["output"].text(),
                .required = json["required"].boolean(),
                .bound_to_folder = json["bound_to_folder"].boolean(),

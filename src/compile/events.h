@@ -19,7 +19,6 @@ struct Event {
 
   // These reach the run, and are not kept in the cache's log.
   Findings warnings{};
-  Strings fixes{};               // ids in data/msvc_fixes.toml
   std::string output{};          // of a failed compile: the command and the compiler's messages, cut to size
   bool required = false;         // the build cannot do without this compile; see require_compiles()
   bool bound_to_folder = false;  // the object can be reused only from the same source and work folder

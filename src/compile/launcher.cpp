@@ -2,10 +2,8 @@
 
 #include "base/error.h"
 #include "compile/cache.h"
-#include "compile/fixes.h"
-#include "compile/flag_fixes.h"
+#include "compile/command_fixes.h"
 #include "compile/header_alias.h"
-#include "compile/header_fixes.h"
 #include "compile/objects.h"
 #include "compile/task.h"
 #include "compile/wrapper_script.h"
@@ -15,6 +13,8 @@
 
 namespace gpuwheel::compile {
 namespace {
+
+constexpr std::chrono::hours longest_link{24};
 
 // Another cache could return a stale object, and sccache's server compiles where no one measures it.
 void drop_other_launchers(Strings& argv) {
@@ -97,7 +97,12 @@ void record_event(const Event& event, engine::RunLink* run) {
     return;
   }
   for (const Finding& warning : event.warnings) report::warning(warning.message);
-  for (const std::string& id : event.fixes) report::finding(describe_fix(id));
+}
+
+void report_fixes(const fixes::AppliedFixes& applied, engine::RunLink* run) {
+  if (run != nullptr && !applied.empty()) run->send_event(Value::table({{"fixes", to_value(applied, true)}}));
+  if (run == nullptr)
+    for (const Finding& note : notes_of(applied)) report::finding(note);
 }
 
 // Tells `gpuwheel build` which files outside the project the compile read or looked for; see steps/outside.h.
@@ -125,45 +130,55 @@ bool needs_header_alias(const Invocation& invocation) {
   return invocation.keeps_real_paths() || !invocation.path_map.covers_source;
 }
 
-// A compile that fails for a known reason is tried again: with a flag of flag_fixes.h, or without the path
-// map, which GCC before 8 and Clang before 10 refuse.
-int compile_with_fixes(Strings argv, Task task) {
+// A compile that fails for a known reason is tried again: with a fix, or without the path map, which GCC
+// before 8 and Clang before 10 refuse. `relative` is empty for a source outside the project.
+int compile_with_fixes(Strings argv, Task task, const std::string& relative) {
   const Invocation given = task.invocation;
   Variables variables = Variables::inherited();
   variables.set(variable_names::launched, "1");
   if (needs_header_alias(given)) argv = with_header_alias(argv, variables);
-  const HeaderFixes headers = prepare_header_fixes(given);
-  if (!headers.folder.empty()) argv.insert(argv.begin() + 1, "-I" + headers.folder.string());
-  FlagFixes flags(given);
+  CommandFixes fixes(given, argv, relative);
   TaskResult result;
   for (bool maps_paths = true;;) {
-    task.invocation = read_invocation(flags.applied_to(argv), variables);
+    task.invocation = read_invocation(fixes.argv(), variables);
     if (maps_paths) task.invocation.path_map = path_map_for(task.invocation);
     result = perform(task);
     if (result.output.status == 0) break;
     const std::string messages = result.output.out + result.output.err;
     if (!task.invocation.path_map.rules.empty() && contains(messages, "-prefix-map="))
       maps_paths = false;
-    else if (!flags.add_for(messages))
+    else if (!fixes.learn_from(messages))
       break;
   }
   write_stream(Stream::out, result.output.out);
   write_stream(Stream::err, result.output.err);
 
   const bool succeeded = result.output.status == 0;
-  flags.remember(succeeded);
+  fixes.remember(succeeded);
+  // A scratch file that fails was a question to the compiler, and no fix of it reaches the artefact.
+  if (succeeded || !relative.empty()) report_fixes(fixes.applied(result.files_read), task.run);
   Event& event = result.event;
-  event.fixes = flags.ids();
   event.required = is_required(variables);
   if (succeeded) {
-    // Without the cache nobody lists the files that were read, and any of the copies may have been.
-    append(event.fixes, result.files_read.empty() ? headers.ids : headers.used_by(result.files_read));
     if (!includes(argv, "-dlink")) report_reads(result.watched, variables);
   } else {
     event.output = failure_text(task.invocation.argv, result.output);
   }
   record_event(event, task.run);
   return result.output.status;
+}
+
+// A link takes little memory and is never cached, so it only gets its fixes.
+int link_with_fixes(const Strings& argv, const Task& task) {
+  CommandFixes fixes(task.invocation, argv, "");
+  Captured output;
+  do {
+    output = capture({fixes.argv()}, longest_link);
+  } while (output.status != 0 && fixes.learn_from(output.out + output.err));
+  write_stream(Stream::out, output.out);
+  write_stream(Stream::err, output.err);
+  if (output.status == 0) report_fixes(fixes.applied({}), task.run);
+  return output.status;
 }
 
 int launch_command(const Strings& given) {
@@ -185,10 +200,11 @@ int launch_command(const Strings& given) {
     return 0;
   }
   // A wrapper that launches again would wait for the slot that it holds.
-  if (needs_no_budget(invocation) || is_switched_on(variables, variable_names::launched))
-    return run({argv}, Output::inherit);
+  if (is_switched_on(variables, variable_names::launched)) return run({argv}, Output::inherit);
+  if (is_link(invocation) && std::ranges::none_of(argv, reads_input)) return link_with_fixes(argv, task);
+  if (needs_no_budget(invocation)) return run({argv}, Output::inherit);
   task.invocation.path_map = path_map_for(invocation);
-  return compile_with_fixes(argv, std::move(task));
+  return compile_with_fixes(argv, std::move(task), relative);
 }
 
 }  // namespace

@@ -1,9 +1,6 @@
 #include "compile/session.h"
 
-#include <set>
-
 #include "compile/cache.h"
-#include "compile/fixes.h"
 #include "engine/client.h"
 #include "engine/run_link.h"
 #include "engine/shared_store.h"
@@ -38,12 +35,7 @@ std::unique_ptr<engine::SharedStore> open_shared_cache(const Options& options) {
 
 Findings findings_of(const Events& events) {
   Findings findings;
-  std::set<std::string> fixes;
-  for (const Event& event : events) {
-    append(findings, event.warnings);
-    fixes.insert(event.fixes.begin(), event.fixes.end());
-  }
-  for (const std::string& id : fixes) findings.push_back(describe_fix(id));
+  for (const Event& event : events) append(findings, event.warnings);
   if (std::ranges::any_of(events, &Event::needs_optimisation))
     findings.push_back(
         {"host-code-unoptimised", Severity::note,
@@ -86,11 +78,13 @@ std::uint32_t Session::open_cell() {
   if (!services_)
     services_ = std::make_unique<Services>(options_, [this](std::uint32_t cell, const Value& message) {
       const std::scoped_lock adding(mutex_);
-      if (const auto event = event_from(message); event && cell < events_.size())
-        events_[cell].push_back(*event);
+      if (cell >= events_.size()) return;
+      append(fixes_[cell], fixes::applied_from(message["fixes"]));
+      if (const auto event = event_from(message)) events_[cell].push_back(*event);
     });
   services_->client.set_aside(active_cells_++ * memory_for_a_cell);
   events_.emplace_back();
+  fixes_.emplace_back();
   return static_cast<std::uint32_t>(events_.size() - 1);
 }
 
@@ -150,6 +144,11 @@ Events CellCompiles::events() const {
   return number_ ? session_->events_[*number_] : Events();
 }
 
+fixes::AppliedFixes CellCompiles::fixes() const {
+  const std::scoped_lock lock(session_->mutex_);
+  return number_ ? session_->fixes_[*number_] : fixes::AppliedFixes();
+}
+
 Strings CellCompiles::running() const {
   return number_ ? session_->services_->server.running(*number_) : Strings();
 }
@@ -164,7 +163,9 @@ std::optional<Event> CellCompiles::failure() const {
 
 void CellCompiles::discard() {
   const std::scoped_lock lock(session_->mutex_);
-  if (number_) session_->events_[*number_].clear();
+  if (!number_) return;
+  session_->events_[*number_].clear();
+  session_->fixes_[*number_].clear();
 }
 
 Findings CellCompiles::close() {
@@ -201,6 +202,7 @@ int Session::run(Command command) {
   } catch (const TimeUp& stop) {
     report::error(stop.as_error());
   }
+  for (const Finding& note : notes_of(cell.fixes())) report::finding(note);
   for (const Finding& warning : cell.close()) report::finding(warning);
   if (status == 0 && cell.events().empty() &&
       includes({"make", "nmake"}, Path(command.argv.front()).stem().string()))

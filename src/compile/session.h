@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "compile/options.h"
 #include "compile/summary.h"
+#include "fixes/applied.h"
 #include "platform/process.h"
 
 namespace gpuwheel::compile {
@@ -55,6 +56,7 @@ class Session {
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   mutable std::mutex mutex_;    // guards the members below
   std::vector<Events> events_;  // of each cell that was activated, by its number
+  std::vector<fixes::AppliedFixes> fixes_;  // likewise
   std::vector<CellEvents> closed_;
   unsigned active_cells_ = 0;
   std::unique_ptr<Services> services_;  // from the first activation on
@@ -74,11 +76,13 @@ class CellCompiles {
   void activate(Variables& variables, const Path& source_root);
   // The compiles that have ended so far, also after close().
   Events events() const;
+  // Those that the launchers have applied.
+  fixes::AppliedFixes fixes() const;
   // The sources that are being compiled now.
   Strings running() const;
   // The first required compile that failed after the launcher's own retries; see require_compiles().
   std::optional<Event> failure() const;
-  // Forgets the events before a second try, so that the summary tells of that try.
+  // Forgets the events and the fixes before a second try, so that the summary tells of that try.
   void discard();
   // Files the events for the summary, waits for the shared cache, and returns the warnings.
   Findings close();

@@ -4,6 +4,9 @@
 #include <future>
 
 #include "doctor/checks.h"
+#include "fixes/patch.h"
+#include "source/build_system.h"
+#include "source/submodules.h"
 #include "resolve/pytorch_source.h"
 #include "resolve/recipes.h"
 
@@ -31,13 +34,36 @@ Findings worst_first_and_once(const Findings& findings) {
   return tidy;
 }
 
+// With the fixes, a build fetches a clone's submodules itself, and perhaps the headers that an archive lacks.
+Findings check_project_as_built(const Path& folder, const resolve::Recipe& recipe) {
+  Findings findings = check_project(folder, recipe.request.variables);
+  if (resolve::is_pytorch_source(folder) || fixes::is_skipped(recipe.settings.skipped_fixes, "submodules-fetched"))
+    return findings;
+  for (Finding& finding : findings) {
+    if (finding.id != "submodule-missing") continue;
+    finding.severity = source::find_submodules(folder).empty.empty() ? Severity::warning : Severity::note;
+    if (finding.severity == Severity::note) finding.hint = "`gpuwheel build` fetches what the build needs into its own copy";
+  }
+  return findings;
+}
+
+Findings foreseen_fixes(const Path& folder, const std::vector<resolve::Recipe>& recipes) {
+  if (recipes.empty() || recipes.front().is_bare() || !source::is_python_project(folder)) return {};
+  const fixes::ProjectText text(folder);
+  fixes::AppliedFixes foreseen;
+  for (const resolve::Recipe& recipe : recipes) append(foreseen, foresee(text, plan::target_of(recipe.cell, recipe.settings)));
+  Findings notes = notes_of(foreseen);
+  for (Finding& note : notes) note.message = "a build will report this fix: " + note.message;
+  return notes;
+}
+
 }  // namespace
 
 Findings check_before_build(resolve::Host& host, const Path& folder, const resolve::Recipe& recipe) {
   Findings findings = recipe.choice.findings;
   std::erase_if(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
   append(findings, check_recipe(host, folder, recipe));
-  append(findings, check_project(folder, recipe.request.variables));
+  append(findings, check_project_as_built(folder, recipe));
   append(findings, check_resources(measure_resources()));
   return worst_first_and_once(findings);
 }
@@ -59,7 +85,8 @@ Report examine(const Path& folder, const plan::Options& options) {
   }
   Variables shell = Variables::inherited();
   if (report.python) shell.prepend_folder("PATH", report.python->scripts);
-  append(report.findings, check_project(folder, first.request.variables));
+  append(report.findings, check_project_as_built(folder, first));
+  append(report.findings, foreseen_fixes(folder, report.recipes));
   append(report.findings, check_resources(measure_resources()));
   append(report.findings, check_shell(report.machine, report.gpus, shell));
   if (report.python && !resolve::is_pytorch_source(folder))

@@ -50,6 +50,10 @@ Value load_data(std::string_view name) {
   return data;
 }
 
+Value load_own_data(std::string_view name) {
+  return is_file(own_file(name)) ? read_toml(own_file(name)) : Value();
+}
+
 void read_entry(std::string_view name, const Value& entry, const std::function<void()>& read) {
   try {
     read();

@@ -158,6 +158,7 @@ bool CellBuild::borrow_wheel() {
       !wheel::fits_python(wheel::WheelName::of(sibling->artifact), planned_->cell.python()))
     return false;
   record_.outside = sibling->outside;
+  record_.fixes = sibling->fixes;
   candidate_ = run_->out.path() / sibling->artifact;
   return true;
 }
@@ -165,11 +166,38 @@ bool CellBuild::borrow_wheel() {
 void CellBuild::compile_in(const steps::WorkFolder& work) {
   runner_.expect(record_.files, record_.compile_time);
   create_folder(paths_.check);
-  if (planned_->library)
-    make_library(work);
-  else
-    make_wheel(work);
+  fixes_.emplace(files_->seen(), recipe_, toolchain_);
+  while (!try_to_make(work)) {
+    runner_.log("\n==> a fix is known for this failure, so the build starts again with it");
+    compiles_.discard();
+    remove_tree(work.root);
+  }
+  fixes_->remember();
   if (candidate_.empty()) status_ = Status::partial;
+}
+
+bool CellBuild::try_to_make(const steps::WorkFolder& work) {
+  try {
+    if (planned_->library)
+      make_library(work);
+    else
+      make_wheel(work);
+    return true;
+  } catch (const Error&) {
+    if (!fixes_->learn_from(runner_.failed_output())) throw;
+    return false;
+  }
+}
+
+fixes::AppliedFixes CellBuild::applied_fixes() const {
+  if (!fixes_) return result_.artifact.empty() ? fixes::AppliedFixes() : record_.fixes;
+  fixes::AppliedFixes applied = compiles_.fixes();
+  // The launchers name a file from the top of the copy, which may be that of a larger repository.
+  const std::string project = (files_->seen().snapshot.project / "").generic_string();
+  for (fixes::Applied& fix : applied)
+    if (!planned_->library && fix.file.starts_with(project)) fix.file.erase(0, project.size());
+  append(applied, fixes_->applied());
+  return applied;
 }
 
 void CellBuild::make_wheel(const steps::WorkFolder& work) {
@@ -177,10 +205,11 @@ void CellBuild::make_wheel(const steps::WorkFolder& work) {
   const Path copy = steps::copy_source(files_->frozen(), recipe_.settings, work, runner_);
   environment::Session session = steps::open_session(recipe_, toolchain_, work, runner_);
   session.add_wheels(wheels_, "wheels of the other projects");
+  const steps::PythonFixes fixes = fixes_->apply(copy, work, session.variables(), runner_);
   const std::int64_t began = wall_clock();
   Path wheel;
   if (!with_launcher(session.variables(), work, work.source(),
-                     [&] { wheel = steps::run_backend(recipe_, session, copy, work, runner_); }))
+                     [&] { wheel = steps::run_backend(recipe_, fixes, session, copy, work, runner_); }))
     return;
   const bool has_binaries = wheel::WheelName::of(wheel).platform != "any";
   record_.outside = steps::find_outside_files(
@@ -189,7 +218,7 @@ void CellBuild::make_wheel(const steps::WorkFolder& work) {
     wheel = steps::repair_wheel(wheel, recipe_, toolchain_, session, work, runner_);
   runner_.begin("labelling");
   candidate_ =
-      steps::label_wheel(wheel, recipe_, toolchain_, files_->seen().snapshot.commit, session, paths_.check);
+      steps::label_wheel(wheel, recipe_, toolchain_, {files_->seen().snapshot.commit, applied_fixes()}, session, paths_.check);
 }
 
 void CellBuild::make_library(const steps::WorkFolder& work) {
@@ -197,6 +226,7 @@ void CellBuild::make_library(const steps::WorkFolder& work) {
   runner_.begin("copying the source");
   const Path copy = steps::copy_source(files_->frozen(), recipe_.settings, work, runner_);
   Variables variables = toolchain_.variables;
+  fixes_->apply(copy, work, variables, runner_);
   const std::int64_t began = wall_clock();
   if (!with_launcher(variables, work, copy,
                      [&] { steps::run_cmake(recipe_, variables, copy, work, runner_); }))
@@ -258,6 +288,7 @@ void CellBuild::deliver() {
   record_.source = source;
   record_.device_code = result_.device_code;
   record_.findings = runner_.findings();
+  record_.fixes = applied_fixes();
   record_.describe(result_.artifact);
   record_.save(paths_.record);
   status_ = Status::built;
@@ -282,6 +313,9 @@ void CellBuild::finish() {
   }
   if (lock_ && (status_ != Status::failed || candidate_.empty())) remove_quietly(paths_.check);
 
+  result_.fixes = applied_fixes();
+  if (status_ != Status::up_to_date)
+    for (const Finding& note : notes_of(result_.fixes)) runner_.report(note);
   for (const Finding& warning : compiles_.close()) runner_.report(warning);
   const compile::Events events = compiles_.events();
   result_.compiled = events.empty()

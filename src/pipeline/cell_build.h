@@ -8,6 +8,7 @@
 #include "pipeline/run.h"
 #include "pipeline/work_lease.h"
 #include "steps/fingerprint.h"
+#include "steps/project_fixes.h"
 #include "steps/variables.h"
 
 namespace gpuwheel::pipeline {
@@ -37,6 +38,9 @@ class CellBuild {
   bool keep_if_up_to_date();
   bool borrow_wheel();
   void compile_in(const steps::WorkFolder& work);
+  // Returns false after a failure for which a further fix is known.
+  bool try_to_make(const steps::WorkFolder& work);
+  fixes::AppliedFixes applied_fixes() const;
   void make_wheel(const steps::WorkFolder& work);
   void make_library(const steps::WorkFolder& work);
   // Runs `compile` with the launcher before the compilers. Returns false in a shard, which makes no artefact.
@@ -66,6 +70,7 @@ class CellBuild {
   bool machine_is_checked_ = false;
   // From build().
   std::vector<Path> wheels_;
+  std::optional<steps::ProjectFixes> fixes_;  // only where the cell compiles
   steps::Fingerprint fingerprint_;
   steps::Record record_;  // of the last build, until deliver() saves this build's
   Path candidate_;        // the artefact, before the gate

@@ -99,7 +99,7 @@ int CellRunner::execute(const std::string& activity, const Command& command) {
 }
 
 std::string CellRunner::last_output() {
-  constexpr std::uint64_t most_bytes = 4096;
+  constexpr std::uint64_t most_bytes = 256 * kib;
   const std::uint64_t end = open_log().size();
   std::string text(std::min(end - command_start_, most_bytes), '\0');
   open_log().read_at(end - text.size(), text);
@@ -107,15 +107,16 @@ std::string CellRunner::last_output() {
 }
 
 void CellRunner::run(const std::string& activity, const Command& command, const std::string& failure) {
+  failed_output_.clear();
   int status = execute(activity, command);
   if (status != 0 && environment::cleared_broken_bytecode(last_output())) status = execute(activity, command);
   if (status == 0) return;
+  failed_output_ = last_output();
   log(fmt::format("==> it ended with status {}", status));
-  throw command_failure(failure, command, status, log_path_, command_start_);
+  throw with_advice(command_failure(failure, command, status, log_path_, command_start_), failed_output_, command);
 }
 
 void CellRunner::compile(const std::string& activity, const Command& command, const std::string& failure) {
-  if (std::exchange(has_compiled_, true)) compiles_->discard();
   progress_.count_files();
   run(activity, command, failure);
   files_counted_ = progress_.stop_counting();

@@ -39,6 +39,8 @@ class CellRunner final : public steps::Runner {
   void expect(int files, Seconds time) { progress_.expect(files, time); }
   // As the build's output tells. The launcher's events tell better, where there are any.
   int files_counted() const { return files_counted_; }
+  // The end of what the last command wrote, if that command failed.
+  const std::string& failed_output() const { return failed_output_; }
   const Findings& findings() const { return findings_; }
   // Shows the cell's errors and its last line, together.
   void end(std::string_view outcome);
@@ -47,7 +49,7 @@ class CellRunner final : public steps::Runner {
   // Returns the command's status.
   int execute(const std::string& activity, const Command& command);
   File& open_log();
-  std::string last_output();  // the end of what the last command wrote
+  std::string last_output();
 
   compile::Session* session_;
   compile::CellCompiles* compiles_;
@@ -60,7 +62,7 @@ class CellRunner final : public steps::Runner {
   std::string unwritten_log_;
   std::optional<File> log_;
   std::uint64_t command_start_ = 0;  // in the log
-  bool has_compiled_ = false;
+  std::string failed_output_;
   int files_counted_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "explain/explain.h"
+#include "fixes/table.h"
 #include "io/uv.h"
 #include "platform/files.h"
 
@@ -66,6 +67,19 @@ Error command_failure(const std::string& subject, const Command& command, int st
   const std::string cause = lines.empty() ? "it printed nothing" : "\n" + join(lines, "\n");
   const Error uv = uv_failure(subject, cause);
   return Error(subject, cause, uv.hint().empty() ? whole_log : uv.hint() + "\n" + whole_log).with_id(uv.id());
+}
+
+Error with_advice(const Error& failure, std::string_view output, const Command& command) {
+  const Strings skipped = command.variables ? fixes::Target::from(*command.variables).skipped : Strings();
+  const auto was_off = [&](const fixes::Fix& fix) { return fixes::is_skipped(skipped, fix.id); };
+  for (const std::string& line : split_lines(output)) {
+    const std::string advice = contains(lower(line), "error") ? fixes::advice_for(line, was_off) : "";
+    if (advice.empty()) continue;
+    const std::string shown = printable(trim(line));
+    const std::string cause = contains(failure.cause(), shown) ? failure.cause() : failure.cause() + "\n" + shown;
+    return Error(failure.what(), cause, fmt::format("{}\n{}", advice, failure.hint())).with_id(failure.id());
+  }
+  return failure;
 }
 
 }  // namespace gpuwheel::pipeline

@@ -99,6 +99,19 @@ std::string table_of_failures(const Results& results) {
   return rows.size() == 1 ? "" : "\n" + report::format_table(rows);
 }
 
+// A line for each project that needed any.
+std::string lines_of_fixes(const Results& results) {
+  std::map<std::string, Strings> ids_of;
+  for (const CellResult& result : results.cells)
+    for (const fixes::Applied& fix : result.fixes) ids_of[result.cell.project].push_back(fix.id);
+  std::string lines;
+  for (auto& [project, ids] : ids_of) {
+    sort_unique(ids);
+    lines += fmt::format("Fixes{}: {}\n", results.projects.size() == 1 ? "" : " for " + project, printable(join(ids, ", ")));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string_view to_string(Status status) {
@@ -115,7 +128,8 @@ std::string describe(const Results& results) {
   const std::string tables = results.projects.size() == 1
                                  ? report::format_table(rows_of_one_project(results))
                                  : table_of_projects(results) + table_of_failures(results);
-  return results.compile_summary.empty() ? tables : fmt::format("{}\n{}", tables, results.compile_summary);
+  const std::string details = lines_of_fixes(results) + results.compile_summary;
+  return details.empty() ? tables : fmt::format("{}\n{}", tables, details);
 }
 
 Value to_value(const Results& results) {
@@ -132,6 +146,7 @@ Value to_value(const Results& results) {
                              {"reused", result.reused},
                              {"seconds", result.time.count()},
                              {"device_code", result.device_code},
+{"fixes", to_value(result.fixes)},
                              {"findings", gpuwheel::to_value(result.findings)}}));
   return Value::table({{"cells", std::move(cells)},
                        {"dropped", plan::to_value(results.dropped)},

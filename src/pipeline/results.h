@@ -6,6 +6,7 @@
 
 #include "base/finding.h"
 #include "base/units.h"
+#include "fixes/applied.h"
 #include "plan/plan.h"
 
 namespace gpuwheel::pipeline {
@@ -22,6 +23,7 @@ struct CellResult {
   int compiled = 0;
   int reused = 0;
   Findings findings{};
+  fixes::AppliedFixes fixes{};
   Strings device_code{};
   Seconds time{};  // without the waits for other cells
 };

@@ -99,7 +99,7 @@ void narrow_to_targets(ArchChoice& choice, const Preset& preset, const Archs& ta
         {"project-archs", Severity::note,
          fmt::format("{} fixes its own architectures, whatever is asked: with {} it builds {}", preset.name,
                      backend.to_string(), spoken(targets)),
-         "--trim-archs, or `trim-archs = true` in [build], compiles only those that are asked for"});
+         "without `trim-archs = false` in [build], only those that are asked for are compiled"});
   else if (served != choice.archs)
     choice.notes.push_back(
         {"project-archs", Severity::note,

@@ -11,6 +11,7 @@
 #include "platform/files.h"
 #include "source/git.h"
 #include "source/sdist.h"
+#include "source/subfolder.h"
 #include "source/tags.h"
 
 namespace gpuwheel::plan {
@@ -80,6 +81,12 @@ Config own_config(const ProjectList& list, const Path& folder) {
   return config;
 }
 
+// A package that compiles nothing may be just what a configuration or a CPU cell is meant for.
+source::Source with_extension(const source::Source& source, const ProjectList& list, const Options& options) {
+  if (options.no_fixes) return source;
+  return source::with_extension_folder(source, !list.farm && options.config.empty() && !includes(options.backend, "cpu"));
+}
+
 FetchedProject fetch_one(const ProjectList& list, std::size_t position, const Options& options) {
   const ProjectEntry& entry = list.entries[position];
   FetchedProject fetched{.result = {.name = likely_name(entry), .position = position},
@@ -91,6 +98,7 @@ FetchedProject fetch_one(const ProjectList& list, std::size_t position, const Op
     source =
         source::fetch_source(entry.source, list.farm_folder,
                              follows_tags ? source::newest_tag(entry.source, entry.tag) : entry.revision);
+    source = with_extension(source, list, options);
     fetched.project = read_project(source.folder);
     is_users_fault = !source.fetched || !list.config_file.empty();
     fetched.config = own_config(list, source.folder);
@@ -202,7 +210,7 @@ FetchedProjects fetch_projects(const Strings& sources, const Options& options) {
                          "leave out the sources, and choose among its projects with --project");
     list = farm_list(std::move(given), false);
   } else if (list.entries.size() == 1) {
-    FetchedProject only{.result = {.source = source::fetch_source(list.entries[0].source)}};
+    FetchedProject only{.result = {.source = with_extension(source::fetch_source(list.entries[0].source), list, options)}};
     only.project = read_project(only.result.source.folder);
     only.config = find_config(only.result.source.folder, options.config);
     if (!only.config.projects.empty()) {

@@ -36,6 +36,7 @@ struct Request {
   std::map<std::string, std::string> env;
   std::optional<std::string> label;
   bool trim_archs = false;
+  bool no_fixes = false;
 };
 
 struct Inputs {

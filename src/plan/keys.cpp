@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fixes/table.h"
 #include "io/knowledge.h"
 #include "plan/label.h"
 #include "plan/presets.h"
@@ -81,6 +82,15 @@ std::optional<std::string> preset_in(const Entry& entry) {
   return preset->name;
 }
 
+void read_skipped_fixes(const Entry& entry, Choices& to) {
+  for (const Value& item : entry.reader.scalars(entry.value, entry.key)) {
+    if (!includes(fixes::fix_ids(), item.text()))
+      entry.reader.refuse(item, fmt::format("there is no fix `{}`", printable(item.text())),
+                          did_you_mean(nearest(item.text(), fixes::fix_ids())));
+    switch_fixes(to.settings, item.text(), false);
+  }
+}
+
 std::string file_part_in(const Entry& entry) {
   entry.reader.located(entry.value, [&] { check_file_name(entry.text()); });
   return entry.text();
@@ -131,7 +141,9 @@ const std::vector<Key<Choices>>& all_keys() {
       {"build", "before", [](In in, Choices& to) { to.settings.before = commands_in(in); }},
       {"build", "test", [](In in, Choices& to) { to.settings.test = in.reader.command(in.value, in.key); }},
       {"build", "test-requirements", [](In in, Choices& to) { to.settings.test_requirements = in.texts(); }},
-      {"build", "trim-archs", [](In in, Choices& to) { to.settings.trim_archs = in.flag(); }},
+      {"build", "fixes", [](In in, Choices& to) { switch_fixes(to.settings, "*", in.flag()); }},
+      {"build", "skip-fixes", read_skipped_fixes},
+      {"build", "trim-archs", [](In in, Choices& to) { switch_fixes(to.settings, "archs-dropped", in.flag()); }},
       {"build", "emulate-gpu", [](In in, Choices& to) { to.settings.emulate_gpu = in.flag(); }},
       {"build", "require-device-code",
        [](In in, Choices& to) { to.settings.require_device_code = in.flag(); }},

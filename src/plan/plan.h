@@ -33,6 +33,7 @@ struct Options {
   Strings env;  // NAME=VALUE
   std::optional<std::string> label;
   bool trim_archs = false;
+  bool no_fixes = false;
   Path config;  // read in place of the project's own
   // Only plan_projects() reads the rest.
   Strings projects{};  // the names of the projects to keep; none for all

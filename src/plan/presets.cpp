@@ -36,6 +36,7 @@ ArchRule read_arch_rule(const Value& table) {
                 .ptx = table["ptx"].boolean(true)};
   if (!table["min-arch"].is_null()) rule.min_sm = read_sm(table["min-arch"].text());
   rule.fixed = table["fixed"].boolean() && !rule.targets.empty();
+  rule.chooses_per_file = table["per-file"].boolean(!rule.targets.empty());
   for (const auto& [target, version] : table["since"].members())
     rule.since[read_sm(target)] = read_version(version.text());
   return rule;

@@ -15,6 +15,7 @@ struct ArchRule {
   Archs targets;       // all that the project can build; none for any
   bool fixed = false;  // the project builds all `targets`, whatever is asked
   bool ptx = true;     // the project adds PTX where that is asked
+  bool chooses_per_file = false;  // so no architecture may be added to a file
   int min_sm = 0;
   std::map<int, Version> since;  // the CUDA version from which the project builds a target
 };

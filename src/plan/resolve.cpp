@@ -13,9 +13,13 @@ namespace {
 
 const Preset* preset_of(const Cell& cell, const Inputs& inputs) {
   if (cell.is_library()) return nullptr;
+  const auto decides_preset = [](const Value::Member& key) {
+    return key.key == "preset" || key.key == "fixes" || key.key == "skip-fixes";
+  };
   Choices choices;
   for (const Layer& layer : inputs.config.layers)
-    if (!layer.keys["preset"].is_null() && layer.when.matches(cell)) layer.apply(choices);
+    if (layer.when.matches(cell) && std::ranges::any_of(layer.keys.members(), decides_preset)) layer.apply(choices);
+  if (inputs.request.no_fixes || fixes::is_skipped(choices.settings.skipped_fixes, "preset")) return nullptr;
   return find_preset(choices.preset.value_or(inputs.project.name));
 }
 
@@ -47,7 +51,11 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
     request_of(choices, cell.backend) = inputs.request.arch;
   for (const auto& [name, value] : inputs.request.env) choices.settings.env[name] = value;
   take_arch_variables(variables, cell.backend, choices);
-  choices.settings.trim_archs |= inputs.request.trim_archs;
+  if (inputs.request.trim_archs) switch_fixes(choices.settings, "archs-dropped", true);
+  if (inputs.request.no_fixes) switch_fixes(choices.settings, "*", false);
+  // Such a project compiles each file for the GPUs that the file is written for.
+  if (preset != nullptr && preset->cuda.chooses_per_file) switch_fixes(choices.settings, "archs-added", false);
+  choices.settings.has_preset = preset != nullptr;
   choices.settings.label = inputs.request.label.value_or(choices.settings.label);
   return choices;
 }
@@ -70,16 +78,17 @@ std::string why_impossible(const Cell& cell, const Preset* preset, const Inputs&
   return reason;
 }
 
-void note_project(const Cell& cell, const Preset* preset, const Project& project, Findings& notes) {
+void note_project(const Cell& cell, const Preset* preset, const Project& project, const Settings& settings, Findings& notes) {
   if (preset != nullptr && !preset->note.empty() && cell.backend.is_cuda())
     notes.push_back({"project-archs", Severity::note, preset->note});
-  if (preset != nullptr || !project.sets_archs || !cell.backend.is_cuda()) return;
+  if (preset != nullptr || !project.sets_archs || !cell.backend.is_cuda() ||
+ !fixes::is_skipped(settings.skipped_fixes, "archs-added")) return;
   const std::string written = join_words(to_strings(project.written_archs), "and");
   notes.push_back(
       {"project-archs", Severity::note,
        fmt::format("setup.py fixes its own architectures{}, and torch then ignores the list that it is given",
                    written.empty() ? "" : fmt::format(" (it names {})", written)),
-       "the wheel must still hold all that is asked for: ask for what it builds, or patch the flags out"});
+       "the wheel must still hold all that is asked for: ask for what it builds, or switch the fix `archs-added` on"});
 }
 
 void finish_wheel(const Preset* preset, const Inputs& inputs, Resolved& result) {
@@ -93,7 +102,7 @@ void finish_wheel(const Preset* preset, const Inputs& inputs, Resolved& result) 
     settings.torch_index = amd.index;
     settings.torch_links = amd.links;
   }
-  note_project(cell, preset, inputs.project, result.notes);
+  note_project(cell, preset, inputs.project, settings, result.notes);
 }
 
 Library library_for(const Cell& cell, Library library, const Project& project) {
@@ -122,7 +131,7 @@ Resolved resolve(const Cell& cell, const Inputs& inputs, const Version& newest_t
   Choices choices = gather_choices(cell, preset, inputs);
   const std::optional<ArchRequest>& request = request_of(choices, cell.backend);
   std::optional<Preset> trimmed;
-  if (preset != nullptr && choices.settings.trim_archs) trimmed.emplace(*preset).cuda.fixed = false;
+  if (preset != nullptr && !fixes::is_skipped(choices.settings.skipped_fixes, "archs-dropped")) trimmed.emplace(*preset).cuda.fixed = false;
   const ArchChoice choice = choose_archs(cell, request, trimmed ? &*trimmed : preset, inputs);
   if (request && is_binding(*request, inputs)) {
     result.demanded = choice.asked;

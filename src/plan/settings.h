@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/text.h"
+#include "fixes/fix.h"
+#include "model/cell.h"
 #include "platform/variables.h"
 
 namespace gpuwheel::plan {
@@ -23,7 +25,8 @@ struct Settings {
   Strings test;
   Strings test_requirements;
   bool emulate_gpu = true;          // answer the build's GPU queries from the cell's architectures
-  bool trim_archs = false;          // drop the -gencode flags of setup.py that the cell does not ask for
+  Strings skipped_fixes;  // globs for their ids; `*` builds the project as it is
+  bool has_preset = false;
   bool require_device_code = true;  // false for a package that compiles at run time
   TorchPin pin_torch = TorchPin::automatic;
   bool allow_missing_kernels = false;  // the package keeps each GPU from the kernels that it lacks
@@ -33,6 +36,10 @@ struct Settings {
   std::string torch_links;  // the same for a flat list of files, as for pip's --find-links
   bool allow_unsupported_compiler = false;
 };
+
+// Switches the fixes that `glob` names on or off.
+void switch_fixes(Settings& settings, const std::string& glob, bool on);
+fixes::Target target_of(const Cell& cell, const Settings& settings);
 
 // Whether the variable is a list of flags, which is added to and not replaced.
 bool is_flag_list(std::string_view name);

@@ -20,6 +20,7 @@ struct Source {
   Path folder;           // holds pyproject.toml, setup.py or CMakeLists.txt; never written to
   std::string name;      // short, and safe in a file name
   bool fetched = false;  // gpuwheel's own pristine copy, not a folder that someone works in
+  std::string subfolder{};  // set where `folder` is not the folder that the user named; see subfolder.h
 };
 
 // `text` is a folder, an sdist, an sdist's URL, a git URL or a requirement; empty means the working folder.

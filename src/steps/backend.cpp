@@ -36,8 +36,6 @@ Value hook_request(const resolve::Recipe& recipe, const Path& copy, const WorkFo
                        {"backend_path", system.backend_path},
                        {"config_settings", config_settings},
                        {"gpus", settings.emulate_gpu ? archs : Strings{}},
-                       {"trim_to", settings.trim_archs && recipe.cell.backend.is_cuda() ? archs : Strings{}},
-                       {"drop_standard", false},
                        {"wheel_folder", raw_wheel_folder(work)},
                        {"answer", answer_file(work)}});
 }
@@ -58,47 +56,12 @@ Value read_answer(const WorkFolder& work, const Runner& runner) {
   return read_json(answer_file(work));
 }
 
-std::string setup_script(const Path& project) {
-  return is_file(project / "setup.py") ? read_text(project / "setup.py") : "";
-}
-
-// MSVC reports a standard that is too old as ordinary syntax errors, so there no first try can tell.
-bool needs_newer_standard(const Cell& cell) {
-  return cell.target.os == Os::windows && cell.torch().release() >= Version{2, 13};
-}
-
-// Many projects name the C++ standard of the torch of their day, which a newer torch refuses.
-void build_wheel(const Cell& cell, Value request, const environment::Session& session, const Path& copy,
-                 const WorkFolder& work, Runner& runner) {
-  request.set("hook", "build_wheel").set("drop_standard", needs_newer_standard(cell));
-  try {
-    runner.compile("compiling", hook_command(request, session, copy, work), backend_failure);
-  } catch (const Error& error) {
-    const std::string script = setup_script(copy);
-    const bool names_old_standard = contains(script, "BuildExtension") && contains(script, "++1");
-    if (needs_newer_standard(cell) || error.id() != "cxx-standard-too-old" || !names_old_standard) throw;
-    request.set("drop_standard", true);
-    runner.compile("compiling again", hook_command(request, session, copy, work), backend_failure);
-  }
-}
-
 // What torch's cpp_extension needs of setuptools, and does not always declare.
 Strings setuptools_bounds(const Cell& cell) {
   // It imports pkg_resources.packaging.
   if (cell.torch().release() < Version{2, 2}) return {"setuptools<70"};
   // Without ninja it reaches nvcc by replacing spawn(), which later releases no longer call.
   return cell.target.os == Os::windows ? Strings{"setuptools<84"} : Strings{};
-}
-
-// What older projects take for granted.
-Strings undeclared_requirements(const Path& project, const Variables& variables) {
-  Strings requirements{"ninja", "packaging", "wheel"};
-  const std::string script = setup_script(project);
-  if (contains(script, "import pkg_resources") || contains(script, "from pkg_resources"))
-    requirements.emplace_back("setuptools<81");
-  if (is_file(project / "CMakeLists.txt") && contains(script, "cmake") && !find_program("cmake", variables))
-    requirements.emplace_back("cmake<4");
-  return requirements;
 }
 
 void install_requirements(const Cell& cell, const Strings& requirements, environment::Session& session,
@@ -111,12 +74,7 @@ void install_requirements(const Cell& cell, const Strings& requirements, environ
 }
 
 // Tells the user where the hooks changed what the project's scripts would have done.
-void report_changes(const Cell& cell, const Value& answer, Runner& runner) {
-  if (const Strings dropped = answer["dropped_standards"].strings(); !dropped.empty())
-    runner.report({"cxx-standard-raised", Severity::note,
-                   fmt::format("setup.py asks for an older C++ than torch {} needs, so {} is left out",
-                               cell.torch().to_string(), join_words(dropped, "and")),
-                   "remove the flag, and torch names the standard that it needs"});
+void report_changes(const Value& answer, Runner& runner) {
   for (const std::string& library : answer["operator_libraries"].strings())
     runner.report({"no-module-entry-point", Severity::note,
                    fmt::format("{} defines no Python module, so it is linked as a plain library", library),
@@ -131,11 +89,13 @@ void report_changes(const Cell& cell, const Value& answer, Runner& runner) {
 
 }  // namespace
 
-Path run_backend(const resolve::Recipe& recipe, environment::Session& session, const Path& copy,
+Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, environment::Session& session, const Path& copy,
                  const WorkFolder& work, Runner& runner) {
   const Cell& cell = recipe.cell;
   Strings requirements = source::read_build_system(copy).requirements;
-  append(requirements, undeclared_requirements(copy, session.variables()));
+  // What older projects take for granted.
+  append(requirements, Strings{"ninja", "packaging", "wheel"});
+  append(requirements, fixes.requirements);
   append(requirements, setuptools_bounds(cell));
   append(requirements, recipe.settings.requirements);
   install_requirements(cell, requirements, session, runner);
@@ -143,14 +103,15 @@ Path run_backend(const resolve::Recipe& recipe, environment::Session& session, c
       recipe.settings, [&](const Strings& argv) { return session.command(argv, copy); }, runner);
 
   Value request = hook_request(recipe, copy, work);
-  request.set("hook", "get_requires_for_build_wheel");
+  request.set("fixes", fixes.code).set("hook", "get_requires_for_build_wheel");
   runner.run("reading the project", hook_command(request, session, copy, work), backend_failure);
   install_requirements(cell, read_answer(work, runner)["result"].strings(), session, runner);
 
   create_folder(raw_wheel_folder(work));
-  build_wheel(cell, request, session, copy, work, runner);
+  request.set("hook", "build_wheel");
+  runner.compile("compiling", hook_command(request, session, copy, work), backend_failure);
   const Value answer = read_answer(work, runner);
-  report_changes(cell, answer, runner);
+  report_changes(answer, runner);
   const Path wheel = raw_wheel_folder(work) / Path(answer["result"].text()).filename();
   if (!is_file(wheel))
     throw Error("the project's build left no wheel", "", fmt::format("see {}", runner.log_file()));

@@ -3,13 +3,13 @@
 
 #include "environment/overlay.h"
 #include "resolve/recipe.h"
-#include "steps/work_folder.h"
+#include "steps/project_fixes.h"
 
 namespace gpuwheel::steps {
 
 // Installs the build requirements into `session`, runs the `before` commands, and then the project's backend.
 // `copy` is the project's folder in the work folder.
-Path run_backend(const resolve::Recipe& recipe, environment::Session& session, const Path& copy,
+Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, environment::Session& session, const Path& copy,
                  const WorkFolder& work, Runner& runner);
 
 }  // namespace gpuwheel::steps

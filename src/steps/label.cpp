@@ -31,7 +31,7 @@ std::string torch_requirement(plan::TorchPin pin, const std::string& torch, cons
 
 // Nothing here tells of the build machine or the hour, so that equal builds give equal wheels.
 Value build_record(const resolve::Recipe& recipe, const toolchain::Toolchain& toolchain,
-                   const std::string& commit) {
+                   const Origin& origin) {
   const environment::Python& python = *recipe.python;
   return Value::table({{"format", 1},
                        {"gpuwheel", program_version()},
@@ -41,7 +41,8 @@ Value build_record(const resolve::Recipe& recipe, const toolchain::Toolchain& to
                        {"backend", recipe.cell.backend.to_string()},
                        {"archs", to_strings(recipe.cell.archs)},
                        {"toolchain", toolchain.record},
-                       {"commit", commit.empty() ? Value() : Value(commit)}});
+                       {"commit", origin.commit.empty() ? Value() : Value(origin.commit)},
+{"fixes", to_value(origin.fixes)}});
 }
 
 }  // namespace
@@ -56,8 +57,8 @@ std::string build_date() {
 }
 
 Path label_wheel(const Path& wheel, const resolve::Recipe& recipe, const toolchain::Toolchain& toolchain,
-                 const std::string& commit, const environment::Session& session, const Path& folder) {
-  const plan::LabelFacts facts{[&] { return uses_cxx11_abi(session); }, [&] { return commit.substr(0, 7); },
+                 const Origin& origin, const environment::Session& session, const Path& folder) {
+  const plan::LabelFacts facts{[&] { return uses_cxx11_abi(session); }, [&] { return origin.commit.substr(0, 7); },
                                build_date()};
   wheel::RetagOptions options;
   options.local = plan::after_own_local(wheel::WheelName::of(wheel).local(),
@@ -72,7 +73,7 @@ Path label_wheel(const Path& wheel, const resolve::Recipe& recipe, const toolcha
       options.edits[module.path] = [installed = wheel::installed_name(module.path)](std::string& bytes) {
         inspect::remove_fixed_run_paths(bytes, installed);
       };
-  options.dist_info_files["gpuwheel.json"] = to_json(build_record(recipe, toolchain, commit));
+  options.dist_info_files["gpuwheel.json"] = to_json(build_record(recipe, toolchain, origin));
   return wheel::retag(wheel, options, folder);
 }
 

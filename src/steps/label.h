@@ -2,15 +2,21 @@
 #pragma once
 
 #include "environment/overlay.h"
+#include "fixes/applied.h"
 #include "resolve/recipe.h"
 
 namespace gpuwheel::steps {
 
+// What went into a wheel, besides its recipe.
+struct Origin {
+  std::string commit;  // the source's, or empty
+  fixes::AppliedFixes fixes;
+};
+
 // Writes the cell's label, its pin on torch and a record of the tools into a new wheel in `folder`, and
-// returns the new wheel. The run paths into this machine's folders are taken out of its binaries. `commit` is
-// the source's, or empty.
+// returns the new wheel. The run paths into this machine's folders are taken out of its binaries.
 Path label_wheel(const Path& wheel, const resolve::Recipe& recipe, const toolchain::Toolchain& toolchain,
-                 const std::string& commit, const environment::Session& session, const Path& folder);
+                 const Origin& origin, const environment::Session& session, const Path& folder);
 
 // 20261225, in UTC: today, or SOURCE_DATE_EPOCH.
 std::string build_date();

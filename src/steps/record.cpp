@@ -26,7 +26,8 @@ Record Record::load(const Path& file) {
             .device_code = json["device_code"].strings(),
             .findings = findings_from(json["findings"]),
             .source = json["source"].text(),
-            .outside = {json["outside_files"].strings(), json["outside_digest"].text()}};
+            .outside = {json["outside_files"].strings(), json["outside_digest"].text()},
+.fixes = fixes::applied_from(json["fixes"])};
   } catch (const Error&) {
     return {};
   }
@@ -45,7 +46,8 @@ void Record::save(const Path& file) const {
                                          {"findings", to_value(findings)},
                                          {"source", source},
                                          {"outside_files", outside.paths},
-                                         {"outside_digest", outside.digest}})));
+                                         {"outside_digest", outside.digest},
+{"fixes", to_value(fixes, true)}})));
 }
 
 void Record::describe(const Path& path) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/units.h"
+#include "fixes/applied.h"
 #include "steps/outside.h"
 
 namespace gpuwheel::steps {
@@ -19,6 +20,7 @@ struct Record {
   Findings findings;   // of the build and the gate
   std::string source;  // the digest of the project's files
   OutsideFiles outside;
+  fixes::AppliedFixes fixes;
 
   // A missing or damaged record is an empty one, and costs a build.
   static Record load(const Path& file);

@@ -29,7 +29,7 @@ class Runner {
   // `failure`, with the lines that tell most.
   virtual void run(const std::string& activity, const Command& command, const std::string& failure) = 0;
   // The same for the command that compiles the project. The files are counted, and a compile error ends the
-  // command at once. A second call is a second try, which starts the count again.
+  // command at once.
   virtual void compile(const std::string& activity, const Command& command, const std::string& failure) = 0;
   virtual void report(const Finding& finding) = 0;
   virtual void log(std::string_view line) = 0;

@@ -15,6 +15,8 @@ struct WorkFolder {
   Path cmake_tree() const { return root / "b"; }
   Path installed() const { return root / "i"; }
   Path torch_headers() const { return root / "torch"; }
+  Path toolkit() const { return root / "cuda"; }  // see tool_scripts.h
+  Path programs() const { return root / "bin"; }
   Path reads() const { return root / "reads"; }  // see outside.h
 };
 

@@ -63,7 +63,7 @@ std::string digest_cell(const plan::PlannedCell& planned, const std::string& cod
       .push(to_strings(cell.archs));
   inputs.push(cell.torch().series().to_string()).push(cell.config());
   inputs.push(table_of(settings.env)).push(table_of(settings.config_settings)).push(settings.requirements);
-  inputs.push(settings.trim_archs).push(static_cast<int>(settings.pin_torch));
+  inputs.push(settings.skipped_fixes).push(static_cast<int>(settings.pin_torch));
   inputs.push(settings.repair).push(settings.repair_exclude);
   for (const Path& patch : settings.patches) inputs.push(is_file(patch) ? sha256_file(patch) : "");
   for (const Strings& command : settings.before) inputs.push(command);

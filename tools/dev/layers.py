@@ -11,7 +11,7 @@ ROWS = [
     ["resolve"],
     ["plan", "verify", "compile", "index"],
     ["explain", "engine"],
-    ["toolchain", "environment", "source", "inspect", "store"],
+    ["toolchain", "environment", "source", "inspect", "store", "fixes"],
     ["binary", "wheel", "msvc"],
     ["io"],
     ["platform", "model"],

@@ -1,0 +1,29 @@
+#include "compile/fix_memo.h"
+
+#include "base/error.h"
+#include "compile/cache.h"
+#include "engine/checksum.h"
+#include "io/digest.h"
+#include "io/staged.h"
+
+namespace gpuwheel::compile {
+
+FixMemo::FixMemo(std::string_view subject)
+    : file_(engine::Store(cache_folder()).path_of(sha256_hex(subject) + ".fixes")) {}
+
+Strings FixMemo::load() const {
+  return file_.empty() ? Strings() : split(engine::read_checked(file_).value_or(""), "\n");
+}
+
+void FixMemo::save(const Strings& names) const {
+  if (file_.empty() || names == load()) return;
+  try {
+    if (names.empty())
+      remove_quietly(file_);
+    else
+      write_file(file_, engine::with_checksum(join(names, "\n")));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): see the header
+  }
+}
+
+}  // namespace gpuwheel::compile

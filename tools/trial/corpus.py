@@ -1,0 +1,140 @@
+"""Builds the projects of corpus.toml with gpuwheel and with plain `pip wheel`, and counts the successes.
+
+GPUWHEEL_TRIAL_LEGS chooses among `gpuwheel`, `pip` and `msvc`, and GPUWHEEL_TRIAL_CASES among the projects;
+both are separated by commas. Without the first, `msvc` runs where GPUWHEEL_MSVC is set. Each result is saved
+as it arrives, in build/trial/corpus/LEG/NAME.json. A saved result of pip is kept, and gpuwheel's cache makes
+its own legs quick to repeat. `_corpus_on_gpu.py` checks the values of the wheels in build/trial/corpus/dist.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from tools.dev import install
+from tools.dev.build import use_build_tools
+from tools.dev.shell import CACHE, ROOT, run, say
+from tools.trial._msvc_machine import LONGEST_RUN, MsvcMachine, cuda_toolkit
+
+PROJECTS = tomllib.loads(Path(__file__).with_name("corpus.toml").read_text(encoding="utf-8"))["projects"]
+RESULTS = ROOT / "build/trial/corpus"
+HOME = CACHE / "trial-corpus"
+ARCH = "9.0"
+CELL = ("--python", "3.12", "--torch", "2.11.0", "--backend", "cu130", "--arch", ARCH)
+# gpuwheel then passes a wheel of which it could not import everything.
+NOT_IMPORTED = {"load-not-run", "import-not-finished"}
+Result = dict[str, Any]
+
+
+def _requirement(name: str) -> str:
+    return f"{name}=={PROJECTS[name]['version']}"
+
+
+def _result_of(report: dict[str, Any]) -> Result:
+    cell = (report["cells"] or [{"findings": report["findings"], "fixes": [], "artifact": None}])[0]
+    errors = [finding for finding in cell["findings"] if finding["severity"] == "error"]
+    ids = {finding["id"] for finding in cell["findings"]}
+    return {
+        "passed": bool(cell["artifact"]) and not ids & NOT_IMPORTED,
+        "fixes": sorted({fix["id"] for fix in cell["fixes"]}),
+        "findings": sorted(ids - {fix["id"] for fix in cell["fixes"]}),
+        "error": errors[0]["message"][:600] if errors else "",
+    }
+
+
+def _variables() -> dict[str, str]:
+    return {**os.environ, "GPUWHEEL_HOME": str(HOME), "GPUWHEEL_UV": str(use_build_tools() / "uv")}
+
+
+def _with_gpuwheel(gpuwheel: Path, name: str) -> Result:
+    argv = (gpuwheel, "build", _requirement(name), *CELL, "--force", "--out", RESULTS / "dist", "--json")
+    done = subprocess.run(argv, env=_variables(), capture_output=True, text=True, check=False)
+    return _result_of(json.loads(done.stdout))
+
+
+def _pip_environment() -> Path:
+    """What a careful user has: torch, and the build tools that most projects take for granted."""
+
+    def make(folder: Path) -> None:
+        uv = use_build_tools() / "uv"
+        run(uv, "venv", "-q", "--python", "3.12", folder)
+        packages = ("torch==2.11.0", "pip", "setuptools", "wheel", "ninja", "packaging", "numpy")
+        run(uv, "pip", "install", "-q", "--python", folder, *packages)
+
+    return install.once("trial-corpus-pip", CELL, "torch for the corpus's plain pip", make)
+
+
+def _with_pip(environment: Path, name: str) -> Result:
+    """pip gets the variables that ask for GPU code on a machine without a GPU, and one compile at a time."""
+    variables = {"TORCH_CUDA_ARCH_LIST": ARCH, "FORCE_CUDA": "1", "MAX_JOBS": "1"}
+    variables["PATH"] = f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    with TemporaryDirectory() as out:
+        options = ("--no-build-isolation", "--no-deps", "--no-cache-dir", "--no-binary", name, "-w", out)
+        argv = (environment / "bin/python", "-m", "pip", "wheel", *options, _requirement(name))
+        done = subprocess.run(argv, env={**os.environ, **variables}, capture_output=True, check=False)
+        wheels = list(Path(out).glob("*.whl"))
+        code = subprocess.run((HOME / "gpuwheel", "inspect", *wheels), capture_output=True, check=False).stdout
+    error = re.search(rb"(?im)^.*(error:|Error:|Exception:|fatal +:).*", done.stderr.partition(b"output]")[2])
+    has_code = b"sm_" + ARCH.replace(".", "").encode() in code
+    cause = "the wheel has no code for this GPU" if wheels else (error[0] if error else b"").decode()[-300:]
+    return {"passed": has_code, "error": "" if has_code else cause.strip()}
+
+
+def _with_msvc(machine: MsvcMachine, name: str) -> Result:
+    python = machine.python_with_torch("2.11.0", "13.0")
+    options = ("--python", python, "--arch", ARCH, "--force", "--out", machine.folder / "dist", "--json")
+    variables = {"CUDA_PATH": cuda_toolkit("13.0")}
+    done = machine.gpuwheel("build", _requirement(name), *options, env=variables, timeout=LONGEST_RUN, status=None)
+    return _result_of(done.json)
+
+
+def _run_leg(leg: str, names: list[str], build: Callable[[str], Result]) -> None:
+    def save(name: str) -> None:
+        file = RESULTS / leg / f"{name}.json"
+        if leg != "pip" or not file.exists():
+            result = build(name)
+            file.write_text(json.dumps(result, indent=2) + "\n")
+            say(f"{leg}, {name}: {json.dumps(result)}")
+
+    (RESULTS / leg).mkdir(parents=True, exist_ok=True)
+    # Most projects have too few files to keep two cores busy.
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(save, names))
+
+
+def _print_table() -> None:
+    for leg in ("pip", "gpuwheel", "msvc"):
+        results = {file.stem: json.loads(file.read_text()) for file in (RESULTS / leg).glob("*.json")}
+        failed = sorted(name for name, result in results.items() if not result["passed"])
+        print(f"{leg:9} {len(results) - len(failed)} of {len(results)} pass; failed: {', '.join(failed)}")
+
+
+def main(gpuwheel: Path) -> None:
+    default_legs = "gpuwheel,pip,msvc" if "GPUWHEEL_MSVC" in os.environ else "gpuwheel,pip"
+    legs = os.environ.get("GPUWHEEL_TRIAL_LEGS", default_legs).split(",")
+    names = os.environ.get("GPUWHEEL_TRIAL_CASES", ",".join(PROJECTS)).split(",")
+    install.pythons("3.12")
+    # A copy, so that a rebuild cannot replace the launcher in the middle of a run.
+    HOME.mkdir(exist_ok=True)
+    (HOME / "gpuwheel").unlink(missing_ok=True)
+    shutil.copy(gpuwheel, HOME / "gpuwheel")
+    if "gpuwheel" in legs:
+        _run_leg("gpuwheel", names, partial(_with_gpuwheel, HOME / "gpuwheel"))
+    if "pip" in legs:
+        _run_leg("pip", names, partial(_with_pip, _pip_environment()))
+    if "msvc" in legs:
+        machine = MsvcMachine()
+        try:
+            machine.python_with_torch("2.11.0", "13.0")
+            _run_leg("msvc", [name for name in list(PROJECTS)[2::3] if name in names], partial(_with_msvc, machine))
+        finally:
+            machine.close()
+    _print_table()
