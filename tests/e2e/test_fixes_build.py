@@ -1,0 +1,215 @@
+"""Projects that build only with a fix, with the real torch and nvcc."""
+
+import hashlib
+import json
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+from support.projects import CELL, KERNEL, commit_all, finding_ids, git, member, plain_project, torch_project
+from support.projects import tree_state, write
+from support.web import answering
+
+
+def build(builder, project, *options, status=0, arch="8.0", **keywords):
+    done = builder("build", project, *CELL, "--arch", arch, "--json", *options, status=status, **keywords)
+    return done.json["cells"][0]
+
+
+def fixes_of(cell):
+    return sorted({fix["id"] for fix in cell["fixes"]})
+
+
+OLD_TORCH = """
+    #include <THC/THC.h>
+    extern THCState* state;
+    static THCState* started = at::globalContext().lazyInitCUDA();
+
+    extern "C" double total(int count) {
+      at::Tensor x = at::arange(THCCeilDiv(count, 3), at::kDouble);
+      AT_CHECK(!x.type().is_cuda(), "x is on the GPU");
+      double sum = 0;
+      AT_DISPATCH_FLOATING_TYPES(x.type(), "total", ([&] {
+        for (int i = 0; i < x.size(0); ++i) sum += x.data<scalar_t>()[i] * sizeof(scalar_t);
+      }));
+      return sum;
+    }
+    void unused() { THCudaCheck(cudaStreamSynchronize(THCState_getCurrentStream(state))); }
+"""
+CHECK_TOTAL = (
+    "import ctypes, glob, torch, tiny; total = ctypes.CDLL(glob.glob(tiny.__path__[0] + '/_C*')[0]).total;"
+    "total.restype = ctypes.c_double; assert total(13) == 80"
+)
+
+
+def test_code_for_an_old_torch_builds_is_reported_and_becomes_a_patch(builder, tmp_path):
+    flags = {"cxx": ["-std=c++14", "-g0", "-O0"], "nvcc": ["-gencode", "arch=compute_35,code=sm_35"]}
+    files = {"host.cpp": OLD_TORCH, "gpuwheel.toml": f'[build]\ntest = ["python", "-c", "{CHECK_TOTAL}"]'}
+    project = torch_project(tmp_path / "p", files=files, options=f"extra_compile_args={flags}")
+    before = tree_state(project)
+    build(builder, project, "--no-fixes", status=1)
+
+    cell = build(builder, project)
+
+    of_host = ["at-check", "cxx-standard-raised", "dispatch-on-type", "thc-headers"]
+    listed = [(fix["id"], fix["file"]) for fix in cell["fixes"]]
+    assert listed == [("archs-added", "kernel.cu"), ("archs-dropped", "kernel.cu"), *((id, "host.cpp") for id in of_host)]
+    assert json.loads(member(cell["artifact"], "gpuwheel.json"))["fixes"] == cell["fixes"]
+    assert tree_state(project) == before
+    again = builder("build", project, *CELL, "--arch", "8.0")
+    assert "up-to-date" in again.out and f"Fixes: archs-added, archs-dropped, {', '.join(of_host)}" in again.out
+
+    patch = builder("fixes", project, *CELL, "--arch", "8.0", "--diff").out
+    subprocess.run(["git", "apply"], input=patch, text=True, cwd=project, check=True)
+    assert build(builder, project, "--no-fixes")["fixes"] == []
+
+
+def test_an_overwritten_list_and_a_probe_of_the_gpu_lose_to_the_cell(builder, tmp_path):
+    project = torch_project(tmp_path / "p")
+    preamble = """import os, subprocess
+os.environ["TORCH_CUDA_ARCH_LIST"] = "3.0;Kepler"
+asked = subprocess.check_output("nvidia-smi --query-gpu=compute_cap --format=csv,noheader", shell=True)
+assert asked.split() == [b"8.6", b"12.0"] and "CUB_HOME" not in os.environ
+assert os.getenv("TINY_FORCE_BUILD", "FALSE") == "TRUE"
+"""
+    (project / "setup.py").write_text(preamble + (project / "setup.py").read_text())
+    build(builder, project, "--no-fixes", arch="8.6 12.0", status=1)
+    cell = build(builder, project, arch="8.6 12.0", env={"CUB_HOME": "/old/cub"})
+    assert cell["device_code"] == ["sm_86", "sm_120"]
+    assert fixes_of(cell) == ["arch-list-kept", "cub-home-ignored", "download-switched-off", "gpu-probe-answered"]
+
+
+def test_a_makefiles_nvcc_meets_the_launcher(builder, tmp_path):
+    setup = """
+        import os, setuptools
+        assert os.system("make") == 0
+        setuptools.setup(name="tiny", version="1.0", packages=["tiny"], package_data={"tiny": ["*.so"]},
+                         has_ext_modules=lambda: True)
+    """
+    makefile = "NVCC ?= nvcc\ntiny/k.so:\n\t$(NVCC) -arch=sm_35 -Xcompiler -fPIC -c k.cu\n"
+    makefile += "\t$(CUDA_HOME)/bin/nvcc -arch=sm_35 -shared k.o -o $@\n"
+    files = {"setup.py": setup, "k.cu": KERNEL, "tiny/__init__.py": ""}
+    project = write(tmp_path / "p", {**files, "Makefile": makefile.encode()})
+    build(builder, project, "--no-fixes", status=1)
+    cell = build(builder, project)
+    assert (cell["device_code"], cell["compiled"]) == (["sm_80"], 1)
+    assert "nvcc-through-launcher" in fixes_of(cell)
+
+
+def test_a_template_kernel_is_found_in_another_file_and_a_cpp_extension_finds_cuda(builder, tmp_path):
+    declaration = "template <class T> __global__ void fill(T* x);\n"
+    setup = """
+        from setuptools import setup
+        from torch.utils.cpp_extension import BuildExtension, CppExtension
+        setup(name="tiny", version="1.0", cmdclass={"build_ext": BuildExtension},
+              ext_modules=[CppExtension("tiny_c", ["host.cpp", "define.cu", "use.cu"])])
+    """
+    files = {
+        "setup.py": setup,
+        "host.cpp": "#include <cuda_runtime_api.h>\nnamespace c10::cuda { signed char device_count() noexcept; }\n"
+        'extern "C" int count() { return c10::cuda::device_count(); }',
+        "define.cu": "template <class T> __global__ void fill(T* x) { *x = 1; }\n"
+        "template __global__ void fill<int>(int*);",
+        "use.cu": declaration + 'extern "C" void run(int* x) { fill<int><<<1, 1>>>(x); }',
+    }
+    project = write(tmp_path / "p", files)
+    assert {"template-kernels-shared", "torch-cuda-linked"} <= set(fixes_of(build(builder, project)))
+    write(project, {"gpuwheel.toml": '[build]\nskip-fixes = ["template-kernels-shared"]'})
+    build(builder, project, status=1)
+
+
+def test_an_empty_submodule_is_fetched_at_its_recorded_commit_for_an_extension_in_a_subfolder(builder, tmp_path):
+    library = write(tmp_path / "library", {"value.h": "#define VALUE 42\n"})
+    commit_all(library)
+    origin = write(tmp_path / "origin", {"README.md": "A paper's code\n"})
+    host = '#include "library/value.h"\nstatic_assert(VALUE == 42);'
+    torch_project(origin / "ops", files={"host.cpp": host})
+    commit_all(origin)
+    git(origin, "submodule", "add", "../library", "ops/library")
+    commit_all(origin)
+    commit_all(write(library, {"value.h": "#define VALUE 43\n"}))
+    git(tmp_path, "clone", origin, "clone")
+
+    build(builder, tmp_path / "clone/ops", "--no-fixes", status=1)
+    cell = build(builder, tmp_path / "clone")
+
+    assert [(fix["id"], fix["file"]) for fix in cell["fixes"]] == [
+        ("extension-in-subfolder", "ops"),
+        ("submodules-fetched", "ops/library"),
+    ]
+    assert not list((tmp_path / "clone/ops/library").iterdir())
+
+
+@pytest.mark.parametrize("is_genuine", [True, False])
+def test_a_missing_library_of_headers_is_fetched_once_and_checked(builder, tmp_path, is_genuine):
+    write(tmp_path, {"glm-1.0.1/glm/glm.hpp": f"// {tmp_path}\nnamespace glm {{ constexpr int size = 3; }}\n"})
+    with tarfile.open(tmp_path / "glm.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "glm-1.0.1", "glm-1.0.1")
+    content = (tmp_path / "glm.tar.gz").read_bytes()
+    digest = hashlib.sha256(content if is_genuine else b"another").hexdigest()
+    project = torch_project(tmp_path / "p", files={"host.cpp": "#include <glm/glm.hpp>\nint size = glm::size;"})
+    with answering(lambda _: (200, {}, content)) as server:
+        entry = f'[glm-fetched.library]\nurl = "{server.url}/glm.tar.gz"\nsha256 = "{digest}"\n'
+        builder.variables["GPUWHEEL_DATA_DIR"] = write(tmp_path / "data", {"fixes.toml": entry})
+        cell = build(builder, project, status=0 if is_genuine else 1)
+    if not is_genuine:
+        assert "SHA-256" in cell["findings"][-1]["message"]
+        return
+    assert fixes_of(cell) == ["glm-fetched"]
+    again = build(builder, project, "--force")
+    assert (again["reused"], fixes_of(again)) == (2, ["glm-fetched"])
+    assert "starts again" not in Path(again["log"]).read_text()
+
+
+def test_setup_py_gets_what_it_forgot_to_ask_for_but_no_package_that_an_error_names(builder, tmp_path):
+    project = plain_project(tmp_path / "p")
+    script = (project / "setup.py").read_text()
+    write(project, {"setup.py": "import dotenv, numpy\nassert numpy.int is int\n" + script})
+    cell = build(builder, project)
+    assert fixes_of(cell) == ["build-requirement-added", "removed-python-names"]
+    assert "python-dotenv" in str(cell["fixes"])
+    write(project, {"setup.py": "import cowsay\n" + script})
+    assert build(builder, project, status=1)["fixes"] == []
+
+
+def test_where_the_meaning_is_in_doubt_the_error_names_the_line_and_the_edit(builder, tmp_path):
+    kernel = "\n\n__global__ void sum(float* x) { *x += __shfl_down(*x, 1); }\n"
+    cell = build(builder, torch_project(tmp_path / "p", files={"kernel.cu": kernel.encode()}), status=1)
+    (error,) = [finding for finding in cell["findings"] if finding["severity"] == "error"]
+    assert "kernel.cu(3)" in error["message"] and "__shfl_down_sync(mask" in error["hint"]
+    assert cell["fixes"] == []
+
+
+def test_an_unknown_fix_in_the_configuration_is_refused(gpuwheel, tmp_path):
+    plain_project(tmp_path, 'skip-fixes = ["at-chek"]')
+    refusal = gpuwheel("plan", *CELL, status=2).err
+    assert "gpuwheel.toml:3" in refusal and "did you mean `at-check`?" in refusal
+
+
+LONGS = b"""// A long story\r
+#include <cstdio>\r
+struct Tensor { template <class T> T* data_ptr() { static T values[] = {T(1L << 40), 2}; return values; } };\r
+long double scale = 1.5L;\r
+unsigned long total(const long* values, long long count) { return values[0] + values[count - 1]; }\r
+int main() { printf("a long %llu", (unsigned long long)total(Tensor().data_ptr<long>(), 2)); }\r
+"""
+
+
+def test_the_patch_for_windows_widens_long_and_keeps_the_values(gpuwheel, tmp_path):
+    project = plain_project(tmp_path / "p", files={"a.cpp": LONGS})
+    options = ("--python", "3.12", "--torch", "2.11", "--backend", "cu130", "--json")
+    assert gpuwheel("fixes", project, "--os", "linux", *options).json["fixes"] == []
+    answer = gpuwheel("fixes", project, "--os", "windows", "--diff", *options).json
+    assert [(fix["id"], fix["file"]) for fix in answer["fixes"]] == [("long-is-64-bits", "a.cpp")]
+    subprocess.run(["git", "apply"], input=answer["diff"].encode(), cwd=project, check=True)
+    assert (project / "a.cpp").read_bytes() == LONGS.replace(b"1L <<", b"INT64_C(1) <<").replace(
+        b"unsigned long total(const long*", b"uint64_t total(const int64_t*"
+    ).replace(b"<long>", b"<int64_t>")
+    subprocess.run(["g++", "-include", "cstdint", "a.cpp", "-o", "a"], cwd=project, check=True)
+    assert subprocess.check_output([project / "a"]) == b"a long %d" % (2**40 + 2)
+
+
+def test_doctor_names_the_fixes_that_the_files_call_for(builder, tmp_path):
+    torch_project(tmp_path, files={"host.cpp": 'void f() { AT_CHECK(true, ""); }'})
+    assert "at-check" in finding_ids(builder("doctor", *CELL, "--json", status=None).json, "note")
