@@ -27,7 +27,7 @@ constexpr std::array kept_folders{
     KeptFolder{"sources", "sources", "archives requirements git"},
     KeptFolder{"overlays", "build requirements", ""},
     KeptFolder{"pyc", "bytecode", "*"},
-    KeptFolder{"headers", "copies of headers and compilers", ""},
+    KeptFolder{"headers", "headers for fixes, and copies of compilers", ""},
     KeptFolder{"msvc-mirrors", "copies of headers and compilers", ""},
     KeptFolder{"envs", "Python environments", "cp3*-*-*", true},
     KeptFolder{"toolkits", "toolkits", "cu1?? rocm*.* msvc-* .staging-* .downloads-* .*.lock", true},

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.projects import CELL, KERNEL, commit_all, finding_ids, git, member, plain_project, torch_project
 from support.projects import tree_state, write
-from support.web import answering
+from support.web import Answer, answering
 
 
 def build(builder, project, *options, status=0, arch="8.0", **keywords):
@@ -149,8 +149,8 @@ def test_a_missing_library_of_headers_is_fetched_once_and_checked(builder, tmp_p
     content = (tmp_path / "glm.tar.gz").read_bytes()
     digest = hashlib.sha256(content if is_genuine else b"another").hexdigest()
     project = torch_project(tmp_path / "p", files={"host.cpp": "#include <glm/glm.hpp>\nint size = glm::size;"})
-    with answering(lambda _: (200, {}, content)) as server:
-        entry = f'[glm-fetched.library]\nurl = "{server.url}/glm.tar.gz"\nsha256 = "{digest}"\n'
+    with answering(lambda _: Answer(body=content)) as server:
+        entry = f'[glm-fetched.library]\nurl = "{server}/glm.tar.gz"\nsha256 = "{digest}"\n'
         builder.variables["GPUWHEEL_DATA_DIR"] = write(tmp_path / "data", {"fixes.toml": entry})
         cell = build(builder, project, status=0 if is_genuine else 1)
     if not is_genuine:

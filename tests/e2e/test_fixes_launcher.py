@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from support.cuda import nvcc
+from support.cuda import toolkit
 from support.projects import KERNEL, write
 
 OFF = {"GPUWHEEL_SKIP_FIXES": "*"}
@@ -52,7 +52,7 @@ def test_a_host_file_compiles_only_with_its_fix_and_computes_the_right_value(gpu
     done = gpuwheel(*command)
     assert f"[{fix}]" in done.err and "error" not in done.err.replace("as an error", "").replace("-Werror", "")
     assert output_of(tmp_path) == value
-    assert (tmp_path / "a.cpp").read_text() == source.lstrip("\n") + MAIN
+    assert (tmp_path / "a.cpp").read_text() == (source + MAIN).lstrip("\n")
 
 
 def test_a_later_compile_starts_with_the_fix_that_an_error_called_for(gpuwheel, tmp_path):
@@ -86,7 +86,7 @@ def test_a_link_loses_a_library_that_cuda_has_removed(gpuwheel, tmp_path):
 
 def codes_after(gpuwheel, flags, wanted, source=KERNEL):
     write(gpuwheel.folder, {"k.cu": source})
-    gpuwheel("launch", nvcc(), *flags.split(), "-c", "k.cu", env={"GPUWHEEL_FOR_ARCHS": wanted})
+    gpuwheel("launch", toolkit() / "bin/nvcc", *flags.split(), "-c", "k.cu", env={"GPUWHEEL_FOR_ARCHS": wanted})
     (binary,) = gpuwheel("inspect", "k.o", "--json").json["files"][0]["binaries"]
     return " ".join(sorted(code["arch"] + ("+PTX" if code["kind"] == "ptx" else "") for code in binary["device_code"]))
 
@@ -119,7 +119,7 @@ def test_a_file_that_is_written_for_newer_gpus_keeps_its_targets(gpuwheel):
 )
 def test_a_kernel_file_compiles_only_with_its_fix(gpuwheel, tmp_path, fix, source):
     write(tmp_path, {"k.cu": source})
-    command = ("launch", nvcc(), "-arch=sm_80", "-c", "k.cu")
+    command = ("launch", toolkit() / "bin/nvcc", "-arch=sm_80", "-c", "k.cu")
     assert gpuwheel(*command, env=OFF, status=None).status != 0
     assert f"[{fix}]" in gpuwheel(*command).err
 

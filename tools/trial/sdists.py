@@ -8,8 +8,8 @@ from tools.dev.shell import ROOT, output, say
 
 CELL = ("--python", "3.12", "--torch", "2.11.0", "--backend", "cu130", "--arch", "9.0")
 PROJECTS = {
-    # It fixes nine architectures, which together take most of an hour.
-    "causal-conv1d==1.7.0": ("--trim-archs",),
+    # It fixes nine architectures, of which only the cell's is built.
+    "causal-conv1d==1.7.0": (),
     # It builds without ninja, and its libraries have no Python entry point.
     # The switches halve its time: no second, CPU-only copy of each library, and no debug information.
     "torch-scatter==2.1.2": ("--env", "FORCE_ONLY_CUDA=1", "--env", "CXXFLAGS=-g0"),

@@ -15,6 +15,7 @@ from typing import Any
 
 from tools.dev.build import library_source_options
 from tools.dev.shell import ROOT, say
+from tools.trial._linux_only import check_fixes
 from tools.trial._msvc_machine import LONGEST_RUN, MsvcMachine, cuda_toolkit
 from tools.trial._windows_cases import WHEELS, WheelCase
 
@@ -135,6 +136,7 @@ CASES: dict[str, Callable[[MsvcMachine], Figures]] = {
     **{name: partial(_wheel, name, case) for name, case in WHEELS.items()},
     "tinyblas": _library,
     "gpuwheel": _gpuwheel_itself,
+    "fixes": check_fixes,
     "cache-hits": _cache_hits,
 }
 
