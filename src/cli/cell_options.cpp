@@ -15,13 +15,15 @@ std::vector<Option> cell_options(plan::Options& given) {
 }
 
 std::vector<Option> setting_options(plan::Options& given) {
-  return {{"--env", "NAME=VALUE", "Set a variable for the project's build; NAME alone passes yours on",
-           &given.env},
-          {"--label", "TEMPLATE", "The wheel's local version; by default {backend}torch{torch_minor}",
-           &given.label},
-          {"--trim-archs", "", "Compile only the architectures asked for, even where the configuration says otherwise",
-           &given.trim_archs},
-          {"--no-fixes", "", "Build the project as it is, without the fixes for known faults", &given.no_fixes}};
+  return {
+      {"--env", "NAME=VALUE", "Set a variable for the project's build; NAME alone passes yours on",
+       &given.env},
+      {"--label", "TEMPLATE", "The wheel's local version; by default {backend}torch{torch_minor}",
+       &given.label},
+      {"--trim-archs", "",
+       "Compile only the architectures asked for, even where the configuration says otherwise",
+       &given.trim_archs},
+      {"--no-fixes", "", "Build the project as it is, without the fixes for known faults", &given.no_fixes}};
 }
 
 std::vector<Option> project_options(plan::Options& given) {

@@ -41,7 +41,8 @@ Outcome run_explain(const ExplainArguments& given) {
   explain::Explanation explanation =
       explain::explain_log(rules, [&](std::span<char> buffer) { return log.read(buffer); });
   for (explain::Diagnosis& diagnosis : explanation.diagnoses)
-    if (const std::string advice = fixes::advice_for(join(diagnosis.excerpt, "\n"), [](const fixes::Fix&) { return true; });
+    if (const std::string advice =
+            fixes::advice_for(join(diagnosis.excerpt, "\n"), [](const fixes::Fix&) { return true; });
         !advice.empty())
       diagnosis.finding.hint += (diagnosis.finding.hint.empty() ? "" : "\n") + advice;
   return {.text = explain::describe(explanation),

@@ -36,10 +36,12 @@ Outcome run_fixes(const FixesArguments& given) {
       pipeline::find_known_fixes(given.source ? Strings{*given.source} : Strings(), given.plan);
   Outcome outcome{.json = Value::table({{"fixes", to_value(known.fixes)}, {"diff", Value()}})};
   if (!known.was_built)
-    report::note("the project has not been built as it is now, so a fault that only a compiler finds is not listed");
+    report::note(
+        "the project has not been built as it is now, so a fault that only a compiler finds is not listed");
   if (!given.diff) {
     std::vector<Strings> rows{{"Fix", "What it does"}};
-    for (const Finding& note : notes_of(known.fixes)) rows.push_back({std::string(note.id.name()), note.message});
+    for (const Finding& note : notes_of(known.fixes))
+      rows.push_back({std::string(note.id.name()), note.message});
     outcome.text = known.fixes.empty() ? "No fix is known to be needed.\n" : report::format_table(rows);
     return outcome;
   }
@@ -57,7 +59,8 @@ Outcome run_fixes(const FixesArguments& given) {
 CommandSpec fixes_command() {
   const auto given = std::make_shared<FixesArguments>();
   std::vector<Option> options{
-      {"SOURCE", "", "A folder, an sdist, a git URL or a requirement; by default the working folder", &given->source}};
+      {"SOURCE", "", "A folder, an sdist, a git URL or a requirement; by default the working folder",
+       &given->source}};
   append(options, cell_options(given->plan));
   options.push_back({"--diff", "", "Print the fixes as a patch for the project's maintainer", &given->diff});
   options.push_back({"--all", "", "List every fix that gpuwheel knows, and why it is safe", &given->all});

@@ -21,7 +21,8 @@ std::string program_name_of(const Invocation& invocation) {
 
 fixes::ToolCommand command_of(const Invocation& invocation, Strings argv) {
   if (invocation.family == Family::hip) return {std::move(argv), "hipcc"};
-  if (invocation.family == Family::msvc) return {std::move(argv), program_name_of(invocation) == "cl" ? "cl" : "clang-cl"};
+  if (invocation.family == Family::msvc)
+    return {std::move(argv), program_name_of(invocation) == "cl" ? "cl" : "clang-cl"};
   if (invocation.family == Family::gnu) return {std::move(argv), is_link(invocation) ? "ld" : "gcc"};
   if (invocation.family == Family::other) return {std::move(argv), is_link(invocation) ? "link" : "other"};
   fixes::ToolCommand nvcc(std::move(argv), "nvcc", invocation.is_for_windows() ? "cl" : "gcc");
@@ -49,7 +50,8 @@ bool objects_hold(const fixes::Regex& symbols, const Strings& argv) {
 }  // namespace
 
 bool is_link(const Invocation& invocation) {
-  if (invocation.family == Family::other) return invocation.is_for_windows() && program_name_of(invocation) == "link";
+  if (invocation.family == Family::other)
+    return invocation.is_for_windows() && program_name_of(invocation) == "link";
   return invocation.source.empty() && !invocation.compiles && includes(invocation.argv, "-o");
 }
 
@@ -65,8 +67,9 @@ CommandFixes::CommandFixes(const Invocation& invocation, Strings argv, std::stri
   for (const fixes::Fix* fix : candidates_)
     if (is_foreseen(*fix)) foreseen_.insert(fix->name);
   if (!candidates_.empty() && is_file(invocation.source)) {
-    memo_ = FixMemo(fmt::format("{}\n{}\n{}\n{}\n{}", text(), sha256_file(invocation.source), join(invocation.flags, "\n"),
-                                target_.torch.to_string(), target_.cuda.to_string()));
+    memo_ = FixMemo(fmt::format("{}\n{}\n{}\n{}\n{}", text(), sha256_file(invocation.source),
+                                join(invocation.flags, "\n"), target_.torch.to_string(),
+                                target_.cuda.to_string()));
     learned_ = memo_.load();
   }
   apply();
@@ -96,7 +99,8 @@ void CommandFixes::apply() {
     const bool has_failed = includes(learned_, fix->name);
     if ((!has_failed && !foreseen_.contains(fix->name)) || includes(learned_, "!" + fix->name)) continue;
     const std::optional<std::string> detail = command.edit_flags(*fix, target_, has_failed);
-    const fixes::Texts headers = invocation_->source.empty() ? fixes::Texts() : headers_of(*fix, *invocation_);
+    const fixes::Texts headers =
+        invocation_->source.empty() ? fixes::Texts() : headers_of(*fix, *invocation_);
     if (headers.contains(first_header_of(*fix))) command.include_first(first_header_of(*fix));
     overlay.insert(headers.begin(), headers.end());
     if (detail || !headers.empty()) steps_.push_back({fix, detail.value_or("")});
@@ -124,7 +128,8 @@ bool CommandFixes::learn_from(std::string_view messages) {
   };
   // These are guesses, so they wait until nothing else explains the error.
   const auto suspected = [&](const fixes::Fix& fix) {
-    return fix.is_shown_by(messages) && fix.only_with.is_in(text()) && !fix.unless.is_in(text()) ? fix.name : "";
+    return fix.is_shown_by(messages) && fix.only_with.is_in(text()) && !fix.unless.is_in(text()) ? fix.name
+                                                                                                 : "";
   };
   return try_with(named_by_error) || try_with(undone) || try_with(suspected);
 }

@@ -44,7 +44,8 @@ fixes::Texts headers_of(const fixes::Fix& fix, const Invocation& invocation) {
   if (!fix.include.empty()) headers[first_header_of(fix)] = fmt::format("#pragma once\n{}\n", fix.include);
   for (const auto& [name, text] : fix.headers)
     if (!find_header(name, invocation)) headers[name] = text;
-  if (std::optional<std::string> text = corrected_header(fix, invocation)) headers[fix.header] = std::move(*text);
+  if (std::optional<std::string> text = corrected_header(fix, invocation))
+    headers[fix.header] = std::move(*text);
   return headers;
 }
 

@@ -54,8 +54,8 @@ class Session {
   Options options_;
   std::uint64_t budget_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-  mutable std::mutex mutex_;    // guards the members below
-  std::vector<Events> events_;  // of each cell that was activated, by its number
+  mutable std::mutex mutex_;                // guards the members below
+  std::vector<Events> events_;              // of each cell that was activated, by its number
   std::vector<fixes::AppliedFixes> fixes_;  // likewise
   std::vector<CellEvents> closed_;
   unsigned active_cells_ = 0;

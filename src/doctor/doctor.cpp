@@ -5,10 +5,10 @@
 
 #include "doctor/checks.h"
 #include "fixes/patch.h"
-#include "source/build_system.h"
-#include "source/submodules.h"
 #include "resolve/pytorch_source.h"
 #include "resolve/recipes.h"
+#include "source/build_system.h"
+#include "source/submodules.h"
 
 namespace gpuwheel::doctor {
 namespace {
@@ -37,12 +37,14 @@ Findings worst_first_and_once(const Findings& findings) {
 // With the fixes, a build fetches a clone's submodules itself, and perhaps the headers that an archive lacks.
 Findings check_project_as_built(const Path& folder, const resolve::Recipe& recipe) {
   Findings findings = check_project(folder, recipe.request.variables);
-  if (resolve::is_pytorch_source(folder) || fixes::is_skipped(recipe.settings.skipped_fixes, "submodules-fetched"))
+  if (resolve::is_pytorch_source(folder) ||
+      fixes::is_skipped(recipe.settings.skipped_fixes, "submodules-fetched"))
     return findings;
   for (Finding& finding : findings) {
     if (finding.id != "submodule-missing") continue;
     finding.severity = source::find_submodules(folder).empty.empty() ? Severity::warning : Severity::note;
-    if (finding.severity == Severity::note) finding.hint = "`gpuwheel build` fetches what the build needs into its own copy";
+    if (finding.severity == Severity::note)
+      finding.hint = "`gpuwheel build` fetches what the build needs into its own copy";
   }
   return findings;
 }
@@ -51,7 +53,8 @@ Findings foreseen_fixes(const Path& folder, const std::vector<resolve::Recipe>& 
   if (recipes.empty() || recipes.front().is_bare() || !source::is_python_project(folder)) return {};
   const fixes::ProjectText text(folder);
   fixes::AppliedFixes foreseen;
-  for (const resolve::Recipe& recipe : recipes) append(foreseen, foresee(text, plan::target_of(recipe.cell, recipe.settings)));
+  for (const resolve::Recipe& recipe : recipes)
+    append(foreseen, foresee(text, plan::target_of(recipe.cell, recipe.settings)));
   Findings notes = notes_of(foreseen);
   for (Finding& note : notes) note.message = "a build will report this fix: " + note.message;
   return notes;

@@ -47,7 +47,8 @@ ArchFlags read_arch_flags(const Strings& words) {
       flags.other_words.push_back(words[i]);
       continue;
     }
-    const std::string value = replace_all(is_joined ? words[i].substr(name.size() + 1) : words[++i], "\"", "");
+    const std::string value =
+        replace_all(is_joined ? words[i].substr(name.size() + 1) : words[++i], "\"", "");
     const std::size_t code = value.find(",code=");
     if (contains(name, "arch"))
       arch = value;

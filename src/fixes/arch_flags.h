@@ -1,7 +1,7 @@
 // Makes the architectures of an nvcc command those of the cell, whatever the project has written.
 //
-// A command whose targets all have a suffix, such as sm_90a, compiles code that is written for those chips, so
-// it gains no target. A command with link-time optimisation, or one that cannot be read, stays as it is.
+// A command whose targets all have a suffix, such as sm_90a, compiles code that is written for those chips,
+// so it gains no target. A command with link-time optimisation, or one that cannot be read, stays as it is.
 #pragma once
 
 #include <optional>

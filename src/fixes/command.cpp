@@ -21,7 +21,8 @@ int standard_of(std::string_view flag) {
   const std::map<std::string_view, int> other_names{{"98", 3},  {"0x", 11}, {"1y", 14},
                                                     {"1z", 17}, {"2a", 20}, {"2b", 23}};
   const auto other = other_names.find((*groups)[1]);
-  return other != other_names.end() ? other->second : static_cast<int>(parse_integer((*groups)[1]).value_or(0));
+  return other != other_names.end() ? other->second
+                                    : static_cast<int>(parse_integer((*groups)[1]).value_or(0));
 }
 
 // nvcc splits the value of -Xcompiler at commas, and a shell then splits it at spaces.

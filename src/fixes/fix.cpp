@@ -38,7 +38,7 @@ Target Target::from(const Variables& variables) {
                 .torch = Version::leading(variables.get(torch_variable)),
                 .cuda = Version::leading(variables.get(cuda_variable)),
                 .skipped = split(variables.get(skipped_variable), " ,"),
- .cuda_home = variables.get("CUDA_HOME")};
+                .cuda_home = variables.get("CUDA_HOME")};
   for (const std::string& word : split(variables.get(archs_variable), " "))
     if (const std::optional<Arch> arch = Arch::parse(word)) target.archs.push_back(*arch);
   return target;
@@ -62,7 +62,8 @@ bool Fix::fits(const Target& target) const {
 }
 
 bool Fix::is_unconditional() const {
-  return source.empty() && script.empty() && symbols.empty() && error.empty() && undeclared.empty() && variable.empty();
+  return source.empty() && script.empty() && symbols.empty() && error.empty() && undeclared.empty() &&
+         variable.empty();
 }
 
 bool Fix::is_shown_by(std::string_view messages) const {

@@ -61,9 +61,10 @@ std::string unified_diff(const ProjectText& before, const ProjectText& after) {
     write_file(scratch.path() / "b" / name, after.files().at(name));
   }
   if (!is_folder(scratch.path() / "a")) return {};
-  const Captured diff = capture({{"git", "-c", "core.autocrlf=false", "diff", "--no-index", "--no-prefix", "--text",
-                                  "--no-color", "--no-ext-diff", "--no-textconv", "--unified=3", "a", "b"},
-                                 scratch.path()});
+  const Captured diff =
+      capture({{"git", "-c", "core.autocrlf=false", "diff", "--no-index", "--no-prefix", "--text",
+                "--no-color", "--no-ext-diff", "--no-textconv", "--unified=3", "a", "b"},
+               scratch.path()});
   if (diff.out.empty()) throw Error("`git diff` failed", std::string(trim(diff.err)));
   return diff.out;
 }
@@ -76,7 +77,8 @@ AppliedFixes foresee(ProjectText text, const Target& target) {
     if (!fix.fits(target) || !fix.advice.empty()) continue;
     Strings files = text.files_with_sign(fix);
     // Only the command shows whether a flag is there, so the script that writes the flag stands in for it.
-    const bool edits_flags = fix.standard > 0 || !fix.flag_edits.empty() || (!fix.tools.empty() && fix.is_unconditional());
+    const bool edits_flags =
+        fix.standard > 0 || !fix.flag_edits.empty() || (!fix.tools.empty() && fix.is_unconditional());
     if (edits_flags && (!files.empty() || fix.is_unconditional())) files = text.apply(fix.patch);
     if (!files.empty() && !fix.rewrite.rules.empty()) files = text.apply(fix.rewrite);
     for (const std::string& file : files) found.push_back(applied(fix, file));

@@ -12,8 +12,8 @@ namespace gpuwheel::fixes {
 AppliedFixes foresee(ProjectText text, const Target& target);
 
 struct Patch {
-  std::string text;         // for `git apply` or `patch -p1` in the project's folder
-  Strings ids_left_out;     // of the fixes that no edit of the project's files stands for
+  std::string text;      // for `git apply` or `patch -p1` in the project's folder
+  Strings ids_left_out;  // of the fixes that no edit of the project's files stands for
 };
 
 Patch make_patch(const ProjectText& original, const AppliedFixes& fixes);

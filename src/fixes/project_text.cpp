@@ -64,7 +64,8 @@ void ProjectText::add_folder(const Path& folder, const std::string& prefix) {
     const std::string name = prefix + path.filename().string();
     // A link may lead out of the copy, into files that no fix may touch.
     const FileStatus status = status_of(path, false);
-    if (status.kind == FileStatus::Kind::folder && !is_bundled_or_generated(path)) add_folder(path, name + "/");
+    if (status.kind == FileStatus::Kind::folder && !is_bundled_or_generated(path))
+      add_folder(path, name + "/");
     if (status.kind != FileStatus::Kind::file || status.size > largest_project_file ||
         (!is_code_file(name) && !is_script(name)))
       continue;
@@ -102,7 +103,8 @@ std::vector<Strings> ProjectText::script_matches(const Fix& fix) const {
   std::vector<Strings> matches;
   for (const auto& [name, text] : searched_)
     if (!is_code_file(name))
-      for (const Groups& groups : fix.script.find_all(text)) matches.emplace_back(groups.begin(), groups.end());
+      for (const Groups& groups : fix.script.find_all(text))
+        matches.emplace_back(groups.begin(), groups.end());
   return matches;
 }
 

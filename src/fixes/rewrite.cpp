@@ -84,7 +84,8 @@ std::string with_items_wrapped(std::string_view list, std::string_view visible, 
 }  // namespace
 
 bool is_code_file(std::string_view name) {
-  return matches_any(lower(name), "*.c *.cc *.cpp *.cxx *.cu *.hip *.h *.hh *.hpp *.hxx *.cuh *.inl *.inc *.tpp");
+  return matches_any(lower(name),
+                     "*.c *.cc *.cpp *.cxx *.cu *.hip *.h *.hh *.hpp *.hxx *.cuh *.inl *.inc *.tpp");
 }
 
 std::string without_comments(std::string_view code) {
@@ -93,7 +94,8 @@ std::string without_comments(std::string_view code) {
 
 std::string without_comment_lines(std::string_view script) {
   std::string text;
-  for (const std::string& line : split_lines(script)) text += (trim(line).starts_with('#') ? "" : line) + "\n";
+  for (const std::string& line : split_lines(script))
+    text += (trim(line).starts_with('#') ? "" : line) + "\n";
   return text;
 }
 
@@ -115,7 +117,8 @@ std::string rewritten(const Rewrite& rewrite, std::string_view name, std::string
   for (std::size_t done = 0;;) {
     std::optional<std::size_t> first;
     for (std::size_t i = 0; i < next.size(); ++i) {
-      if (next[i] && place_of(next[i]->front()) < done) next[i] = rewrite.rules[i].pattern.find(searched, done);
+      if (next[i] && place_of(next[i]->front()) < done)
+        next[i] = rewrite.rules[i].pattern.find(searched, done);
       if (next[i] && next[i]->front().empty()) next[i].reset();
       if (next[i] && (!first || place_of(next[i]->front()) < place_of(next[*first]->front()))) first = i;
     }

@@ -13,8 +13,10 @@ namespace {
 // The tables among them; any other table in an entry is a variant.
 constexpr std::string_view table_keys = "headers correct env modules library rewrite patch";
 constexpr std::string_view plain_keys =
-    "summary safe advice tools systems torch-since cuda-since python-since project-source source script error "
-    "symbols undeclared variable only-with unless undone-by flags replace-flags standard include header unset requirements python "
+    "summary safe advice tools systems torch-since cuda-since python-since project-source source script "
+    "error "
+    "symbols undeclared variable only-with unless undone-by flags replace-flags standard include header "
+    "unset requirements python "
     "action";
 constexpr std::string_view known_tools = "gcc cl clang-cl nvcc hipcc ld link";
 constexpr std::size_t sha256_digits = 64;
@@ -74,7 +76,8 @@ class EntryReader {
     if (found == Strings{"compilers"} && key == "tools") return {"gcc", "cl", "clang-cl", "hipcc"};
     for (const std::string& word : found)
       if (!matches_any(word, known))
-        throw Error::usage(fmt::format("`{}` is not {}", printable(word), join_words(split(known, " "), "or")));
+        throw Error::usage(
+            fmt::format("`{}` is not {}", printable(word), join_words(split(known, " "), "or")));
     return found;
   }
 
@@ -141,7 +144,8 @@ void check_keys(const Value& entry) {
 void add_fix(const std::string& id, const Value& entry, bool checks, std::vector<Fix>& fixes) {
   if (checks) {
     if (id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos)
-      throw Error::usage(fmt::format("`{}` is no id", printable(id)), "", "use small letters, digits and `-`");
+      throw Error::usage(fmt::format("`{}` is no id", printable(id)), "",
+                         "use small letters, digits and `-`");
     if (!entry.is_table() || (entry["summary"].text().empty() && entry["advice"].text().empty()))
       throw Error::usage(fmt::format("`{}` must be a table with a `summary`", id));
     check_keys(entry);
@@ -160,7 +164,8 @@ void add_fix(const std::string& id, const Value& entry, bool checks, std::vector
 
 std::vector<Fix> load_fixes() {
   Value table = Value::table();
-  for (const char* topic : {"flags", "archs", "torch", "compilers", "windows", "linking", "parts", "scripts"}) {
+  for (const char* topic :
+       {"flags", "archs", "torch", "compilers", "windows", "linking", "parts", "scripts"}) {
     const std::string file = fmt::format("fixes/{}.toml", topic);
     table.merge(parse_toml(embedded_file(file), file));
   }
@@ -202,7 +207,8 @@ const Fix* find_fix(std::string_view name) {
 std::string advice_for(std::string_view messages, const std::function<bool(const Fix&)>& applies) {
   static const Regex of_windows(R"(\b(C|D|LNK)\d{4}\b|\b[A-Za-z]:[\\/])");
   const auto is_sure = [&](const Fix& fix) {
-    const bool is_for_windows = fix.systems == Strings{"windows"} || (!fix.tools.empty() && fix.tools[0] == "cl");
+    const bool is_for_windows =
+        fix.systems == Strings{"windows"} || (!fix.tools.empty() && fix.tools[0] == "cl");
     // A pattern that any line of the log would meet needs the source to confirm it.
     return fix.advice.empty() && fix.only_with.empty() && fix.modules.empty() && !fix.error.is_in("error") &&
            fix.action.empty() && (!is_for_windows || of_windows.is_in(messages));

@@ -20,7 +20,8 @@ Strings fix_ids();
 const Fix* find_fix(std::string_view name);
 
 // What to tell of a failure with these `messages`: the edit to make by hand, or the fix that `gpuwheel build`
-// would apply. `applies` is false for a fix that has had its turn already. Empty when no entry knows the fault.
+// would apply. `applies` is false for a fix that has had its turn already. Empty when no entry knows the
+// fault.
 std::string advice_for(std::string_view messages, const std::function<bool(const Fix&)>& applies);
 
 }  // namespace gpuwheel::fixes

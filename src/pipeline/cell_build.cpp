@@ -217,8 +217,8 @@ void CellBuild::make_wheel(const steps::WorkFolder& work) {
   if (recipe_.settings.repair)
     wheel = steps::repair_wheel(wheel, recipe_, toolchain_, session, work, runner_);
   runner_.begin("labelling");
-  candidate_ =
-      steps::label_wheel(wheel, recipe_, toolchain_, {files_->seen().snapshot.commit, applied_fixes()}, session, paths_.check);
+  candidate_ = steps::label_wheel(wheel, recipe_, toolchain_,
+                                  {files_->seen().snapshot.commit, applied_fixes()}, session, paths_.check);
 }
 
 void CellBuild::make_library(const steps::WorkFolder& work) {

@@ -113,7 +113,8 @@ void CellRunner::run(const std::string& activity, const Command& command, const 
   if (status == 0) return;
   failed_output_ = last_output();
   log(fmt::format("==> it ended with status {}", status));
-  throw with_advice(command_failure(failure, command, status, log_path_, command_start_), failed_output_, command);
+  throw with_advice(command_failure(failure, command, status, log_path_, command_start_), failed_output_,
+                    command);
 }
 
 void CellRunner::compile(const std::string& activity, const Command& command, const std::string& failure) {

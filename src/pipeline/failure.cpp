@@ -76,7 +76,8 @@ Error with_advice(const Error& failure, std::string_view output, const Command& 
     const std::string advice = contains(lower(line), "error") ? fixes::advice_for(line, was_off) : "";
     if (advice.empty()) continue;
     const std::string shown = printable(trim(line));
-    const std::string cause = contains(failure.cause(), shown) ? failure.cause() : failure.cause() + "\n" + shown;
+    const std::string cause =
+        contains(failure.cause(), shown) ? failure.cause() : failure.cause() + "\n" + shown;
     return Error(failure.what(), cause, fmt::format("{}\n{}", advice, failure.hint())).with_id(failure.id());
   }
   return failure;

@@ -13,8 +13,8 @@ namespace gpuwheel::pipeline {
 Error command_failure(const std::string& subject, const Command& command, int status, const Path& log,
                       std::uint64_t start);
 
-// `failure` with what the table of fixes says of the first line of `output` that it knows: the edit to make by
-// hand, or the fix that was switched off for `command`.
+// `failure` with what the table of fixes says of the first line of `output` that it knows: the edit to make
+// by hand, or the fix that was switched off for `command`.
 Error with_advice(const Error& failure, std::string_view output, const Command& command);
 
 }  // namespace gpuwheel::pipeline

@@ -9,10 +9,12 @@ namespace gpuwheel::pipeline {
 KnownFixes find_known_fixes(const Strings& sources, const plan::Options& options) {
   const std::vector<plan::ProjectPlan> projects = plan::plan_projects(sources, options);
   if (projects.size() != 1)
-    throw Error::usage("`fixes` takes one project", "the configuration has several", "name that project's source");
+    throw Error::usage("`fixes` takes one project", "the configuration has several",
+                       "name that project's source");
   const plan::ProjectPlan& planned = projects.front();
   if (planned.failure) throw Error(*planned.failure);
-  if (planned.plan.cells.empty()) throw Error::usage("the configuration leaves no cell", "", "see `gpuwheel plan`");
+  if (planned.plan.cells.empty())
+    throw Error::usage("the configuration leaves no cell", "", "see `gpuwheel plan`");
   const steps::Project project = steps::read_project(planned.source, planned.plan.cells, "dist");
   KnownFixes known{fixes::ProjectText(project.source.folder)};
   for (const plan::PlannedCell& one : planned.plan.cells) {

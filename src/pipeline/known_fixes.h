@@ -9,7 +9,8 @@ namespace gpuwheel::pipeline {
 
 struct KnownFixes {
   fixes::ProjectText text;
-  // For each cell, those of its last build if the files are still the same, and else those that the files show.
+  // For each cell, those of its last build if the files are still the same, and else those that the files
+  // show.
   fixes::AppliedFixes fixes{};
   bool was_built = true;  // every cell has such a build
 };

@@ -107,7 +107,8 @@ std::string lines_of_fixes(const Results& results) {
   std::string lines;
   for (auto& [project, ids] : ids_of) {
     sort_unique(ids);
-    lines += fmt::format("Fixes{}: {}\n", results.projects.size() == 1 ? "" : " for " + project, printable(join(ids, ", ")));
+    lines += fmt::format("Fixes{}: {}\n", results.projects.size() == 1 ? "" : " for " + project,
+                         printable(join(ids, ", ")));
   }
   return lines;
 }
@@ -146,7 +147,7 @@ Value to_value(const Results& results) {
                              {"reused", result.reused},
                              {"seconds", result.time.count()},
                              {"device_code", result.device_code},
-{"fixes", to_value(result.fixes)},
+                             {"fixes", to_value(result.fixes)},
                              {"findings", gpuwheel::to_value(result.findings)}}));
   return Value::table({{"cells", std::move(cells)},
                        {"dropped", plan::to_value(results.dropped)},

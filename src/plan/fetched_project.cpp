@@ -84,7 +84,8 @@ Config own_config(const ProjectList& list, const Path& folder) {
 // A package that compiles nothing may be just what a configuration or a CPU cell is meant for.
 source::Source with_extension(const source::Source& source, const ProjectList& list, const Options& options) {
   if (options.no_fixes) return source;
-  return source::with_extension_folder(source, !list.farm && options.config.empty() && !includes(options.backend, "cpu"));
+  return source::with_extension_folder(
+      source, !list.farm && options.config.empty() && !includes(options.backend, "cpu"));
 }
 
 FetchedProject fetch_one(const ProjectList& list, std::size_t position, const Options& options) {
@@ -210,7 +211,8 @@ FetchedProjects fetch_projects(const Strings& sources, const Options& options) {
                          "leave out the sources, and choose among its projects with --project");
     list = farm_list(std::move(given), false);
   } else if (list.entries.size() == 1) {
-    FetchedProject only{.result = {.source = with_extension(source::fetch_source(list.entries[0].source), list, options)}};
+    FetchedProject only{
+        .result = {.source = with_extension(source::fetch_source(list.entries[0].source), list, options)}};
     only.project = read_project(only.result.source.folder);
     only.config = find_config(only.result.source.folder, options.config);
     if (!only.config.projects.empty()) {

@@ -65,8 +65,10 @@ bool Inputs::is_for_gpus() const {
 }
 
 Request read_request(const Options& options) {
-  Request request{
-      .only = split(join(options.only, ","), ", "), .label = options.label, .trim_archs = options.trim_archs, .no_fixes = options.no_fixes};
+  Request request{.only = split(join(options.only, ","), ", "),
+                  .label = options.label,
+                  .trim_archs = options.trim_archs,
+                  .no_fixes = options.no_fixes};
   if (request.only.empty() && !options.only.empty())
     throw Error::usage("--only: the pattern is empty", "", R"(write it like --only "*-cp312-*")");
   add_axis_option(Axis::os, options.os, request);

@@ -12,9 +12,9 @@ namespace gpuwheel::plan {
 
 // How a project chooses its NVIDIA architectures.
 struct ArchRule {
-  Archs targets;       // all that the project can build; none for any
-  bool fixed = false;  // the project builds all `targets`, whatever is asked
-  bool ptx = true;     // the project adds PTX where that is asked
+  Archs targets;                  // all that the project can build; none for any
+  bool fixed = false;             // the project builds all `targets`, whatever is asked
+  bool ptx = true;                // the project adds PTX where that is asked
   bool chooses_per_file = false;  // so no architecture may be added to a file
   int min_sm = 0;
   std::map<int, Version> since;  // the CUDA version from which the project builds a target

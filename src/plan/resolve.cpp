@@ -18,7 +18,8 @@ const Preset* preset_of(const Cell& cell, const Inputs& inputs) {
   };
   Choices choices;
   for (const Layer& layer : inputs.config.layers)
-    if (layer.when.matches(cell) && std::ranges::any_of(layer.keys.members(), decides_preset)) layer.apply(choices);
+    if (layer.when.matches(cell) && std::ranges::any_of(layer.keys.members(), decides_preset))
+      layer.apply(choices);
   if (inputs.request.no_fixes || fixes::is_skipped(choices.settings.skipped_fixes, "preset")) return nullptr;
   return find_preset(choices.preset.value_or(inputs.project.name));
 }
@@ -54,7 +55,8 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
   if (inputs.request.trim_archs) switch_fixes(choices.settings, "archs-dropped", true);
   if (inputs.request.no_fixes) switch_fixes(choices.settings, "*", false);
   // Such a project compiles each file for the GPUs that the file is written for.
-  if (preset != nullptr && preset->cuda.chooses_per_file) switch_fixes(choices.settings, "archs-added", false);
+  if (preset != nullptr && preset->cuda.chooses_per_file)
+    switch_fixes(choices.settings, "archs-added", false);
   choices.settings.has_preset = preset != nullptr;
   choices.settings.label = inputs.request.label.value_or(choices.settings.label);
   return choices;
@@ -78,17 +80,20 @@ std::string why_impossible(const Cell& cell, const Preset* preset, const Inputs&
   return reason;
 }
 
-void note_project(const Cell& cell, const Preset* preset, const Project& project, const Settings& settings, Findings& notes) {
+void note_project(const Cell& cell, const Preset* preset, const Project& project, const Settings& settings,
+                  Findings& notes) {
   if (preset != nullptr && !preset->note.empty() && cell.backend.is_cuda())
     notes.push_back({"project-archs", Severity::note, preset->note});
   if (preset != nullptr || !project.sets_archs || !cell.backend.is_cuda() ||
- !fixes::is_skipped(settings.skipped_fixes, "archs-added")) return;
+      !fixes::is_skipped(settings.skipped_fixes, "archs-added"))
+    return;
   const std::string written = join_words(to_strings(project.written_archs), "and");
   notes.push_back(
       {"project-archs", Severity::note,
        fmt::format("setup.py fixes its own architectures{}, and torch then ignores the list that it is given",
                    written.empty() ? "" : fmt::format(" (it names {})", written)),
-       "the wheel must still hold all that is asked for: ask for what it builds, or switch the fix `archs-added` on"});
+       "the wheel must still hold all that is asked for: ask for what it builds, or switch the fix "
+       "`archs-added` on"});
 }
 
 void finish_wheel(const Preset* preset, const Inputs& inputs, Resolved& result) {
@@ -131,7 +136,8 @@ Resolved resolve(const Cell& cell, const Inputs& inputs, const Version& newest_t
   Choices choices = gather_choices(cell, preset, inputs);
   const std::optional<ArchRequest>& request = request_of(choices, cell.backend);
   std::optional<Preset> trimmed;
-  if (preset != nullptr && !fixes::is_skipped(choices.settings.skipped_fixes, "archs-dropped")) trimmed.emplace(*preset).cuda.fixed = false;
+  if (preset != nullptr && !fixes::is_skipped(choices.settings.skipped_fixes, "archs-dropped"))
+    trimmed.emplace(*preset).cuda.fixed = false;
   const ArchChoice choice = choose_archs(cell, request, trimmed ? &*trimmed : preset, inputs);
   if (request && is_binding(*request, inputs)) {
     result.demanded = choice.asked;

@@ -24,8 +24,8 @@ struct Settings {
   std::vector<Strings> before;
   Strings test;
   Strings test_requirements;
-  bool emulate_gpu = true;          // answer the build's GPU queries from the cell's architectures
-  Strings skipped_fixes;  // globs for their ids; `*` builds the project as it is
+  bool emulate_gpu = true;  // answer the build's GPU queries from the cell's architectures
+  Strings skipped_fixes;    // globs for their ids; `*` builds the project as it is
   bool has_preset = false;
   bool require_device_code = true;  // false for a package that compiles at run time
   TorchPin pin_torch = TorchPin::automatic;

@@ -17,9 +17,9 @@
 namespace gpuwheel::source {
 
 struct Source {
-  Path folder;           // holds pyproject.toml, setup.py or CMakeLists.txt; never written to
-  std::string name;      // short, and safe in a file name
-  bool fetched = false;  // gpuwheel's own pristine copy, not a folder that someone works in
+  Path folder;              // holds pyproject.toml, setup.py or CMakeLists.txt; never written to
+  std::string name;         // short, and safe in a file name
+  bool fetched = false;     // gpuwheel's own pristine copy, not a folder that someone works in
   std::string subfolder{};  // set where `folder` is not the folder that the user named; see subfolder.h
 };
 

@@ -27,7 +27,8 @@ bool may_compile(const Path& top) {
 void find_extensions(const Path& folder, const Path& name, int depth, Strings& found) {
   for (const Path& inner : list_folder(folder)) {
     if (status_of(inner, false).kind != FileStatus::Kind::folder || is_file(inner / "pyvenv.cfg") ||
-        matches_any(inner.filename().string(), ".* build dist example* test* doc* site-packages node_modules"))
+        matches_any(inner.filename().string(),
+                    ".* build dist example* test* doc* site-packages node_modules"))
       continue;
     if (contains(text_of(inner / "setup.py"), "CUDAExtension"))
       found.push_back((name / inner.filename()).generic_string());
@@ -40,7 +41,8 @@ void find_extensions(const Path& folder, const Path& name, int depth, Strings& f
 
 Source with_extension_folder(Source source, bool passes_over_package) {
   const bool is_package = is_python_project(source.folder);
-  // A folder that is neither a package nor a checkout may be the user's home, full of other people's projects.
+  // A folder that is neither a package nor a checkout may be the user's home, full of other people's
+  // projects.
   const bool is_one_project = is_package || source.fetched || is_file(source.folder / "README.md") ||
                               status_of(source.folder / ".git").kind != FileStatus::Kind::missing;
   if (!is_one_project || (is_package && !passes_over_package) || may_compile(source.folder)) return source;

@@ -27,7 +27,8 @@ std::string absolute_url(const Path& root, std::string_view url) {
 
 Submodules find_submodules(const Path& root) {
   Submodules found;
-  if (!is_file(root / ".gitmodules") || status_of(root / ".git").kind == FileStatus::Kind::missing) return found;
+  if (!is_file(root / ".gitmodules") || status_of(root / ".git").kind == FileStatus::Kind::missing)
+    return found;
   const std::string paths =
       ask_git(root, {"config", "--file", ".gitmodules", "--null", "--get-regexp", R"(^submodule\..*\.path$)"})
           .value_or("");

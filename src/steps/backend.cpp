@@ -89,8 +89,8 @@ void report_changes(const Value& answer, Runner& runner) {
 
 }  // namespace
 
-Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, environment::Session& session, const Path& copy,
-                 const WorkFolder& work, Runner& runner) {
+Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, environment::Session& session,
+                 const Path& copy, const WorkFolder& work, Runner& runner) {
   const Cell& cell = recipe.cell;
   Strings requirements = source::read_build_system(copy).requirements;
   // What older projects take for granted.

@@ -9,7 +9,7 @@ namespace gpuwheel::steps {
 
 // Installs the build requirements into `session`, runs the `before` commands, and then the project's backend.
 // `copy` is the project's folder in the work folder.
-Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, environment::Session& session, const Path& copy,
-                 const WorkFolder& work, Runner& runner);
+Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, environment::Session& session,
+                 const Path& copy, const WorkFolder& work, Runner& runner);
 
 }  // namespace gpuwheel::steps

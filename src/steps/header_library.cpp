@@ -10,7 +10,8 @@
 namespace gpuwheel::steps {
 namespace {
 
-void fetch_library(const fixes::HeaderLibrary& library, const Path& python, const Path& folder, Runner& runner) {
+void fetch_library(const fixes::HeaderLibrary& library, const Path& python, const Path& folder,
+                   Runner& runner) {
   const TemporaryFolder staged(folder.parent_path());
   const Path files = staged.path() / "files";
   if (library.requirement.empty()) {
@@ -23,7 +24,8 @@ void fetch_library(const fixes::HeaderLibrary& library, const Path& python, cons
     Strings arguments{"pip",      "install",      "--no-deps", "--no-build", "--require-hashes",
                       "--target", files.string(), "-r",        list.string()};
     if (!python.empty()) append(arguments, Strings{"--python", python.string()});
-    runner.run("fetching " + library.requirement, uv_command(arguments), "cannot fetch " + library.requirement);
+    runner.run("fetching " + library.requirement, uv_command(arguments),
+               "cannot fetch " + library.requirement);
   }
   replace_file(files, folder);
 }

@@ -42,7 +42,7 @@ Value build_record(const resolve::Recipe& recipe, const toolchain::Toolchain& to
                        {"archs", to_strings(recipe.cell.archs)},
                        {"toolchain", toolchain.record},
                        {"commit", origin.commit.empty() ? Value() : Value(origin.commit)},
-{"fixes", to_value(origin.fixes)}});
+                       {"fixes", to_value(origin.fixes)}});
 }
 
 }  // namespace
@@ -58,8 +58,8 @@ std::string build_date() {
 
 Path label_wheel(const Path& wheel, const resolve::Recipe& recipe, const toolchain::Toolchain& toolchain,
                  const Origin& origin, const environment::Session& session, const Path& folder) {
-  const plan::LabelFacts facts{[&] { return uses_cxx11_abi(session); }, [&] { return origin.commit.substr(0, 7); },
-                               build_date()};
+  const plan::LabelFacts facts{[&] { return uses_cxx11_abi(session); },
+                               [&] { return origin.commit.substr(0, 7); }, build_date()};
   wheel::RetagOptions options;
   options.local = plan::after_own_local(wheel::WheelName::of(wheel).local(),
                                         plan::expand_label(recipe.settings.label, recipe.cell, facts));

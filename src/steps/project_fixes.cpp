@@ -106,13 +106,16 @@ bool ProjectFixes::run_action(const fixes::Fix& fix, const WorkFolder& work, Var
          (fix.action == "subfolder" && !project_->source.subfolder.empty());
 }
 
-PythonFixes ProjectFixes::apply(const Path& copy, const WorkFolder& work, Variables& variables, Runner& runner) {
+PythonFixes ProjectFixes::apply(const Path& copy, const WorkFolder& work, Variables& variables,
+                                Runner& runner) {
   applied_.clear();
   target_.export_to(variables);
   PythonFixes python;
   if (includes(target_.skipped, "*")) return python;
   for (const fixes::Fix& fix : fixes::all_fixes())
-    if (fix.action.ends_with("submodules") && fix.fits(target_) && (fix.is_unconditional() || includes(learned_, fix.name))) fetch_submodules(fix, work);
+    if (fix.action.ends_with("submodules") && fix.fits(target_) &&
+        (fix.is_unconditional() || includes(learned_, fix.name)))
+      fetch_submodules(fix, work);
   text_.emplace(copy);
   for (const fixes::Fix& fix : fixes::all_fixes()) {
     if (!is_for_whole_project(fix, target_)) continue;
@@ -121,11 +124,13 @@ PythonFixes ProjectFixes::apply(const Path& copy, const WorkFolder& work, Variab
       python.requirements.emplace_back(answer);
       applied_.push_back(fixes::applied(fix, "", answer));
     }
-    if (!is_called_for(fix, variables) || (!fix.action.empty() && !run_action(fix, work, variables))) continue;
+    if (!is_called_for(fix, variables) || (!fix.action.empty() && !run_action(fix, work, variables)))
+      continue;
     rewrite_files(fix, copy);
     const bool has_library = !fix.library.sha256.empty();
     if (has_library)
-      search_last(provide_header_library(fix, recipe_->python ? recipe_->python->executable : Path(), runner), variables);
+      search_last(provide_header_library(fix, recipe_->python ? recipe_->python->executable : Path(), runner),
+                  variables);
     const bool is_for_python = recipe_->python && (!fix.requirements.empty() || !fix.python.empty());
     append(python.requirements, fix.requirements);
     if (!fix.python.empty()) python.code.push_back(fix.python);

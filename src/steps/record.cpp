@@ -27,7 +27,7 @@ Record Record::load(const Path& file) {
             .findings = findings_from(json["findings"]),
             .source = json["source"].text(),
             .outside = {json["outside_files"].strings(), json["outside_digest"].text()},
-.fixes = fixes::applied_from(json["fixes"])};
+            .fixes = fixes::applied_from(json["fixes"])};
   } catch (const Error&) {
     return {};
   }
@@ -47,7 +47,7 @@ void Record::save(const Path& file) const {
                                          {"source", source},
                                          {"outside_files", outside.paths},
                                          {"outside_digest", outside.digest},
-{"fixes", to_value(fixes, true)}})));
+                                         {"fixes", to_value(fixes, true)}})));
 }
 
 void Record::describe(const Path& path) {

@@ -7,9 +7,11 @@
 namespace gpuwheel::steps {
 namespace {
 
-void write_forwarding_script(const Path& folder, const std::string& name, const Strings& command, Variables& variables) {
+void write_forwarding_script(const Path& folder, const std::string& name, const Strings& command,
+                             Variables& variables) {
   if (variables.os() == Os::windows) {
-    write_file(folder / (name + ".bat"), fmt::format("@{} %*\r\n", replace_all(display_command(command), "%", "%%")));
+    write_file(folder / (name + ".bat"),
+               fmt::format("@{} %*\r\n", replace_all(display_command(command), "%", "%%")));
   } else {
     write_file(folder / name, fmt::format("#!/bin/sh\nexec {} \"$@\"\n", display_command(command)));
     make_executable(folder / name);
@@ -25,14 +27,16 @@ void link_entries(const Path& original, const Path& folder, const Path& except) 
 
 }  // namespace
 
-void lead_nvcc_through_launcher(const Path& nvcc, const Path& toolkit, const Path& folder, Variables& variables) {
+void lead_nvcc_through_launcher(const Path& nvcc, const Path& toolkit, const Path& folder,
+                                Variables& variables) {
   // A distribution's toolkit lies in /usr, whose other programs must not come before the cell's Python.
   if (can_make_links() && toolkit != "/usr" && toolkit != "/usr/local") {
     link_entries(toolkit, folder, "bin");
     link_entries(toolkit / "bin", folder / "bin", "nvcc");
     for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) variables.set(name, folder.string());
   }
-  write_forwarding_script(folder / "bin", "nvcc", {own_executable().string(), "launch", nvcc.string()}, variables);
+  write_forwarding_script(folder / "bin", "nvcc", {own_executable().string(), "launch", nvcc.string()},
+                          variables);
 }
 
 void emulate_nvidia_smi(const Archs& archs, const Path& python, const Path& folder, Variables& variables) {
@@ -40,7 +44,8 @@ void emulate_nvidia_smi(const Archs& archs, const Path& python, const Path& fold
   for (const Arch& arch : archs) capabilities.push_back(Arch{arch.sm}.to_string());
   write_forwarding_script(
       folder, "nvidia-smi",
-      {python.string(), (scripts_folder() / "start.py").string(), "nvidia_smi", join(capabilities, "+")}, variables);
+      {python.string(), (scripts_folder() / "start.py").string(), "nvidia_smi", join(capabilities, "+")},
+      variables);
 }
 
 }  // namespace gpuwheel::steps

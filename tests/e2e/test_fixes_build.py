@@ -7,8 +7,18 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from support.projects import CELL, KERNEL, commit_all, finding_ids, git, member, plain_project, torch_project
-from support.projects import tree_state, write
+from support.projects import (
+    CELL,
+    KERNEL,
+    commit_all,
+    finding_ids,
+    git,
+    member,
+    plain_project,
+    torch_project,
+    tree_state,
+    write,
+)
 from support.web import Answer, answering
 
 
@@ -54,11 +64,17 @@ def test_code_for_an_old_torch_builds_is_reported_and_becomes_a_patch(builder, t
 
     of_host = ["at-check", "cxx-standard-raised", "dispatch-on-type", "thc-headers"]
     listed = [(fix["id"], fix["file"]) for fix in cell["fixes"]]
-    assert listed == [("archs-added", "kernel.cu"), ("archs-dropped", "kernel.cu"), *((id, "host.cpp") for id in of_host)]
+    assert listed == [
+        ("archs-added", "kernel.cu"),
+        ("archs-dropped", "kernel.cu"),
+        *((id, "host.cpp") for id in of_host),
+    ]
     assert json.loads(member(cell["artifact"], "gpuwheel.json"))["fixes"] == cell["fixes"]
     assert tree_state(project) == before
     again = builder("build", project, *CELL, "--arch", "8.0")
-    assert "up-to-date" in again.out and f"Fixes: archs-added, archs-dropped, {', '.join(of_host)}" in again.out
+    assert (
+        "up-to-date" in again.out and f"Fixes: archs-added, archs-dropped, {', '.join(of_host)}" in again.out
+    )
 
     patch = builder("fixes", project, *CELL, "--arch", "8.0", "--diff").out
     subprocess.run(["git", "apply"], input=patch, text=True, cwd=project, check=True)
@@ -77,7 +93,12 @@ assert os.getenv("TINY_FORCE_BUILD", "FALSE") == "TRUE"
     build(builder, project, "--no-fixes", arch="8.6 12.0", status=1)
     cell = build(builder, project, arch="8.6 12.0", env={"CUB_HOME": "/old/cub"})
     assert cell["device_code"] == ["sm_86", "sm_120"]
-    assert fixes_of(cell) == ["arch-list-kept", "cub-home-ignored", "download-switched-off", "gpu-probe-answered"]
+    assert fixes_of(cell) == [
+        "arch-list-kept",
+        "cub-home-ignored",
+        "download-switched-off",
+        "gpu-probe-answered",
+    ]
 
 
 def test_a_makefiles_nvcc_meets_the_launcher(builder, tmp_path):
@@ -119,7 +140,9 @@ def test_a_template_kernel_is_found_in_another_file_and_a_cpp_extension_finds_cu
     build(builder, project, status=1)
 
 
-def test_an_empty_submodule_is_fetched_at_its_recorded_commit_for_an_extension_in_a_subfolder(builder, tmp_path):
+def test_an_empty_submodule_is_fetched_at_its_recorded_commit_for_an_extension_in_a_subfolder(
+    builder, tmp_path
+):
     library = write(tmp_path / "library", {"value.h": "#define VALUE 42\n"})
     commit_all(library)
     origin = write(tmp_path / "origin", {"README.md": "A paper's code\n"})
@@ -143,12 +166,16 @@ def test_an_empty_submodule_is_fetched_at_its_recorded_commit_for_an_extension_i
 
 @pytest.mark.parametrize("is_genuine", [True, False])
 def test_a_missing_library_of_headers_is_fetched_once_and_checked(builder, tmp_path, is_genuine):
-    write(tmp_path, {"glm-1.0.1/glm/glm.hpp": f"// {tmp_path}\nnamespace glm {{ constexpr int size = 3; }}\n"})
+    write(
+        tmp_path, {"glm-1.0.1/glm/glm.hpp": f"// {tmp_path}\nnamespace glm {{ constexpr int size = 3; }}\n"}
+    )
     with tarfile.open(tmp_path / "glm.tar.gz", "w:gz") as archive:
         archive.add(tmp_path / "glm-1.0.1", "glm-1.0.1")
     content = (tmp_path / "glm.tar.gz").read_bytes()
     digest = hashlib.sha256(content if is_genuine else b"another").hexdigest()
-    project = torch_project(tmp_path / "p", files={"host.cpp": "#include <glm/glm.hpp>\nint size = glm::size;"})
+    project = torch_project(
+        tmp_path / "p", files={"host.cpp": "#include <glm/glm.hpp>\nint size = glm::size;"}
+    )
     with answering(lambda _: Answer(body=content)) as server:
         entry = f'[glm-fetched.library]\nurl = "{server}/glm.tar.gz"\nsha256 = "{digest}"\n'
         builder.variables["GPUWHEEL_DATA_DIR"] = write(tmp_path / "data", {"fixes.toml": entry})

@@ -13,7 +13,12 @@ MAIN = '\nint main() { __builtin_printf("%lld", (long long)(VALUE)); }\n'
 HOST_CASES = {
     "cstdint": ("standard-include", [], "#define VALUE (std::uint8_t(300) + UINT16_MAX)", "65579"),
     "cfloat": ("standard-include", [], "#define VALUE (FLT_MAX > 3e38f)", "1"),
-    "limits": ("standard-include", [], "#include <cstddef>\n#define VALUE std::numeric_limits<short>::max()", "32767"),
+    "limits": (
+        "standard-include",
+        [],
+        "#include <cstddef>\n#define VALUE std::numeric_limits<short>::max()",
+        "32767",
+    ),
     "two rounds": (
         "standard-include",
         [],
@@ -31,7 +36,7 @@ HOST_CASES = {
     "AT_CHECK": (
         "at-check",
         [],
-        "#define TORCH_CHECK(condition, ...) ((condition) ? 1 : 2)\n#define VALUE AT_CHECK(false, \"no\")",
+        '#define TORCH_CHECK(condition, ...) ((condition) ? 1 : 2)\n#define VALUE AT_CHECK(false, "no")',
         "2",
     ),
 }
@@ -50,7 +55,9 @@ def test_a_host_file_compiles_only_with_its_fix_and_computes_the_right_value(gpu
     command = ("launch", "g++", *flags, "-c", "a.cpp", "-o", "a.o")
     gpuwheel(*command, env={"GPUWHEEL_SKIP_FIXES": fix}, status=1)
     done = gpuwheel(*command)
-    assert f"[{fix}]" in done.err and "error" not in done.err.replace("as an error", "").replace("-Werror", "")
+    assert f"[{fix}]" in done.err and "error" not in done.err.replace("as an error", "").replace(
+        "-Werror", ""
+    )
     assert output_of(tmp_path) == value
     assert (tmp_path / "a.cpp").read_text() == (source + MAIN).lstrip("\n")
 
@@ -63,7 +70,10 @@ def test_a_later_compile_starts_with_the_fix_that_an_error_called_for(gpuwheel, 
 
 
 def test_a_clean_file_gets_no_fix_and_a_broken_file_keeps_its_error(gpuwheel, tmp_path):
-    write(tmp_path, {"a.cpp": '// AT_CHECK, M_PI\nconst char* s = "";\n', "b.cpp": "int x = FLT_MAX + nothing;\n"})
+    write(
+        tmp_path,
+        {"a.cpp": '// AT_CHECK, M_PI\nconst char* s = "";\n', "b.cpp": "int x = FLT_MAX + nothing;\n"},
+    )
     assert gpuwheel("launch", "g++", "-O3", "-Werror", "-c", "a.cpp").err == ""
     failure = gpuwheel("launch", "g++", "-c", "b.cpp", status=1).err
     assert "nothing" in failure and "‘FLT_MAX’" not in failure
@@ -86,9 +96,13 @@ def test_a_link_loses_a_library_that_cuda_has_removed(gpuwheel, tmp_path):
 
 def codes_after(gpuwheel, flags, wanted, source=KERNEL):
     write(gpuwheel.folder, {"k.cu": source})
-    gpuwheel("launch", toolkit() / "bin/nvcc", *flags.split(), "-c", "k.cu", env={"GPUWHEEL_FOR_ARCHS": wanted})
+    gpuwheel(
+        "launch", toolkit() / "bin/nvcc", *flags.split(), "-c", "k.cu", env={"GPUWHEEL_FOR_ARCHS": wanted}
+    )
     (binary,) = gpuwheel("inspect", "k.o", "--json").json["files"][0]["binaries"]
-    return " ".join(sorted(code["arch"] + ("+PTX" if code["kind"] == "ptx" else "") for code in binary["device_code"]))
+    return " ".join(
+        sorted(code["arch"] + ("+PTX" if code["kind"] == "ptx" else "") for code in binary["device_code"])
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,7 +126,10 @@ def test_a_file_that_is_written_for_newer_gpus_keeps_its_targets(gpuwheel):
 @pytest.mark.parametrize(
     ("fix", "source"),
     [
-        ("thrust-include", "#include <thrust/device_ptr.h>\nint* f(int* a) { return thrust::unique(a, a + 4); }"),
+        (
+            "thrust-include",
+            "#include <thrust/device_ptr.h>\nint* f(int* a) { return thrust::unique(a, a + 4); }",
+        ),
         ("nvtx-3", '#include <nvToolsExt.h>\nvoid f() { nvtxMarkA("here"); }'),
         ("standard-include", "__global__ void k(float* x) { *x = FLT_MAX; }"),
     ],

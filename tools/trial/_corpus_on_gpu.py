@@ -87,7 +87,9 @@ def torch_baidu_ctc() -> None:
 def warp_rna() -> None:
     """Two frames and one label have two alignments."""
     scores = random(1, 2, 2, 3).log_softmax(3)
-    label, frames, labels = (torch.tensor(value, dtype=torch.int32, device="cuda") for value in ([[1]], [2], [1]))
+    label, frames, labels = (
+        torch.tensor(value, dtype=torch.int32, device="cuda") for value in ([[1]], [2], [1])
+    )
     costs, _ = load("warp_rna._C").rna_loss(xs=scores, ys=label, xn=frames, yn=labels, blank=0)
     step = scores[0]
     same(costs[0], -torch.logaddexp(step[0, 0, 1] + step[1, 1, 0], step[0, 0, 0] + step[1, 0, 1]))

@@ -19,7 +19,10 @@ struct Tensor { template <class T> T* data_ptr() const; };
 # The name of a file's function, the fix that the file needs, and the file. VALUE opens the function.
 FILES = {
     "math.cpp": ("math-constants", "#include <cmath>\nVALUE { return (M_PI + M_SQRT2) * 1e12; }"),
-    "types.cpp": ("unix-types", "#include <cstdlib>\nVALUE { return uint(-1) + ulong(-1) / 4 + ssize_t(-2); }"),
+    "types.cpp": (
+        "unix-types",
+        "#include <cstdlib>\nVALUE { return uint(-1) + ulong(-1) / 4 + ssize_t(-2); }",
+    ),
     "member.cpp": ("unix-types", "#include <cstdlib>\nstruct S { ushort a; };\nVALUE { return sizeof(S); }"),
     "words.cpp": ("operator-words", "VALUE { int a = 1, b = 0; return (a and not b) + 2 * (a or b); }"),
     "bits.cpp": (
@@ -97,7 +100,10 @@ CALL = "import ctypes, glob, torch; ctypes.CDLL(glob.glob('./linux_only*.pyd')[0
 
 def _write_project(folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
-    texts = {name: text.replace("VALUE", f"long long value_of_{Path(name).stem}()") for name, (_, text) in FILES.items()}
+    texts = {
+        name: text.replace("VALUE", f"long long value_of_{Path(name).stem}()")
+        for name, (_, text) in FILES.items()
+    }
     for name, text in {**texts, "tensor.h": TENSOR, "all.cpp": ALL, "setup.py": SETUP}.items():
         (folder / name).write_text(text + "\n")
     return folder
@@ -121,7 +127,9 @@ def check_fixes(machine: MsvcMachine) -> dict[str, object]:
         backend = "cu130" if name.endswith(".cu") else "cpu"
         argv = ("run", "--backend", backend, "--", *compiler, standard, "-c", project / name)
         plain = machine.gpuwheel(*argv, **options)
-        assert "error" in plain.out + plain.err and name in plain.out + plain.err, f"{name} compiles without a fix"
+        assert "error" in plain.out + plain.err and name in plain.out + plain.err, (
+            f"{name} compiles without a fix"
+        )
     out = machine.folder / "dist"
     done = machine.gpuwheel("build", project, *cell_options, "--force", "--out", out, "--json", **options)
     assert done.status == 0, done.err

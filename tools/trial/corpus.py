@@ -11,13 +11,14 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import tomllib
 
 from tools.dev import install
 from tools.dev.build import use_build_tools
@@ -81,7 +82,9 @@ def _with_pip(environment: Path, name: str) -> Result:
         argv = (environment / "bin/python", "-m", "pip", "wheel", *options, _requirement(name))
         done = subprocess.run(argv, env={**os.environ, **variables}, capture_output=True, check=False)
         wheels = list(Path(out).glob("*.whl"))
-        code = subprocess.run((HOME / "gpuwheel", "inspect", *wheels), capture_output=True, check=False).stdout
+        code = subprocess.run(
+            (HOME / "gpuwheel", "inspect", *wheels), capture_output=True, check=False
+        ).stdout
     error = re.search(rb"(?im)^.*(error:|Error:|Exception:|fatal +:).*", done.stderr.partition(b"output]")[2])
     has_code = b"sm_" + ARCH.replace(".", "").encode() in code
     cause = "the wheel has no code for this GPU" if wheels else (error[0] if error else b"").decode()[-300:]
@@ -92,7 +95,9 @@ def _with_msvc(machine: MsvcMachine, name: str) -> Result:
     python = machine.python_with_torch("2.11.0", "13.0")
     options = ("--python", python, "--arch", ARCH, "--force", "--out", machine.folder / "dist", "--json")
     variables = {"CUDA_PATH": cuda_toolkit("13.0")}
-    done = machine.gpuwheel("build", _requirement(name), *options, env=variables, timeout=LONGEST_RUN, status=None)
+    done = machine.gpuwheel(
+        "build", _requirement(name), *options, env=variables, timeout=LONGEST_RUN, status=None
+    )
     return _result_of(done.json)
 
 
@@ -134,7 +139,9 @@ def main(gpuwheel: Path) -> None:
         machine = MsvcMachine()
         try:
             machine.python_with_torch("2.11.0", "13.0")
-            _run_leg("msvc", [name for name in list(PROJECTS)[2::3] if name in names], partial(_with_msvc, machine))
+            _run_leg(
+                "msvc", [name for name in list(PROJECTS)[2::3] if name in names], partial(_with_msvc, machine)
+            )
         finally:
             machine.close()
     _print_table()

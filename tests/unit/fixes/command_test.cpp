@@ -27,12 +27,14 @@ std::string for_archs(const std::string& flags, const std::string& list, const S
 }
 
 TEST(FixCommand, TranslatesFlagsForClWithoutLosingTheirMeaning) {
-  EXPECT_EQ(fixed("gnu-flags-translated", "cl -O3 -std=gnu++20 -Wno-reorder -fPIC -g -funsigned-char -isystem x"),
-            "cl /O2 /std:c++20 /J /I x");
+  EXPECT_EQ(
+      fixed("gnu-flags-translated", "cl -O3 -std=gnu++20 -Wno-reorder -fPIC -g -funsigned-char -isystem x"),
+      "cl /O2 /std:c++20 /J /I x");
   const std::string own = "cl -W4 -WX -fp:fast -O2 -wd4819 -DA=-g -I -fancy /std:c++17 -Fofile.obj";
   EXPECT_EQ(fixed("gnu-flags-translated", own), own);
-  EXPECT_EQ(fixed("gnu-flags-translated", "nvcc -O3 -Xcompiler -Wall,-O3 -Xcompiler=-fPIC -Xptxas -O3 -g", "cl"),
-            "nvcc -O3 -Xcompiler /O2 -Xptxas -O3 -g");
+  EXPECT_EQ(
+      fixed("gnu-flags-translated", "nvcc -O3 -Xcompiler -Wall,-O3 -Xcompiler=-fPIC -Xptxas -O3 -g", "cl"),
+      "nvcc -O3 -Xcompiler /O2 -Xptxas -O3 -g");
   EXPECT_EQ(fixed("gnu-link-flags-translated", "link -lcuda -lm -L/x -LTCG -libpath:y -Wl,-z a.obj"),
             "link cuda.lib /LIBPATH:/x -LTCG -libpath:y a.obj");
 }
