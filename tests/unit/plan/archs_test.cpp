@@ -143,6 +143,8 @@ TEST(PlanPresets, FlashAttentionGetsItsOwnGrammarAndNoDownload) {
 
 TEST(PlanPresets, AFixedListIsWhatTheGateWillDemand) {
   Scene scene = preset_scene("causal_conv1d", "cu129", {"8.6"});
+  EXPECT_EQ(scene.archs(), "8.0");
+  scene.toml = "[build]\ntrim-archs = false";
   EXPECT_EQ(scene.archs(), "7.5 8.0 8.7 9.0 10.0 12.0");
   EXPECT_HOLDS(scene.notes(), "causal-conv1d fixes its own architectures");
   scene.project.written_archs = {{.sm = 70}, {.sm = 80}};

@@ -30,10 +30,12 @@ TEST(PlanProject, AVersionCountsOnlyWhereItIsAConstant) {
   EXPECT_EQ(scanned("setup(version='1.2' + suffix)\n").version, "");
 }
 
-TEST(PlanProject, HardCodedFlagsGetANote) {
+TEST(PlanProject, HardCodedFlagsGetANoteWhereNoFixReplacesThem) {
   Scene scene = scene_of("2.11", "cu130", {"8.6"});
   scene.project = scanned(
       "# 'arch=compute_70,code=sm_70'\nflags = ['-gencode', 'arch=compute_80,code=sm_80', '-arch=sm_90a']");
+  EXPECT_EQ(scene.notes(), "");
+  scene.options.no_fixes = true;
   EXPECT_HOLDS(scene.notes(), "setup.py fixes its own architectures (it names 8.0 and 9.0a)");
   EXPECT_EQ(scene.archs(), "8.6");
   EXPECT_TRUE(scanned("os.environ['TORCH_CUDA_ARCH_LIST'] = '8.0'\n").sets_archs);
