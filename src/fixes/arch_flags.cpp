@@ -7,6 +7,9 @@
 namespace gpuwheel::fixes {
 namespace {
 
+// Link-time optimisation, and the outputs for which nvcc takes only one target.
+constexpr std::string_view options_for_own_targets = "-dlto -lto -ptx --ptx -cubin --cubin -cuda --cuda -E --preprocess -M -MM";
+
 // One `code` of a -gencode flag.
 struct Output {
   Arch compiled_as;  // the virtual architecture
@@ -43,7 +46,7 @@ ArchFlags read_arch_flags(const Strings& words) {
     const bool is_joined = name.size() < words[i].size();
     if (!matches_any(name, "-gencode --generate-code -arch --gpu-architecture -code --gpu-code") ||
         (!is_joined && i + 1 == words.size()) || (i > 0 && matches_any(words[i - 1], "-Xcompiler -Xptxas"))) {
-      flags.is_understood = flags.is_understood && !matches_any(name, "-dlto -lto -ptx --ptx -cubin --cubin");
+      flags.is_understood = flags.is_understood && !matches_any(name, options_for_own_targets);
       flags.other_words.push_back(words[i]);
       continue;
     }

@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomllib
+import zipfile
 
 from tools.dev import install
 from tools.dev.build import use_build_tools
@@ -30,8 +31,6 @@ RESULTS = ROOT / "build/trial/corpus"
 HOME = CACHE / "trial-corpus"
 ARCH = "9.0"
 CELL = ("--python", "3.12", "--torch", "2.11.0", "--backend", "cu130", "--arch", ARCH)
-# gpuwheel then passes a wheel of which it could not import everything.
-NOT_IMPORTED = {"load-not-run", "import-not-finished"}
 Result = dict[str, Any]
 
 
@@ -44,7 +43,7 @@ def _result_of(report: dict[str, Any]) -> Result:
     errors = [finding for finding in cell["findings"] if finding["severity"] == "error"]
     ids = {finding["id"] for finding in cell["findings"]}
     return {
-        "passed": bool(cell["artifact"]) and not ids & NOT_IMPORTED,
+        "passed": bool(cell["artifact"]),
         "fixes": sorted({fix["id"] for fix in cell["fixes"]}),
         "findings": sorted(ids - {fix["id"] for fix in cell["fixes"]}),
         "error": errors[0]["message"][:600] if errors else "",
@@ -55,10 +54,30 @@ def _variables() -> dict[str, str]:
     return {**os.environ, "GPUWHEEL_HOME": str(HOME), "GPUWHEEL_UV": str(use_build_tools() / "uv")}
 
 
+def _import_error(name: str, wheel: str) -> str:
+    """Installs the wheel with what it needs, and imports its packages and its top-level binaries."""
+    python = HOME / "envs/cp312-2.11.0-cu130/bin/python"
+    with TemporaryDirectory() as folder, zipfile.ZipFile(wheel) as archive:
+        tops = (re.fullmatch(r"(\w+)(/__init__\.py|\.cpython-[\w-]+\.so)", file) for file in archive.namelist())
+        modules = sorted({top[1] for top in tops if top} - {"test", "tests"})
+        Path(folder, "no-torch.txt").write_text("torch; sys_platform == 'never'\n")
+        options = ("-q", "--python", python, "--target", folder, "--overrides", f"{folder}/no-torch.txt")
+        run(use_build_tools() / "uv", "pip", "install", *options, wheel, *PROJECTS[name].get("needs", []))
+        argv = (python, "-B", "-c", f"import torch, {', '.join(modules)}")
+        done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, check=False)
+    return done.stderr.strip().splitlines()[-1] if done.returncode else ""
+
+
 def _with_gpuwheel(gpuwheel: Path, name: str) -> Result:
     argv = (gpuwheel, "build", _requirement(name), *CELL, "--force", "--out", RESULTS / "dist", "--json")
     done = subprocess.run(argv, env=_variables(), capture_output=True, text=True, check=False)
-    return _result_of(json.loads(done.stdout))
+    report = json.loads(done.stdout)
+    result = _result_of(report)
+    # The gate imports the wheel too, but without its dependencies.
+    if "import-not-finished" in result["findings"] and result["passed"]:
+        result["error"] = _import_error(name, report["cells"][0]["artifact"])
+        result["passed"] = not result["error"]
+    return result
 
 
 def _pip_environment() -> Path:
