@@ -8,7 +8,8 @@ namespace gpuwheel::fixes {
 namespace {
 
 // Link-time optimisation, and the outputs for which nvcc takes only one target.
-constexpr std::string_view options_for_own_targets = "-dlto -lto -ptx --ptx -cubin --cubin -cuda --cuda -E --preprocess -M -MM";
+constexpr std::string_view options_for_own_targets =
+    "-dlto -lto -ptx --ptx -cubin --cubin -cuda --cuda -E --preprocess -M -MM";
 
 // One `code` of a -gencode flag.
 struct Output {

@@ -51,7 +51,8 @@ void ProjectFixes::rewrite_files(const fixes::Fix& fix, const Path& copy) {
     // A new file, since the old one may share its bytes with the user's.
     write_file(copy / name, text_->files().at(name));
     // setuptools-scm and its kin would give a changed checkout another version.
-    if (!project_->snapshot.commit.empty()) source::ask_git(copy, {"update-index", "--assume-unchanged", "--", name});
+    if (!project_->snapshot.commit.empty())
+      source::ask_git(copy, {"update-index", "--assume-unchanged", "--", name});
     applied_.push_back(fixes::applied(fix, name));
   }
 }
@@ -104,8 +105,10 @@ bool ProjectFixes::run_action(const fixes::Fix& fix, const WorkFolder& work, Var
     emulate_nvidia_smi(target_.archs, recipe_->python->executable, work.programs(), variables);
     return true;
   }
-  const bool has_cmake_files = std::ranges::any_of(text_->files(), [](const auto& file) { return file.first.ends_with("CMakeLists.txt"); });
-  return (fix.action == "install-cmake" && has_cmake_files && recipe_->python && !find_program("cmake", variables)) ||
+  const bool has_cmake_files = std::ranges::any_of(
+      text_->files(), [](const auto& file) { return file.first.ends_with("CMakeLists.txt"); });
+  return (fix.action == "install-cmake" && has_cmake_files && recipe_->python &&
+          !find_program("cmake", variables)) ||
          (fix.action == "preset" && recipe_->settings.has_preset) ||
          (fix.action == "subfolder" && !project_->source.subfolder.empty());
 }

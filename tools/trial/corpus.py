@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 import subprocess
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -19,7 +20,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomllib
-import zipfile
 
 from tools.dev import install
 from tools.dev.build import use_build_tools
@@ -58,7 +58,9 @@ def _import_error(name: str, wheel: str) -> str:
     """Installs the wheel with what it needs, and imports its packages and its top-level binaries."""
     python = HOME / "envs/cp312-2.11.0-cu130/bin/python"
     with TemporaryDirectory() as folder, zipfile.ZipFile(wheel) as archive:
-        tops = (re.fullmatch(r"(\w+)(/__init__\.py|\.cpython-[\w-]+\.so)", file) for file in archive.namelist())
+        tops = (
+            re.fullmatch(r"(\w+)(/__init__\.py|\.cpython-[\w-]+\.so)", file) for file in archive.namelist()
+        )
         modules = sorted({top[1] for top in tops if top} - {"test", "tests"})
         Path(folder, "no-torch.txt").write_text("torch; sys_platform == 'never'\n")
         options = ("-q", "--python", python, "--target", folder, "--overrides", f"{folder}/no-torch.txt")
