@@ -32,6 +32,11 @@ bool separates_digits(std::string_view code, std::size_t quote) {
   return start < quote && (is_digit(code[start]) || (start > 0 && code[start - 1] == '\''));
 }
 
+bool names_header(std::string_view code, std::size_t quote) {
+  const std::string_view before = code.substr(0, quote);
+  return before.substr(0, before.find_last_not_of(" \t") + 1).ends_with("include");
+}
+
 std::string blanked(std::string_view code, bool strings_too) {
   constexpr std::size_t longest_delimiter = 16;
   std::string text(code);
@@ -52,7 +57,7 @@ std::string blanked(std::string_view code, bool strings_too) {
         end = after(code, fmt::format("){}\"", code.substr(at + 1, open)), at);
       else
         end = std::min(end_of_run(code, at + 1, first) + 1, code.size());
-      if (strings_too) blank(at + 1, end - 1);
+      if (strings_too && !names_header(code, at)) blank(at + 1, end - 1);
     }
     at = end;
   }

@@ -17,7 +17,7 @@ std::string without_comment_lines(std::string_view script);
 
 // Whether `rewrite` is meant for the file `name`.
 bool takes_file(const Rewrite& rewrite, std::string_view name);
-// In code, no rule matches in a comment or a string.
+// In code, no rule matches in a comment, or in a string other than a header's name.
 std::string rewritten(const Rewrite& rewrite, std::string_view name, std::string_view text);
 
 }  // namespace gpuwheel::fixes

@@ -49,7 +49,7 @@ FILES = {
         "VALUE { int small = 2, near = 3, far = 5; return std::max(small, near) * far; }",
     ),
     "lambda.cpp": (
-        "conforming-mode static-constexpr",
+        "conforming-lambdas static-constexpr",
         "template <int N> int twice() { return 2 * N; }\n"
         "#define SWITCH(NAME, ...) [&] { constexpr int NAME = 4; return __VA_ARGS__(); }()\n"
         "template <class T> int run() {\n"
@@ -62,9 +62,9 @@ FILES = {
         "VALUE { std::vector<int> v(7); return torch::zeros({v.size(), 3}); }",
     ),
     "suffix.cpp": ("double-suffix", "VALUE { return 2.5d * 4; }"),
-    "directive.cpp": (
+    "variadic.cpp": (
         "conforming-preprocessor",
-        "#define SAME(...) __VA_ARGS__\nVALUE { return SAME(1 +\n#if 1\n2\n#endif\n); }",
+        "#define ADD(a, b) a + b\n#define SUM(...) ADD(__VA_ARGS__)\nVALUE { return SUM(1, 2); }",
     ),
     "width.cpp": (
         "long-is-64-bits",
