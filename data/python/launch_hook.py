@@ -85,7 +85,7 @@ def _launched(words: list[str], folder: Path) -> list[str]:
         return _with_python(_with_jobs([word for word in words if not OWN_LIMITS.fullmatch(word)], jobs))
     if name == "nvidia-smi" and os.name == "nt":  # Windows would not look for the fix's batch file
         return [shutil.which(words[0]) or words[0], *words[1:]]
-    if COMPILER.fullmatch(name) and {"-c", "/c"} & set(words):
+    if COMPILER.fullmatch(name) and any(word in ("-c", "/c") or word.endswith(".cu") for word in words):
         return launcher + words
     output = _link_output(name, words)
     # A shard has only some of the objects, and must get past each link to reach the next extension.

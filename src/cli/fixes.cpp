@@ -45,7 +45,7 @@ Outcome run_fixes(const FixesArguments& given) {
     outcome.text = known.fixes.empty() ? "No fix is known to be needed.\n" : report::format_table(rows);
     return outcome;
   }
-  const fixes::Patch patch = make_patch(known.text, known.fixes);
+  const fixes::Patch patch = make_patch(known.text, known.fixes, known.folder);
   if (!patch.ids_left_out.empty())
     report::note(fmt::format("the patch has no edit for {}; `gpuwheel fixes` says what each does",
                              join_words(patch.ids_left_out, "and")));

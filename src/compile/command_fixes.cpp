@@ -5,6 +5,7 @@
 #include "compile/header_overlay.h"
 #include "compile/options.h"
 #include "compile/words.h"
+#include "fixes/arch_flags.h"
 #include "fixes/project_text.h"
 #include "fixes/table.h"
 #include "io/digest.h"
@@ -61,6 +62,7 @@ CommandFixes::CommandFixes(const Invocation& invocation, Strings argv, std::stri
       file_(std::move(file)),
       target_(fixes::Target::from(invocation.variables)) {
   if (is_linked_by_cmake(invocation)) target_.archs.clear();
+  if (invocation.family == Family::nvcc) given_.source_text = text();
   for (const fixes::Fix& fix : fixes::all_fixes())
     if (given_.is_meant_by(fix) && fix.fits(target_) && (!fix.needs_project_source || !file_.empty()))
       candidates_.push_back(&fix);
@@ -109,7 +111,7 @@ void CommandFixes::apply() {
   fixed_ = command.argv();
 }
 
-bool CommandFixes::learn_from(std::string_view messages) {
+CommandFixes::Next CommandFixes::learn_from(std::string_view messages) {
   const Strings before = fixed_;
   const auto try_with = [&](const std::function<std::string(const fixes::Fix&)>& name_to_add) {
     const Strings known = learned_;
@@ -131,7 +133,14 @@ bool CommandFixes::learn_from(std::string_view messages) {
     return fix.is_shown_by(messages) && fix.only_with.is_in(text()) && !fix.unless.is_in(text()) ? fix.name
                                                                                                  : "";
   };
-  return try_with(named_by_error) || try_with(undone) || try_with(suspected);
+  // A file that has code for one of the cell's GPUs may be meant for that GPU alone.
+  const auto without_added_archs = [&](const fixes::Fix& fix) {
+    return fix.action == "add-archs" && fixes::serves_any(given_.argv(), target_.archs) ? "!" + fix.name : "";
+  };
+  if (try_with(named_by_error)) return Next::try_a_fix;
+  if (try_with(undone)) return Next::try_without_a_fix;
+  if (try_with(suspected)) return Next::try_a_fix;
+  return try_with(without_added_archs) ? Next::try_without_a_fix : Next::give_up;
 }
 
 void CommandFixes::remember(bool succeeded) const {

@@ -16,13 +16,15 @@ bool is_link(const Invocation& invocation);
 
 class CommandFixes {
  public:
+  enum class Next { give_up, try_a_fix, try_without_a_fix };
+
   // `argv` is the command to change, and `file` is its source from the project's folder, or empty.
   CommandFixes(const Invocation& invocation, Strings argv, std::string file);
 
   // The command with the fixes so far.
   const Strings& argv() const { return fixed_; }
-  // Takes on each fix that the `messages` of a failure call for. Returns whether the command has changed.
-  bool learn_from(std::string_view messages);
+  // Takes on each fix that the `messages` of a failure call for.
+  Next learn_from(std::string_view messages);
   void remember(bool succeeded) const;
   // `files_read` tells which corrected headers mattered; when it is empty, any of them may have.
   fixes::AppliedFixes applied(const Strings& files_read) const;

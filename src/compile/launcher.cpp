@@ -139,16 +139,23 @@ int compile_with_fixes(Strings argv, Task task, const std::string& relative) {
   if (needs_header_alias(given)) argv = with_header_alias(argv, variables);
   CommandFixes fixes(given, argv, relative);
   TaskResult result;
+  // If a try without a fix fails too, its error is only the fault that the fix was for.
+  std::optional<Captured> telling_failure;
   for (bool maps_paths = true;;) {
     task.invocation = read_invocation(fixes.argv(), variables);
     if (maps_paths) task.invocation.path_map = path_map_for(task.invocation);
     result = perform(task);
     if (result.output.status == 0) break;
     const std::string messages = result.output.out + result.output.err;
-    if (!task.invocation.path_map.rules.empty() && contains(messages, "-prefix-map="))
+    if (!task.invocation.path_map.rules.empty() && contains(messages, "-prefix-map=")) {
       maps_paths = false;
-    else if (!fixes.learn_from(messages))
-      break;
+      continue;
+    }
+    const CommandFixes::Next next = fixes.learn_from(messages);
+    if (next == CommandFixes::Next::try_without_a_fix && !telling_failure) telling_failure = result.output;
+    if (next != CommandFixes::Next::give_up) continue;
+    result.output = telling_failure.value_or(result.output);
+    break;
   }
   write_stream(Stream::out, result.output.out);
   write_stream(Stream::err, result.output.err);
@@ -174,7 +181,7 @@ int link_with_fixes(const Strings& argv, const Task& task) {
   Captured output;
   do {
     output = capture({fixes.argv()}, longest_link);
-  } while (output.status != 0 && fixes.learn_from(output.out + output.err));
+  } while (output.status != 0 && fixes.learn_from(output.out + output.err) != CommandFixes::Next::give_up);
   write_stream(Stream::out, output.out);
   write_stream(Stream::err, output.err);
   if (output.status == 0) report_fixes(fixes.applied({}), task.run);

@@ -37,6 +37,9 @@ UvVariables variables_for_uv(const Variables& build) {
     // An index stays in its place, or uv would look for a private package on the public index.
     if (const std::string masked = mask_urls(value); masked != value)
       uv.without_credentials.set(name, replace_all(replace_all(masked, "://***@", "://"), "?***", ""));
+    else if (const std::size_t host = value.find("://");
+             host != std::string::npos)  // the token is in the path
+      uv.without_credentials.set(name, value.substr(0, value.find('/', host + 3)) + "/withheld");
   }
   return uv;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fixes/regex.h"
 #include "model/gpus.h"
 
 namespace gpuwheel::fixes {
@@ -113,9 +114,33 @@ std::vector<Output> outputs_for(const std::vector<Output>& outputs, const Arch& 
   return found;
 }
 
+// The virtual architecture for machine code that is added for `gpu`.
+Arch virtual_arch_for(const Arch& gpu, const std::vector<Output>& own, std::string_view source) {
+  static const Regex upper_end(
+      R"((?:__CUDA_ARCH__\s*>=?\s*\d+[^\n|]*&&[^\n|]*?__CUDA_ARCH__\s*(<=?)|__CUDA_ARCH__\s*(==))\s*(\d+)\d\b)");
+  int newest = 0;
+  for (const Output& output : own)
+    if (output.compiled_as.suffix == '\0' && output.compiled_as.sm < gpu.sm)
+      newest = std::max(newest, output.compiled_as.sm);
+  for (const Groups& test :
+       gpu.suffix == '\0' && newest > 0 ? upper_end.find_all(source) : std::vector<Groups>()) {
+    const std::int64_t last = parse_integer(test[3]).value_or(0) - (test[1] == "<" ? 1 : 0);
+    if (last < gpu.sm && (test[2].empty() ? newest <= last : newest == last)) return {newest};
+  }
+  return {gpu.sm, gpu.suffix};
+}
+
 }  // namespace
 
-std::optional<std::string> add_archs(Strings& argv, const Strings& inherited, const Archs& wanted) {
+bool serves_any(const Strings& argv, const Archs& wanted) {
+  const std::vector<Output> outputs = read_arch_flags(argv).outputs;
+  return std::ranges::any_of(wanted, [&](const Arch& gpu) {
+    return std::ranges::any_of(outputs, [&](const Output& output) { return is_made_for(output, gpu); });
+  });
+}
+
+std::optional<std::string> add_archs(Strings& argv, const Strings& inherited, const Archs& wanted,
+                                     std::string_view source) {
   ArchFlags flags = read_arch_flags(argv);
   const auto has_suffix = [](const Output& output) { return output.code.suffix != '\0'; };
   if (!flags.is_understood || (!flags.outputs.empty() && std::ranges::all_of(flags.outputs, has_suffix)))
@@ -127,7 +152,7 @@ std::optional<std::string> add_archs(Strings& argv, const Strings& inherited, co
     const Arch plain{gpu.sm, gpu.suffix};
     const auto is_its_ptx = [&](const Output& output) { return output.code.ptx && output.code.sm == gpu.sm; };
     if (std::ranges::none_of(all, [&](const Output& output) { return is_made_for(output, gpu); }))
-      added.push_back({plain, plain});
+      added.push_back({virtual_arch_for(gpu, flags.outputs, source), plain});
     if (gpu.ptx && std::ranges::none_of(all, is_its_ptx)) added.push_back({plain, gpu});
   }
   if (added.empty()) return std::nullopt;

@@ -13,9 +13,12 @@
 namespace gpuwheel::fixes {
 
 // Both return the targets that they added or dropped, in words, or nothing when `argv` is unchanged.
-// `inherited` are flags that nvcc gets besides.
-std::optional<std::string> add_archs(Strings& argv, const Strings& inherited, const Archs& wanted);
+// `inherited` are flags that nvcc gets besides. Where `source` has a branch for a range of architectures that
+// holds the project's target and ends below the new GPU, the new machine code is made from that branch.
+std::optional<std::string> add_archs(Strings& argv, const Strings& inherited, const Archs& wanted,
+                                     std::string_view source);
 // Leaves a command that serves none of `wanted`: its file is meant for other GPUs.
 std::optional<std::string> drop_archs(Strings& argv, const Strings& inherited, const Archs& wanted);
+bool serves_any(const Strings& argv, const Archs& wanted);
 
 }  // namespace gpuwheel::fixes

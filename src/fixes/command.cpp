@@ -46,6 +46,13 @@ void ToolCommand::edit_own_flags(const Edit& edit) {
   Strings edited{argv_.front()};
   for (std::size_t i = 1; i < argv_.size(); ++i) {
     const std::string& word = argv_[i];
+    // nvcc takes `-std c++14` for `-std=c++14`.
+    if (tool_ == "nvcc" && matches_any(word, "-std --std -Werror --Werror") &&
+        !argv_[i - 1].starts_with("-X") && argv_[i - 1] != "--compiler-options" && i + 1 < argv_.size()) {
+      ++i;
+      append(edited, edit(fmt::format("{}={}", word, argv_[i])).value_or(Strings{word, argv_[i]}));
+      continue;
+    }
     const bool is_path = word.starts_with('/') && status_of(word).kind != FileStatus::Kind::missing;
     const bool is_value = matches_any(argv_[i - 1], options_with_value) && !contains(argv_[i - 1], "=");
     append(edited, (is_path || is_value ? std::nullopt : edit(word)).value_or(Strings{word}));
@@ -80,13 +87,6 @@ void ToolCommand::add_flags(const Strings& flags, bool for_host) {
 }
 
 Strings ToolCommand::raise_standard(int standard, bool has_failed) {
-  // nvcc also takes `-std c++14`.
-  for (std::size_t i = 1; i + 1 < argv_.size(); ++i)
-    if (tool_ == "nvcc" && matches_any(argv_[i], "-std --std") && standard_of("-std=" + argv_[i + 1]) > 0 &&
-        standard_of("-std=" + argv_[i + 1]) < standard) {
-      argv_[i] = "-std=" + argv_[i + 1];
-      argv_.erase(argv_.begin() + static_cast<std::ptrdiff_t>(i) + 1);
-    }
   Strings changes;
   int last = 0;  // the last flag is the one that counts
   const auto note = [&](const std::string& flag) {
@@ -113,7 +113,7 @@ Strings ToolCommand::raise_standard(int standard, bool has_failed) {
 }
 
 std::optional<std::string> ToolCommand::edit_flags(const Fix& fix, const Target& target, bool has_failed) {
-  if (fix.action == "add-archs") return add_archs(argv_, inherited_flags, target.archs);
+  if (fix.action == "add-archs") return add_archs(argv_, inherited_flags, target.archs, source_text);
   if (fix.action == "drop-archs") return drop_archs(argv_, inherited_flags, target.archs);
 
   Strings changes = fix.standard > 0 ? raise_standard(fix.standard, has_failed) : Strings();

@@ -26,6 +26,7 @@ class ToolCommand {
 
   // The flags that nvcc gets through its variables, which no fix can take away.
   Strings inherited_flags;
+  std::string source_text;  // from text_of_source()
 
  private:
   using Edit = std::function<std::optional<Strings>(const std::string& flag)>;

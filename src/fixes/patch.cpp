@@ -49,16 +49,20 @@ bool write_out(const Fix& fix, const std::string& file, std::set<std::string>& d
     return true;
   }
   if (!done.insert(fix.name).second) return false;
-  if (!has_rules) return write_out_stand_ins(fix, text);
+  if (!has_rules) {
+    const bool has_changed = write_out_stand_ins(fix, text);
+    write_out_stand_ins(fix, text);  // for a stand-in that only includes another
+    return has_changed;
+  }
   return !text.apply(fix.patch.rules.empty() ? fix.rewrite : fix.patch).empty();
 }
 
-std::string unified_diff(const ProjectText& before, const ProjectText& after) {
+std::string unified_diff(const ProjectText& before, const ProjectText& after, const Path& folder) {
   const TemporaryFolder scratch;
   for (const auto& [name, bytes] : before.files()) {
     if (after.files().at(name) == bytes) continue;
-    write_file(scratch.path() / "a" / name, bytes);
-    write_file(scratch.path() / "b" / name, after.files().at(name));
+    write_file(scratch.path() / "a" / folder / name, bytes);
+    write_file(scratch.path() / "b" / folder / name, after.files().at(name));
   }
   if (!is_folder(scratch.path() / "a")) return {};
   const Captured diff =
@@ -75,6 +79,8 @@ AppliedFixes foresee(ProjectText text, const Target& target) {
   AppliedFixes found;
   for (const Fix& fix : all_fixes()) {
     if (!fix.fits(target) || !fix.advice.empty()) continue;
+    const auto is_written = [&](const Arch& gpu) { return text.holds(Regex(Arch{gpu.sm}.code_name())); };
+    if (fix.action == "add-archs" && std::ranges::all_of(target.archs, is_written)) continue;
     Strings files = text.files_with_sign(fix);
     // Only the command shows whether a flag is there, so the script that writes the flag stands in for it.
     const bool edits_flags =
@@ -86,14 +92,14 @@ AppliedFixes foresee(ProjectText text, const Target& target) {
   return found;
 }
 
-Patch make_patch(const ProjectText& original, const AppliedFixes& fixes) {
+Patch make_patch(const ProjectText& original, const AppliedFixes& fixes, const Path& folder) {
   ProjectText text = original;
   std::set<std::string> done;
   std::set<std::string> covered;
   for (const Fix& fix : all_fixes())
     for (const Applied& one : fixes)
       if (one.name == fix.name && write_out(fix, one.file, done, text)) covered.insert(fix.id);
-  Patch patch{unified_diff(original, text), {}};
+  Patch patch{unified_diff(original, text, folder), {}};
   for (const Applied& one : fixes)
     if (!covered.contains(one.id)) patch.ids_left_out.push_back(one.id);
   sort_unique(patch.ids_left_out);

@@ -12,10 +12,11 @@ namespace gpuwheel::fixes {
 AppliedFixes foresee(ProjectText text, const Target& target);
 
 struct Patch {
-  std::string text;      // for `git apply` or `patch -p1` in the project's folder
+  std::string text;      // for `git apply` or `patch -p1` at the top of the repository
   Strings ids_left_out;  // of the fixes that no edit of the project's files stands for
 };
 
-Patch make_patch(const ProjectText& original, const AppliedFixes& fixes);
+// `folder` is the project's, from the top of its repository.
+Patch make_patch(const ProjectText& original, const AppliedFixes& fixes, const Path& folder);
 
 }  // namespace gpuwheel::fixes

@@ -95,6 +95,12 @@ Strings ProjectText::files_with_sign(const Fix& fix) const {
   return names;
 }
 
+std::size_t ProjectText::line_of(const Regex& pattern, const std::string& name) const {
+  const std::string& text = searched_.at(name);
+  const std::optional<Groups> match = pattern.find(text);
+  return match ? static_cast<std::size_t>(std::count(text.data(), match->front().data(), '\n')) + 1 : 0;
+}
+
 bool ProjectText::holds(const Regex& pattern) const {
   return std::ranges::any_of(searched_, [&](const auto& file) { return pattern.is_in(file.second); });
 }

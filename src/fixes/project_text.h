@@ -26,6 +26,8 @@ class ProjectText {
 
   // The files in which `fix` finds its `source` or `script`. None when its `unless` is anywhere among them.
   Strings files_with_sign(const Fix& fix) const;
+  // Of the first match in the file, from 1; 0 when there is none.
+  std::size_t line_of(const Regex& pattern, const std::string& name) const;
   bool holds(const Regex& pattern) const;
   // The groups of each match of the entry's `script`.
   std::vector<Strings> script_matches(const Fix& fix) const;

@@ -24,17 +24,23 @@ constexpr std::array kept_folders{
     KeptFolder{"runs", "work folders", ""},
     KeptFolder{"tmp", "work folders", ""},
     KeptFolder{"logs", "logs", "run-trace.json"},
-    KeptFolder{"sources", "sources", "archives requirements git"},
+    KeptFolder{"sources", "sources", "archives requirements"},
+    KeptFolder{"sources/git", "sources", ""},
     KeptFolder{"overlays", "build requirements", ""},
     KeptFolder{"pyc", "bytecode", "*"},
     KeptFolder{"headers", "headers for fixes, and copies of compilers", ""},
-    KeptFolder{"msvc-mirrors", "copies of headers and compilers", ""},
+    KeptFolder{"msvc-mirrors", "headers for fixes, and copies of compilers", ""},
     KeptFolder{"envs", "Python environments", "cp3*-*-*", true},
     KeptFolder{"toolkits", "toolkits", "cu1?? rocm*.* msvc-* .staging-* .downloads-* .*.lock", true},
     KeptFolder{"tools", "tools", "cmake cmake.lock ninja ninja.lock uv-*", true}};
 
 // Such as `3cd55a6`, `1bd31eb591.lock`, `saxpy-5e06fe` or a temporary folder's `gw5f3a09c1`.
 bool is_named_by_digest(const std::string& name) {
+  // A user's folder may be named after a date, which reads as hexadecimal too.
+  const auto is_date = [](const std::string& part) {
+    return all_digits(part) && matches_any(part, "20??0?* 20??1?*");
+  };
+  if (std::ranges::any_of(split(name, "-"), is_date)) return false;
   std::string_view stem = name;
   consume_suffix(stem, ".lock");
   stem.remove_prefix(stem.rfind('-') + 1);

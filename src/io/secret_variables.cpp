@@ -56,6 +56,13 @@ bool defines_credential(std::string_view value) {
   });
 }
 
+// A known variable may hold a path with a digest in it. But a family of switches has members of any meaning,
+// and some package indexes put their token into the URL's path.
+bool may_hold_token(std::string_view name, std::string_view value) {
+  return !is_known_variable(name) || matches_any(upper(name), "USE_* WITH_* BUILD_*") ||
+         (contains(value, "://") && !upper(name).ends_with("_PROXY"));
+}
+
 }  // namespace
 
 bool is_credential(std::string_view name, std::string_view value) {
@@ -63,11 +70,12 @@ bool is_credential(std::string_view name, std::string_view value) {
   if (has_credential_name(name)) return true;
   // Without its proxy a build reaches no server at all.
   if (mask_urls(value) != value) return !upper(name).ends_with("_PROXY");
-  return !is_known_variable(name) && looks_generated(value);
+  return may_hold_token(name, value) && looks_generated(value);
 }
 
 std::string mask_variable(std::string_view name, std::string_view value) {
   const bool may_show = is_known_variable(name) || is_plain_switch(value);
+  if (may_hold_token(name, value) && looks_generated(mask_urls(value))) return "***";
   return may_show && !has_credential_name(name) && !defines_credential(value) ? mask_urls(value) : "***";
 }
 
@@ -79,7 +87,7 @@ PassedVariables pass_variables(const Variables& all, std::string_view scripts) {
     if (!named && !is_known_variable(name) && !name.starts_with('=')) continue;
     if (!is_credential(name, value))
       passed.variables.set(name, value);
-    else if (named || mask_urls(value) != value)
+    else if (named || contains(value, "://"))
       passed.withheld.push_back(name);
   }
   return passed;

@@ -1,6 +1,7 @@
 #include "pipeline/known_fixes.h"
 
 #include "fixes/patch.h"
+#include "fixes/table.h"
 #include "pipeline/run.h"
 #include "plan/projects.h"
 
@@ -16,7 +17,9 @@ KnownFixes find_known_fixes(const Strings& sources, const plan::Options& options
   if (planned.plan.cells.empty())
     throw Error::usage("the configuration leaves no cell", "", "see `gpuwheel plan`");
   const steps::Project project = steps::read_project(planned.source, planned.plan.cells, "dist");
-  KnownFixes known{fixes::ProjectText(project.source.folder)};
+  KnownFixes known{fixes::ProjectText(project.source.folder), project.snapshot.project};
+  if (!project.source.subfolder.empty())
+    known.fixes.push_back(applied(*fixes::find_fix("extension-in-subfolder"), project.source.subfolder));
   for (const plan::PlannedCell& one : planned.plan.cells) {
     const steps::Record record = steps::Record::load(CellPaths(project.source, one.cell).record);
     const fixes::Target target = plan::target_of(one.cell, one.settings);

@@ -9,6 +9,7 @@ namespace gpuwheel::pipeline {
 
 struct KnownFixes {
   fixes::ProjectText text;
+  Path folder;  // the project's, from the top of its repository
   // For each cell, those of its last build if the files are still the same, and else those that the files
   // show.
   fixes::AppliedFixes fixes{};

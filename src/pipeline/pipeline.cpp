@@ -45,7 +45,7 @@ std::vector<plan::ProjectPlan> plan_in_order(const Options& options) {
 
 // Reads the files of a project that has cells for this machine. Among several projects, a fault becomes the
 // project's failure.
-std::unique_ptr<ProjectFiles> read_files(plan::ProjectPlan& project, const Run& run, bool is_only_project) {
+std::unique_ptr<ProjectFiles> read_files(plan::ProjectPlan& project, Run& run, bool is_only_project) {
   std::vector<plan::PlannedCell> cells;
   for (const plan::PlannedCell& planned : project.plan.cells)
     if (resolve::Host::can_build(planned.cell)) cells.push_back(planned);
@@ -62,6 +62,8 @@ std::unique_ptr<ProjectFiles> read_files(plan::ProjectPlan& project, const Run& 
     return std::make_unique<ProjectFiles>(std::move(files));
   } catch (const Error& error) {
     if (is_only_project) throw;
+    for (const plan::PlannedCell& planned : cells)
+      run.out.set_aside(steps::Record::load(CellPaths(project.source, planned.cell).record));
     project.failure = error;
     project.plan.cells.clear();
     return nullptr;

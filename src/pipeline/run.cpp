@@ -27,7 +27,8 @@ std::optional<steps::Record> FinishedWheels::find(const std::string& fingerprint
 CellPaths::CellPaths(const source::Source& source, const Cell& cell) {
   // Short, because the compilers of Windows cannot open a path of more than 260 characters. The two lengths
   // differ, so that a cell's key is never a project's.
-  const std::string key = sha256_hex(fmt::format("{}\n{}", source.folder, cell.id())).substr(0, 8);
+  const std::string origin = source.request.empty() ? source.folder.string() : source.request;
+  const std::string key = sha256_hex(fmt::format("{}\n{}", origin, cell.id())).substr(0, 8);
   const std::string shared_key =
       sha256_hex(fmt::format("{}\n{}", source.name, cell.backend.to_string())).substr(0, 7);
   const Path home = gpuwheel_home();

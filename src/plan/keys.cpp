@@ -84,7 +84,7 @@ std::optional<std::string> preset_in(const Entry& entry) {
 
 void read_skipped_fixes(const Entry& entry, Choices& to) {
   for (const Value& item : entry.reader.scalars(entry.value, entry.key)) {
-    if (!includes(fixes::fix_ids(), item.text()))
+    if (fixes::find_fix(item.text()) == nullptr || contains(item.text(), "."))
       entry.reader.refuse(item, fmt::format("there is no fix `{}`", printable(item.text())),
                           did_you_mean(nearest(item.text(), fixes::fix_ids())));
     switch_fixes(to.settings, item.text(), false);

@@ -166,13 +166,26 @@ void leave_out_published(std::vector<ProjectPlan>& projects, const PublishedFile
   for (ProjectPlan& project : projects) {
     std::vector<PlannedCell> missing;
     for (PlannedCell& planned : project.plan.cells) {
-      if (const PublishedFile* file = files.find(planned, project.release))
+      const PublishedFile* file = files.find(planned, project.release);
+      if (const Archs lacking = file != nullptr ? file->lacks(planned.cell.archs) : Archs(); !lacking.empty())
+        project.failure =
+            Error(
+                fmt::format("the published {} has no code for {}", printable(store::last_part(file->key)),
+                            join_words(to_strings(lacking), "and")),
+                "a published file is never replaced",
+                R"(change the label, as in `label = "r2.{backend}torch{torch_minor}"`, or ask for the GPUs that it has)")
+                .with_id("arch-missing");
+      if (file != nullptr)
         project.published.push_back(
             {std::move(planned.cell), store::last_part(file->key), file->key, file->url});
       else
         missing.push_back(std::move(planned));
     }
     project.plan.cells = std::move(missing);
+    if (project.failure) {
+      project.plan.cells.clear();
+      project.published.clear();
+    }
     if (!std::ranges::all_of(project.plan.cells, [&](const PlannedCell& planned) {
           return knows_file_name(planned, project.release);
         }))

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "base/url.h"
+#include "index/entry.h"
 #include "io/archive.h"
 #include "io/simple_index.h"
 #include "io/staged.h"
 #include "io/web.h"
+#include "model/gpus.h"
 #include "plan/label.h"
 #include "store/github.h"
 #include "wheel/tags.h"
@@ -37,6 +39,17 @@ bool lies_in_index_of(const std::string& key, const Cell& cell) {
 bool knows_file_name(const PlannedCell& planned, const Release& release) {
   return planned.library || wheel::PackageVersion::parse(release.version) ||
          (!release.commit.empty() && contains(planned.settings.label, "{commit}"));
+}
+
+Archs PublishedFile::lacks(const Archs& archs) const {
+  Archs lacking = device_code.empty() ? Archs() : archs;
+  std::erase_if(lacking, [&](const Arch& gpu) {
+    return std::ranges::any_of(device_code, [&](const std::string& name) {
+      const std::optional<Arch> code = Arch::parse(name);
+      return code && machine_code_runs_on(*code, gpu);
+    });
+  });
+  return lacking;
 }
 
 PublishedFiles::PublishedFiles(std::vector<PublishedFile> files) : files_(std::move(files)) {
@@ -77,9 +90,17 @@ const PublishedFile* PublishedFiles::find(const PlannedCell& planned, const Rele
 std::vector<PublishedFile> list_destination(const std::string& destination) {
   const std::unique_ptr<store::Store> store = open_destination(destination);
   std::vector<PublishedFile> files;
-  for (const store::Object& object : store->list(""))
+  std::map<std::string, Strings> device_code;
+  for (const store::Object& object : store->list("")) {
     if (object.key.ends_with(".whl") || is_archive_name(object.key))
       files.push_back({object.key, store->url(object.key)});
+    if (object.key == index::catalog_key)
+      for (index::Entry& entry : index::read_catalog(store->read(object.key).value_or("")))
+        device_code[entry.key] = std::move(entry.device_code);
+  }
+  for (PublishedFile& file : files)
+    if (const auto known = device_code.find(file.key); known != device_code.end())
+      file.device_code = known->second;
   return files;
 }
 

@@ -1,4 +1,4 @@
-// Which cells a destination has a file for. File names alone decide, so one listing serves all cells.
+// Which cells a destination has a file for. File names decide, so one listing serves all cells.
 #pragma once
 
 #include <map>
@@ -27,6 +27,10 @@ bool knows_file_name(const PlannedCell& planned, const Release& release);
 struct PublishedFile {
   std::string key;  // within the destination
   std::string url{};
+  Strings device_code{};  // as the index's catalog has it; empty when not known
+
+  // Those of `archs` that the file is known to have no machine code for.
+  Archs lacks(const Archs& archs) const;
 };
 
 struct PublishedCell {

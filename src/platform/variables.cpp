@@ -65,6 +65,10 @@ std::string variable(std::string_view name) {
 }
 
 bool mentions_variable(std::string_view script, const std::string& name) {
+  // As in `name.startswith("MYLIB_")`.
+  for (std::size_t end = name.find('_', 2); end != std::string::npos; end = name.find('_', end + 1))
+    for (const char quote : {'"', '\''})
+      if (contains(script, fmt::format("startswith({0}{1}{0})", quote, name.substr(0, end + 1)))) return true;
   return std::ranges::any_of(Strings{"$" + name, "${" + name, "{" + name + "}", "%" + name + "%",
                                      "'" + name + "'", '"' + name + '"'},
                              [&](const std::string& form) { return contains(script, form); });

@@ -40,9 +40,7 @@ bool is_value_of_an_option(const std::string& text) {
          (is_numbered && number.find_first_not_of("0123456789.+acfptx") == std::string_view::npos);
 }
 
-}  // namespace
-
-Source fetch_source(const std::string& text, const Path& base, const std::string& revision) {
+Source find_source(const std::string& text, const Path& base, const std::string& revision) {
   const Path path = base / (text.empty() ? "." : text);
   if (is_folder(path)) return local_folder(path);
   if (is_file(path)) {
@@ -67,6 +65,15 @@ Source fetch_source(const std::string& text, const Path& base, const std::string
                        "name a folder, an sdist, a git URL, or a requirement such as causal-conv1d==1.7.0");
   const bool is_pinned = !revision.empty() && !contains(text, "@");
   return unpacked(fetch_requirement(is_pinned ? requirement_name(text) + "==" + revision : text));
+}
+
+}  // namespace
+
+Source fetch_source(const std::string& text, const Path& base, const std::string& revision) {
+  Source source = find_source(text, base, revision);
+  if (source.fetched)
+    source.request = is_file(base / text) ? std::filesystem::absolute(base / text).string() : text;
+  return source;
 }
 
 }  // namespace gpuwheel::source

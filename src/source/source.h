@@ -17,9 +17,11 @@
 namespace gpuwheel::source {
 
 struct Source {
-  Path folder;              // holds pyproject.toml, setup.py or CMakeLists.txt; never written to
-  std::string name;         // short, and safe in a file name
-  bool fetched = false;     // gpuwheel's own pristine copy, not a folder that someone works in
+  Path folder;           // holds pyproject.toml, setup.py or CMakeLists.txt; never written to
+  std::string name;      // short, and safe in a file name
+  bool fetched = false;  // gpuwheel's own pristine copy, not a folder that someone works in
+  // What the user typed for a fetched source. A branch or a range keeps this text while its folder changes.
+  std::string request{};
   std::string subfolder{};  // set where `folder` is not the folder that the user named; see subfolder.h
 };
 

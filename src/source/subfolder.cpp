@@ -48,6 +48,13 @@ Source with_extension_folder(Source source, bool passes_over_package) {
   if (!is_one_project || (is_package && !passes_over_package) || may_compile(source.folder)) return source;
   Strings found;
   find_extensions(source.folder, {}, 1, found);
+  // A package's bundled libraries are other packages.
+  std::erase_if(found, [&](const std::string& name) {
+    return is_package && std::ranges::any_of(split(lower(name), "/"), [](const std::string& part) {
+             return matches_any(part,
+                                "third*party 3rd*party extern* vendor* submodules dep dependencies deps");
+           });
+  });
   if (found.size() > 1 && !is_package)
     throw Error::usage(fmt::format("`{}` holds no project, but several extensions", source.folder), "",
                        printable("name those that you want: " + join(found, " ")));

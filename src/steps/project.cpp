@@ -1,6 +1,7 @@
 #include "steps/project.h"
 
 #include "base/error.h"
+#include "fixes/regex.h"
 #include "io/text_file.h"
 #include "source/build_scripts.h"
 #include "source/build_system.h"
@@ -14,11 +15,40 @@ source::Source library_source(const plan::Library& library, const source::Source
   return library.folder.empty() ? project : source::fetch_source(library.folder.string());
 }
 
+// The names of the files that a Python script may import or run, from the project's folder.
+Strings modules_named_in(std::string_view script) {
+  static const fixes::Regex import(
+      R"(^\s*(?:from\s+([\w.]+)\s+)?import\s+\(?\s*([\w., ]+)|["']([\w/]+)\.py["'])");
+  Strings names;
+  for (const fixes::Groups& groups : import.find_all(script)) {
+    Strings modules{std::string(groups[1]), std::string(groups[3])};
+    for (const std::string& word : split(groups[2], ", "))
+      modules.push_back(groups[1].empty() ? word : fmt::format("{}.{}", groups[1], word));
+    for (const std::string& module : modules)
+      if (const std::string stem = join(split(module, "."), "/"); !stem.empty())
+        append(names, Strings{stem + ".py", stem + "/__init__.py"});
+  }
+  return names;
+}
+
 std::string read_build_scripts(const source::Snapshot& snapshot) {
+  std::map<Path, Path> other_modules;
+  std::vector<Path> waiting;
+  for (const source::Item& item : snapshot.items) {
+    if (item.kind != source::Item::Kind::file) continue;
+    if (source::is_build_script(item.name, snapshot.project))
+      waiting.push_back(item.origin);
+    else if (item.name.extension() == ".py")
+      other_modules[item.name] = item.origin;
+  }
   std::string text;
-  for (const source::Item& item : snapshot.items)
-    if (item.kind == source::Item::Kind::file && source::is_build_script(item.name, snapshot.project))
-      text += read_file(item.origin);
+  for (std::size_t next = 0; next < waiting.size(); ++next) {
+    const std::string script = read_file(waiting[next]);
+    for (const std::string& name : modules_named_in(script))
+      if (const auto module = other_modules.extract(snapshot.project / name))
+        waiting.push_back(module.mapped());
+    text += script;
+  }
   return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "fixes/table.h"
 #include "io/simple_index.h"
 #include "io/staged.h"
@@ -26,6 +27,21 @@ void search_last(const std::vector<Path>& folders, Variables& variables) {
   Strings list = split(variables.get(name), is_windows ? ";" : ":");
   for (const Path& folder : folders) list.push_back(folder.string());
   variables.set(name, join(list, is_windows ? ";" : ":"));
+}
+
+// For a fault that would compile and link, and then give wrong values.
+void refuse_doubtful_code(const fixes::ProjectText& text, const fixes::Target& target) {
+  for (const fixes::Fix& fix : fixes::all_fixes()) {
+    if (fix.advice.empty() || !fix.fits(target) || (!fix.only_with.empty() && !text.holds(fix.only_with)))
+      continue;
+    if (const Strings files = text.files_with_sign(fix); !files.empty())
+      throw Error(fmt::format("{}:{} would compute wrong values here", printable(files[0]),
+                              text.line_of(fix.source, files[0])),
+                  "",
+                  fmt::format("{}\nif the code is right as it is, set `skip-fixes = [\"{}\"]` in [build]",
+                              fix.advice, fix.id))
+          .with_id(FindingId::from_data(fix.id));
+  }
 }
 
 }  // namespace
@@ -124,6 +140,7 @@ PythonFixes ProjectFixes::apply(const Path& copy, const WorkFolder& work, Variab
         (fix.is_unconditional() || includes(learned_, fix.name)))
       fetch_submodules(fix, work);
   text_.emplace(copy);
+  refuse_doubtful_code(*text_, target_);
   for (const fixes::Fix& fix : fixes::all_fixes()) {
     if (!is_for_whole_project(fix, target_)) continue;
     for (std::string_view answer : learned_) {
@@ -165,6 +182,7 @@ std::string ProjectFixes::answer_to(const fixes::Fix& fix, std::string_view mess
     return submodules.any_is_filled && !submodules.empty.empty() ? fix.name : "";
   }
   if (std::ranges::count(applied_, fix.name, &fixes::Applied::name) > 0) return {};
+  if (!fix.source.empty() && text_->holds(fix.unless)) return {};
   if (!fix.rewrite.rules.empty() && fixes::ProjectText(*text_).apply(fix.rewrite).empty()) return {};
   return fix.only_with.empty() || text_->holds(fix.only_with) ? fix.name : "";
 }

@@ -10,7 +10,10 @@ namespace {
 Strings influential_variables(const Variables& variables, std::string_view scripts) {
   constexpr std::string_view read_by_tools =
       "CC CXX CL _CL_ LINK _LINK_ *FLAGS CPATH *_INCLUDE_PATH LIBRARY_PATH CMAKE_* SKBUILD_* NVCC_* CUDNN_* "
-      "TORCH_* PYTORCH_* SETUPTOOLS_* SOURCE_DATE_EPOCH DIST_EXTRA_CONFIG USE_* WITH_*";
+      "TORCH_* PYTORCH_* SETUPTOOLS_* SOURCE_DATE_EPOCH DIST_EXTRA_CONFIG USE_* WITH_* BUILD_* DEBUG "
+      "REL_WITH_DEB_INFO CPP FC AR AS LD STRIP LDSHARED LDCXXSHARED LD_RUN_PATH CUDAARCHS CUDAHOSTCXX "
+      "HIPCC_* "
+      "AMDGPU_* GPU_ARCHS GPU_TARGETS FORCE_CUDA MAGMA_HOME PKG_CONFIG*";
   constexpr std::string_view of_no_effect =
       "MAX_JOBS NVCC_THREADS CMAKE_BUILD_PARALLEL_LEVEL PATH HOME PWD TMP TEMP TMPDIR _";
   Strings found;

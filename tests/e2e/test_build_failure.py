@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from support.projects import CELL, plain_project
+from support.projects import CELL, commit_all, plain_project, write
 
 
 def failed_cell(builder, tmp_path, script):
@@ -28,3 +28,12 @@ def test_a_crash_is_not_blamed_on_an_error_that_the_program_got_past(builder, tm
     finding, _ = failed_cell(builder, tmp_path, script)
     assert finding["id"] == "process-crashed"
     assert "sh crashed with SIGSEGV" in finding["message"] and finding["message"].endswith("49\n50")
+
+
+def test_a_branch_that_has_broken_leaves_no_earlier_wheel_to_publish(builder, tmp_path):
+    project = plain_project(tmp_path / "p")
+    commit_all(project)
+    builder("build", f"git+{project.as_uri()}", *CELL)
+    commit_all(write(project, {"setup.py": "raise SystemExit(1)"}))
+    builder("build", f"git+{project.as_uri()}", *CELL, status=1)
+    assert [file.parent.name for file in tmp_path.glob("dist/**/*.whl")] == [".outdated"]

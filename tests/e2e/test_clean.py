@@ -11,6 +11,7 @@ def test_clean_frees_what_gpuwheel_made_and_nothing_else(either_gpuwheel):
     }
     slow = {"envs/cp311-2.11.0-cu130/torch.so": "d" * 4000, "toolkits/cu130/bin/nvcc": "e" * 500}
     own = {"data/presets.toml": "", "notes.txt": "mine", "tools/mine/x": "mine", "logs/mine.log": "mine"}
+    own.update(dict.fromkeys(("runs/20261231-120000/f", "tmp/backup-202612/f", "sources/git/mine/f"), "mine"))
     write(home, {**quick, **slow, **own})
 
     def left():

@@ -84,7 +84,7 @@ def test_code_for_an_old_torch_builds_is_reported_and_becomes_a_patch(builder, t
 def test_an_overwritten_list_and_a_probe_of_the_gpu_lose_to_the_cell(builder, tmp_path):
     project = torch_project(tmp_path / "p")
     preamble = """import os, subprocess
-os.environ["TORCH_CUDA_ARCH_LIST"] = "3.0;Kepler"
+os.environ["TORCH_CUDA_ARCH_LIST"] = "3.0;Kepler;12.0a"
 asked = subprocess.check_output("nvidia-smi --query-gpu=compute_cap --format=csv,noheader", shell=True)
 assert asked.split() == [b"8.6", b"12.0"] and "CUB_HOME" not in os.environ
 assert os.getenv("TINY_FORCE_BUILD", "FALSE") == "TRUE"
@@ -92,7 +92,7 @@ assert os.getenv("TINY_FORCE_BUILD", "FALSE") == "TRUE"
     (project / "setup.py").write_text(preamble + (project / "setup.py").read_text())
     build(builder, project, "--no-fixes", arch="8.6 12.0", status=1)
     cell = build(builder, project, arch="8.6 12.0", env={"CUB_HOME": "/old/cub"})
-    assert cell["device_code"] == ["sm_86", "sm_120"]
+    assert cell["device_code"] == ["sm_86", "sm_120a"]
     assert fixes_of(cell) == [
         "arch-list-kept",
         "cub-home-ignored",
@@ -240,3 +240,20 @@ def test_the_patch_for_windows_widens_long_and_keeps_the_values(gpuwheel, tmp_pa
 def test_doctor_names_the_fixes_that_the_files_call_for(builder, tmp_path):
     torch_project(tmp_path, files={"host.cpp": 'void f() { AT_CHECK(true, ""); }'})
     assert "at-check" in finding_ids(builder("doctor", *CELL, "--json", status=None).json, "note")
+
+
+def test_a_patch_for_a_subfolder_applies_at_the_top_and_keeps_setup_py_valid(gpuwheel, tmp_path):
+    options = 'extra_compile_args=["-O2", "-gencode", "arch=compute_35,code=sm_35", "-arch=sm_50"]'
+    torch_project(tmp_path / "repo/ops", 'dict(a="-arch=sm_35", b=1)', {"host.cpp": "AT_CHECK(1);"}, options)
+    commit_all(tmp_path / "repo")
+    patch = gpuwheel("fixes", "repo", *CELL, "--arch", "8.0", "--diff").out
+    subprocess.run(["git", "apply"], input=patch, text=True, cwd=tmp_path / "repo", check=True)
+    script = (tmp_path / "repo/ops/setup.py").read_text()
+    assert 'extra_compile_args=["-O2", ]' in script and 'dict(a="-arch=sm_35", b=1)' in script
+    assert (tmp_path / "repo/ops/host.cpp").read_text() == "TORCH_CHECK(1);"
+
+
+def test_a_package_is_not_passed_over_for_an_extension_that_it_bundles(gpuwheel, tmp_path):
+    write(tmp_path, {"setup.py": "setup(name='mine', version='2')"})
+    torch_project(tmp_path / "third_party/other")
+    assert gpuwheel("plan", *CELL, "--json").json["cells"][0]["project"] == "mine"

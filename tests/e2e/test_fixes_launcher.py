@@ -121,6 +121,8 @@ def test_the_cells_architectures_win(gpuwheel, flags, wanted, codes):
 def test_a_file_that_is_written_for_newer_gpus_keeps_its_targets(gpuwheel):
     source = '__global__ void wait() { asm volatile("cp.async.wait_all;"); }'
     assert codes_after(gpuwheel, "-gencode=arch=compute_80,code=sm_80", "7.5 8.0", source) == "sm_80"
+    source = "__global__ void size(int* x) { *x = __clusterSizeInBlocks(); }"
+    assert codes_after(gpuwheel, "-gencode=arch=compute_90,code=sm_90", "8.0 9.0", source) == "sm_90"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 import tarfile
 
 import pytest
-from support import github_releases
+from support import binaries, github_releases
+from support.packing import pack
 from support.projects import commit_all, git, write
 from support.publishing import LENIENT, labelled_wheel
 
@@ -182,3 +183,13 @@ def test_the_index_s_folder_tells_wheels_of_one_name_apart(gpuwheel, tmp_path):
     options = ("--backend", "cu130", "--label", "{backend}", "--to", "site", "--json")
     assert gpuwheel("plan", "a", "--torch", "2.10", *options).json["cells"] == []
     assert gpuwheel("plan", "a", "--torch", "2.11", *options).json["published"] == []
+
+
+def test_a_published_wheel_that_lacks_an_architecture_is_not_up_to_date(gpuwheel, tmp_path):
+    project(tmp_path / "a", "a")
+    module = {"a/m.so": binaries.elf(holds=[binaries.fatbin("sm_80")]).read_bytes()}
+    pack(tmp_path / "dist", module, name="a", version="1.0+cu130torch2.11", tag="cp312-cp312-linux_x86_64")
+    gpuwheel("publish", "dist", "--to", "site", "--upload")
+    plan = ("plan", "a", "--python", "3.12", "--torch", "2.11", "--backend", "cu130", "--to", "site")
+    assert len(gpuwheel(*plan, "--arch", "8.6", "--json").json["published"]) == 1
+    assert "has no code for 9.0" in gpuwheel(*plan, "--arch", "8.0 9.0", status=1).err

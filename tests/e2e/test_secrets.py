@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from support.index import pure_wheel, serve
-from support.projects import CELL, plain_project, write
+from support.projects import CELL, member, plain_project, write
 
 SECRETS = {
     "GITHUB_TOKEN": "secret-a",
@@ -85,3 +85,27 @@ def test_a_plan_shows_no_value_of_unknown_meaning(gpuwheel):
     result = gpuwheel("plan", "--python", "3.12", "--torch", "2.11", *given, "--env=CXXFLAGS=-g0", "--json")
     assert "hunter2" not in result.out
     assert result.json["cells"][0]["env"]["CXXFLAGS"] == "-g0"
+
+
+def test_a_token_in_a_known_family_of_variables_is_neither_passed_nor_shown(gpuwheel):
+    token = "Zx81kq0PqL93mmA7Tt5vB2c9"
+    given = {"PIP_EXTRA_INDEX_URL": f"http://127.0.0.1:9/{token}/simple", "BUILD_SIGNINGKEY": token}
+    assert token not in gpuwheel("run", "--backend", "cpu", "--", "env", env=given).out
+    plain_project(gpuwheel.folder)
+    passed = [word for name in given for word in ("--env", name)]
+    assert token not in gpuwheel("plan", *CELL, *passed, "--json", env=given).out
+
+
+def test_a_switch_that_a_helper_module_or_a_prefix_reads_reaches_the_build_and_counts(builder, tmp_path):
+    options = """
+        import os
+        SEEN = [os.environ.get("OWN_FAST"), *(os.environ[name] for name in os.environ if name.startswith("LIB2_"))]
+        SEEN.append(os.environ.get("BUILD" + "_FAST"))
+    """
+    project = plain_project(tmp_path / "p", files={"tools/options.py": options})
+    preamble = "from tools import options\nopen('plain/seen.py', 'w').write(f'# {options.SEEN}')\n"
+    write(project, {"setup.py": preamble + (project / "setup.py").read_text()})
+    for value in "01":
+        variables = {"OWN_FAST": "1", "LIB2_MODE": "2", "BUILD_FAST": value}
+        (cell,) = builder("build", project, *CELL, "--json", env=variables).json["cells"]
+        assert member(cell["artifact"], "seen.py") == f"# ['1', '2', '{value}']"

@@ -21,7 +21,7 @@ std::string fixed(const std::string& name, const std::string& line, const std::s
 
 std::string for_archs(const std::string& flags, const std::string& list, const Strings& inherited = {}) {
   Strings argv = split("nvcc " + flags, " ");
-  add_archs(argv, inherited, gpu_names().parse_list(list));
+  add_archs(argv, inherited, gpu_names().parse_list(list), "");
   drop_archs(argv, inherited, gpu_names().parse_list(list));
   return replace_all(join({argv.begin() + 1, argv.end()}, " "), "-gencode=arch=", "");
 }
@@ -43,7 +43,25 @@ TEST(FixCommand, RaisesOnlyAStandardThatCounts) {
   EXPECT_EQ(fixed("cxx-standard-raised", "gcc -std=gnu++1y -std=c11"), "gcc -std=gnu++17 -std=c11");
   EXPECT_EQ(fixed("cxx-standard-raised", "gcc -std=c++14 -std=c++20"), "gcc -std=c++14 -std=c++20");
   EXPECT_EQ(fixed("cxx-standard-raised", "nvcc --std c++11 -Xcompiler /std:c++14,/MD", "cl"),
-            "nvcc -std=c++17 -Xcompiler /std:c++17,/MD");
+            "nvcc --std=c++17 -Xcompiler /std:c++17,/MD");
+}
+
+TEST(FixCommand, TakesNvccsWerrorAwayWithItsValue) {
+  EXPECT_EQ(fixed("warnings-not-fatal", "nvcc -Werror all-warnings --Werror=reorder -Xcompiler -Werror k.cu",
+                  "gcc"),
+            "nvcc k.cu");
+}
+
+TEST(FixArchs, KeepsTheBranchThatARangeOfArchitecturesGuards) {
+  const auto added = [](const char* source) {
+    Strings argv{"nvcc", "-gencode=arch=compute_80,code=sm_80"};
+    add_archs(argv, {}, {{.sm = 90}}, source);
+    return argv.back();
+  };
+  EXPECT_EQ(added("#if __CUDA_ARCH__ >= 800 && __CUDA_ARCH__ < 900"), "-gencode=arch=compute_80,code=sm_90");
+  EXPECT_EQ(added("#if __CUDA_ARCH__ == 800"), "-gencode=arch=compute_80,code=sm_90");
+  EXPECT_EQ(added("#if __CUDA_ARCH__ < 900\n#if __CUDA_ARCH__ == 750"),
+            "-gencode=arch=compute_90,code=sm_90");
 }
 
 TEST(FixArchs, AddsAndDropsInEverySpelling) {

@@ -56,9 +56,10 @@ TEST(FixRewrite, CastsSizesButNoListOfAnotherKind) {
 }
 
 TEST(FixRewrite, RenamesTheProjectsLerpAndNotTorchs) {
-  EXPECT_EQ(after_fix("lerp-renamed",
-                      "float lerp(float a); lerp(1) + x.lerp(y) + at::lerp(x) + ns::lerp(2) + slerp(3)"),
-            "float own_lerp(float a); own_lerp(1) + x.lerp(y) + at::lerp(x) + ns::own_lerp(2) + slerp(3)");
+  EXPECT_EQ(
+      after_fix("lerp-renamed",
+                "float lerp(float a); lerp(1) + (*lerp)(y) + at::lerp(x) + ns::lerp(2) + slerp(3)"),
+      "float own_lerp(float a); own_lerp(1) + (*own_lerp)(y) + at::lerp(x) + ns::own_lerp(2) + slerp(3)");
 }
 
 TEST(FixRewrite, KeepsAnAttributeThatHasAMeaning) {
