@@ -5,6 +5,7 @@
 
 #include "doctor/checks.h"
 #include "fixes/patch.h"
+#include "fixes/table.h"
 #include "resolve/pytorch_source.h"
 #include "resolve/recipes.h"
 #include "source/build_system.h"
@@ -42,9 +43,15 @@ Findings check_project_as_built(const Path& folder, const resolve::Recipe& recip
     return findings;
   for (Finding& finding : findings) {
     if (finding.id != "submodule-missing") continue;
-    finding.severity = source::find_submodules(folder).empty.empty() ? Severity::warning : Severity::note;
-    if (finding.severity == Severity::note)
+    const auto supplies_it = [&](const fixes::Fix& fix) {
+      return !fix.library.sha256.empty() && contains(lower(finding.message), split(fix.id, "-").front());
+    };
+    if (!source::find_submodules(folder).empty.empty()) {
+      finding.severity = Severity::note;
       finding.hint = "`gpuwheel build` fetches what the build needs into its own copy";
+    } else if (std::ranges::any_of(fixes::all_fixes(), supplies_it)) {
+      finding.severity = Severity::warning;
+    }
   }
   return findings;
 }

@@ -117,6 +117,7 @@ std::string rewritten(const Rewrite& rewrite, std::string_view name, std::string
   };
   // Each rule's next match is kept until the text before it is done, so each rule passes the text once.
   std::vector<std::optional<Groups>> next;
+  next.reserve(rewrite.rules.size());
   for (const Replacement& rule : rewrite.rules) next.push_back(rule.pattern.find(searched));
   std::string result;
   for (std::size_t done = 0;;) {

@@ -211,11 +211,11 @@ std::string advice_for(std::string_view messages, const std::function<bool(const
         fix.systems == Strings{"windows"} || (!fix.tools.empty() && fix.tools[0] == "cl");
     // A pattern that any line of the log would meet needs the source to confirm it.
     return fix.advice.empty() && fix.only_with.empty() && fix.modules.empty() && !fix.error.is_in("error") &&
-           fix.action.empty() && (!is_for_windows || of_windows.is_in(messages));
+           fix.action.empty() && fix.rewrite.files.empty() && (!is_for_windows || of_windows.is_in(messages));
   };
   for (const Fix& fix : all_fixes())
     if (is_sure(fix) && applies(fix) && fix.is_shown_by(messages))
-      return fmt::format("`gpuwheel build` gets past this by itself, unless the fix `{}` is off: {}", fix.id,
+      return fmt::format("`gpuwheel build` applies the fix `{}` to this, unless fixes are off: {}", fix.id,
                          fix.summary);
   for (const Fix& fix : all_fixes())
     if (!fix.advice.empty() && fix.is_shown_by(messages)) return fix.advice;

@@ -188,15 +188,14 @@ std::string ProjectFixes::answer_to(const fixes::Fix& fix, std::string_view mess
 }
 
 bool ProjectFixes::learn_from(std::string_view messages) {
-  if (!text_) return false;
-  for (const fixes::Fix& fix : fixes::all_fixes()) {
-    if (!is_for_whole_project(fix, target_) || !fix.is_shown_by(messages)) continue;
-    if (const std::string answer = answer_to(fix, messages); !answer.empty() && !includes(learned_, answer)) {
-      learned_.push_back(answer);
-      return true;
-    }
-  }
-  return false;
+  std::string answer;
+  const auto is_new_answer = [&](const fixes::Fix& fix) {
+    answer = is_for_whole_project(fix, target_) && fix.is_shown_by(messages) ? answer_to(fix, messages) : "";
+    return !answer.empty() && !includes(learned_, answer);
+  };
+  if (!text_ || std::ranges::none_of(fixes::all_fixes(), is_new_answer)) return false;
+  learned_.push_back(answer);
+  return true;
 }
 
 }  // namespace gpuwheel::steps

@@ -59,6 +59,9 @@ def test_the_configurations_are_read(gpuwheel, tmp_path, page):
             write(tmp_path, {"pyproject.toml": '[project]\nname = "my-project"'})
             (cell,) = gpuwheel("plan", "--backend", "cu130", "--arch", "8.6", "--json").json["cells"]
             assert cell["env"]["MY_ARCHS"] == "80"
+        elif page == "fixes.md":
+            write(gpuwheel.home, {"data/fixes.toml": text})
+            assert gpuwheel("fixes", "--all", "--json").json["fixes"][-1]["id"] == "half-max"
         elif "[[project]]" in text:
             # Writing the workflow checks the whole file, and unlike a plan fetches none of its projects.
             write(tmp_path, {"gpuwheel.toml": text})

@@ -126,14 +126,17 @@ def test_faults_of_the_project_and_the_shell(gpuwheel, tmp_path):
 
 
 def test_build_stops_at_an_empty_submodule_before_it_installs_anything(gpuwheel, tmp_path):
-    modules = '\ufeff[submodule "cutlass"]\r\n\tpath = csrc/cutlass\r\n'.encode()
+    modules = '\ufeff[submodule "ops"]\r\n\tpath = csrc/ops\r\n'.encode()
     project = plain_project(tmp_path / "project", files={".gitmodules": modules})
-    (project / "csrc/cutlass").mkdir(parents=True)
+    (project / "csrc/ops").mkdir(parents=True)
     assert finding_ids(doctor(gpuwheel, project, *CU128, status=1)) == ["submodule-missing"]
     nothing = {"GPUWHEEL_TORCH_INDEX": tmp_path / "no-index", "UV_OFFLINE": "1"}
     (cell,) = gpuwheel("build", project, *CU128, "--json", env=nothing, status=1).json["cells"]
     assert finding_ids(cell) == ["submodule-missing"]
     assert not (gpuwheel.home / "envs").exists()
+    (project / "csrc/glm").mkdir()
+    write(project, {".gitmodules": modules.replace(b"ops", b"glm")})
+    assert "submodule-missing" in finding_ids(doctor(gpuwheel, project, *CU128), "warning")
 
 
 def test_pytorchs_source_names_its_cuda_libraries_and_its_oldest_cuda(gpuwheel, tmp_path):

@@ -118,7 +118,7 @@ def test_a_makefiles_nvcc_meets_the_launcher(builder, tmp_path):
     assert "nvcc-through-launcher" in fixes_of(cell)
 
 
-def test_a_template_kernel_is_found_in_another_file_and_a_cpp_extension_finds_cuda(builder, tmp_path):
+def test_a_template_kernel_in_another_file_and_a_cpp_extension_with_cuda_link(builder, tmp_path):
     declaration = "template <class T> __global__ void fill(T* x);\n"
     setup = """
         from setuptools import setup
@@ -128,7 +128,8 @@ def test_a_template_kernel_is_found_in_another_file_and_a_cpp_extension_finds_cu
     """
     files = {
         "setup.py": setup,
-        "host.cpp": "#include <cuda_runtime_api.h>\nnamespace c10::cuda { signed char device_count() noexcept; }\n"
+        "host.cpp": "#include <cuda_runtime_api.h>\n"
+        "namespace c10::cuda { signed char device_count() noexcept; }\n"
         'extern "C" int count() { return c10::cuda::device_count(); }',
         "define.cu": "template <class T> __global__ void fill(T* x) { *x = 1; }\n"
         "template __global__ void fill<int>(int*);",
@@ -140,9 +141,7 @@ def test_a_template_kernel_is_found_in_another_file_and_a_cpp_extension_finds_cu
     build(builder, project, status=1)
 
 
-def test_an_empty_submodule_is_fetched_at_its_recorded_commit_for_an_extension_in_a_subfolder(
-    builder, tmp_path
-):
+def test_an_extension_in_a_subfolder_gets_its_submodule_at_the_recorded_commit(builder, tmp_path):
     library = write(tmp_path / "library", {"value.h": "#define VALUE 42\n"})
     commit_all(library)
     origin = write(tmp_path / "origin", {"README.md": "A paper's code\n"})

@@ -30,7 +30,8 @@ HOST_CASES = {
     "old standard": (
         "cxx-standard-raised",
         ["-std=c++14"],
-        "#if __cplusplus < 201703L\n#error You need C++17 to compile PyTorch\n#endif\n#define VALUE __cplusplus",
+        "#if __cplusplus < 201703L\n#error You need C++17 to compile PyTorch\n#endif\n"
+        "#define VALUE __cplusplus",
         "201703",
     ),
     "AT_CHECK": (

@@ -99,7 +99,8 @@ def test_a_token_in_a_known_family_of_variables_is_neither_passed_nor_shown(gpuw
 def test_a_switch_that_a_helper_module_or_a_prefix_reads_reaches_the_build_and_counts(builder, tmp_path):
     options = """
         import os
-        SEEN = [os.environ.get("OWN_FAST"), *(os.environ[name] for name in os.environ if name.startswith("LIB2_"))]
+        SEEN = [os.environ.get("OWN_FAST")]
+        SEEN += [os.environ[name] for name in os.environ if name.startswith("LIB2_")]
         SEEN.append(os.environ.get("BUILD" + "_FAST"))
     """
     project = plain_project(tmp_path / "p", files={"tools/options.py": options})

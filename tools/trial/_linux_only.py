@@ -29,7 +29,8 @@ FILES = {
         "gnu-builtins",
         "VALUE { unsigned long long sum = 0, x = 1; for (int i = 0; i < 999; ++i) {"
         " x = x * 6364136223846793005ULL + 1; unsigned long long y = (x >> (i % 64) << (i % 9)) | 256;"
-        " sum = sum * 31 + __builtin_clz(y) + 3 * __builtin_clzll(y) + 5 * __builtin_ctz(y) + __builtin_ffs(y)"
+        " sum = sum * 31 + __builtin_clz(y) + 3 * __builtin_clzll(y) + 5 * __builtin_ctz(y)"
+        " + __builtin_ffs(y)"
         " + 7 * __builtin_ctzll(y) + __builtin_popcount(y) + __builtin_expect(__builtin_popcountll(y), 0); }"
         " return sum >> 2; }",
     ),
@@ -75,7 +76,8 @@ FILES = {
     ),
     "kernel.cu": (
         "gnu-builtins math-constants operator-words",
-        "#include <cmath>\n__global__ void k(float* x, int n) { if (n and not *x) *x = M_PI * __builtin_clz(n); }\n"
+        "#include <cmath>\n__global__ void k(float* x, int n) {"
+        " if (n and not *x) *x = M_PI * __builtin_clz(n); }\n"
         "VALUE { return __builtin_clz(255) * M_PI; }",
     ),
 }

@@ -29,7 +29,7 @@ TEST(FixTable, KnowsAnUndeclaredNameInEachCompilersWords) {
                            "a.cpp:1:9: error: 'uint8_t' is not a member of 'std'",
                            "a.cpp:1:9: error: unknown type name 'uint8_t'",
                            "a.cu(1): error: identifier \"uint8_t\" is undefined",
-                           "a.cu(1): error: namespace \"std\" has no member \"uint8_t\"",
+                           R"(a.cu(1): error: namespace "std" has no member "uint8_t")",
                            "a.cpp(1): error C2039: 'uint8_t': is not a member of 'std'",
                            "a.cpp(1): error C2061: syntax error: identifier 'uint8_t'\r\n"})
     EXPECT_TRUE(find_fix("standard-include")->is_shown_by(line)) << line;
