@@ -78,6 +78,7 @@ def test_a_refusal_names_the_switches_that_the_script_reads(builder, tmp_path):
 def test_a_missing_architecture_is_refused_and_unwanted_ones_can_be_trimmed(builder, tmp_path):
     flags = ["-gencode", "arch=compute_75,code=sm_75", "-gencode=arch=compute_80,code=sm_80"]
     project = torch_project(tmp_path / "p", options=f"extra_compile_args={ {'cxx': [], 'nvcc': flags} }")
+    write(project, {"gpuwheel.toml": '[build]\nskip-fixes = ["archs-added"]\ntrim-archs = false'})
     cell = build(builder, project, "--trim-archs", arch="8.6;9.0", status=1)
     assert (finding_ids(cell), cell["device_code"]) == (["arch-missing"], ["sm_80"])
     assert not list(tmp_path.glob("dist/*"))

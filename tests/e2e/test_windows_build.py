@@ -123,11 +123,11 @@ def test_wine_a_portable_msvc_builds_an_operator_library_that_names_an_old_stand
     write(machine.project, {"gpuwheel.toml": f"[build]\ntest = {test}\n"})
     (cell,) = machine.gpuwheel("build", "--python", python, "--arch", "8.6", "--json").json["cells"]
     assert (cell["status"], cell["device_code"]) == ("built", ["sm_86"])
-    assert finding_ids(cell, "note") == ["cxx-standard-raised", "no-module-entry-point"]
+    assert set(finding_ids(cell, "note")) == {"cxx-standard-raised", "no-module-entry-point"}
     (wheel,) = machine.project.glob("dist/*.whl")
     assert json.loads(member(wheel, "gpuwheel.json"))["toolchain"]["msvc"] == "14.43.34808"
     (log,) = machine.gpuwheel.home.glob("logs/*/*.log")
-    assert "Traceback" not in log.read_text() and "compiling again" not in log.read_text()
+    assert "Traceback" not in log.read_text() and "starts again" not in log.read_text()
     assert not (portable / "VC/Auxiliary").exists()
 
 

@@ -53,12 +53,12 @@ def test_wine_torchs_faulty_headers_are_corrected_and_the_object_survives_a_move
     one = write(tmp_path / "one", headers)
     before = tree_state(one)
     said = launch(machine, "nvcc", f"-I{windows_path(one)}", "-c", "k.cu", "-o", "k.obj")
-    assert "1 compiled" in said and f"copy of {AUTOGRAD}" in said and f"copy of {ALLOCATOR}" in said
+    assert "1 compiled" in said and "[torch-compiled-autograd]" in said and "[torch-small-parameter]" in said
     assert tree_state(one) == before
 
     two = one.rename(tmp_path / "two")
     said = launch(machine, "nvcc", f"-I{windows_path(two)}", "-c", "k.cu", "-o", "k.obj")
-    assert "1 reused" in said and f"copy of {AUTOGRAD}" in said
+    assert "1 reused" in said and "[torch-compiled-autograd]" in said
     write(machine.project, {"k.cpp": "int n;"})
     assert "copy of" not in launch(machine, "cl", f"-I{windows_path(two)}", "-c", "k.cpp")
 
@@ -146,4 +146,4 @@ def test_wine_a_file_that_stops_at_an_ambiguous_std_gets_the_conforming_mode_onc
     for tries in ("-+", "-++"):
         result = machine.gpuwheel("launch", folder / "fake/nvcc.exe", "-c", "k.cu")
         assert (folder / "tries.txt").read_text() == tries
-        assert "C2872" not in result.out and "[flag-added]" in result.err
+        assert "C2872" not in result.out and "[conforming-mode]" in result.err

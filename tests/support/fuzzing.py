@@ -18,7 +18,8 @@ src/inspect/reach.cpp src/wheel/[lmnpt]*.cpp src/wheel/re[cq]*.cpp src/io/byte_s
 src/io/compression.cpp src/io/zip_[rm]*.cpp src/io/simple_index.cpp src/base/json.cpp src/base/value.cpp
 src/base/url.cpp src/base/bytes.cpp src/base/error.cpp src/base/text.cpp src/base/uni*.cpp src/model/arch.cpp
 src/model/coverage.cpp src/model/gpus.cpp src/model/version.cpp src/platform/cxx_runtime.cpp
-src/platform/system_linux.cpp src/io/placeholder.cpp"""
+src/platform/system_linux.cpp src/io/placeholder.cpp src/io/html.cpp src/base/secrets.cpp
+src/model/platform.cpp src/io/text_file.cpp src/platform/code_page_linux.cpp"""
 FLAGS = """--no-default-config --sysroot=/ --gcc-toolchain=/usr --target=x86_64-linux-gnu -std=c++20 -O1
 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 -ffunction-sections -fdata-sections -fuse-ld=lld -Wl,--gc-sections -lfmt -lisal -llz4 -lzstd
