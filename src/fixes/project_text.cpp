@@ -86,6 +86,7 @@ Strings ProjectText::apply(const Rewrite& rewrite) {
 }
 
 Strings ProjectText::files_with_sign(const Fix& fix) const {
+  if (!fix.only_with.empty() && !holds(fix.only_with)) return {};
   Strings names;
   for (const auto& [name, text] : searched_) {
     const Regex& sign = is_code_file(name) ? fix.source : fix.script;

@@ -24,7 +24,8 @@ class ProjectText {
   Strings apply(const Rewrite& rewrite);
   void set(const std::string& name, std::string bytes) { files_[name] = std::move(bytes); }
 
-  // The files in which `fix` finds its `source` or `script`. None when its `unless` is anywhere among them.
+  // The files in which `fix` finds its `source` or `script`. None when its `unless` is anywhere among them,
+  // or its `only-with` is nowhere.
   Strings files_with_sign(const Fix& fix) const;
   // Of the first match in the file, from 1; 0 when there is none.
   std::size_t line_of(const Regex& pattern, const std::string& name) const;

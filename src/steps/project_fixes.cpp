@@ -32,8 +32,7 @@ void search_last(const std::vector<Path>& folders, Variables& variables) {
 // For a fault that would compile and link, and then give wrong values.
 void refuse_doubtful_code(const fixes::ProjectText& text, const fixes::Target& target) {
   for (const fixes::Fix& fix : fixes::all_fixes()) {
-    if (fix.advice.empty() || !fix.fits(target) || (!fix.only_with.empty() && !text.holds(fix.only_with)))
-      continue;
+    if (fix.advice.empty() || !fix.fits(target)) continue;
     if (const Strings files = text.files_with_sign(fix); !files.empty())
       throw Error(fmt::format("{}:{} would compute wrong values here", printable(files[0]),
                               text.line_of(fix.source, files[0])),

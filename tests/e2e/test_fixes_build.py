@@ -256,3 +256,19 @@ def test_a_package_is_not_passed_over_for_an_extension_that_it_bundles(gpuwheel,
     write(tmp_path, {"setup.py": "setup(name='mine', version='2')"})
     torch_project(tmp_path / "third_party/other")
     assert gpuwheel("plan", *CELL, "--json").json["cells"][0]["project"] == "mine"
+
+
+def test_cmake_is_told_of_torch_only_where_the_build_runs_cmake(gpuwheel, tmp_path):
+    plain_project(tmp_path, files={"CMakeLists.txt": "find_package(Torch REQUIRED)"})
+    assert gpuwheel("fixes", *CELL, "--json").json["fixes"] == []
+    write(tmp_path, {"setup.py": "subprocess.run(['cmake', '.'])"})
+    assert "cmake-finds-torch" in fixes_of(gpuwheel("fixes", *CELL, "--json").json)
+
+
+def test_a_cast_to_long_that_no_rewrite_can_mend_stops_the_build(builder, tmp_path):
+    code = 'void f() {\n  long* p = (long*)t.data_ptr();\n  scanf("%ld", p);\n}'
+    # The entry is for Windows, and the user's file lends it to this system.
+    entry = {"fixes.toml": '[long-in-doubt]\nsystems = "linux"'}
+    builder.variables["GPUWHEEL_DATA_DIR"] = write(tmp_path / "data", entry)
+    cell = build(builder, plain_project(tmp_path / "p", files={"a.cpp": code}), status=1)
+    assert finding_ids(cell) == ["long-in-doubt"] and "a.cpp:2" in str(cell["findings"])

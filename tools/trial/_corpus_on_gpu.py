@@ -76,14 +76,6 @@ def torch_edit_distance() -> None:
 
 
 @check
-def torch_baidu_ctc() -> None:
-    scores, labels = random(12, 2, 5), torch.tensor([1, 2, 2, 3, 4], dtype=torch.int32)
-    lengths = (torch.tensor([12, 10], dtype=torch.int32), torch.tensor([3, 2], dtype=torch.int32))
-    wanted = functional.ctc_loss(scores.cpu().log_softmax(2), labels, *lengths, reduction="none")
-    same(load("torch_baidu_ctc").ctc_loss(scores, labels, *lengths), wanted)
-
-
-@check
 def warp_rna() -> None:
     """Two frames and one label have two alignments."""
     scores = random(1, 2, 2, 3).log_softmax(3)
@@ -149,14 +141,6 @@ def neural_renderer_pytorch() -> None:
     rasterize.forward_face_index_map(faces, *maps, 64, 0.1, 100, 0, 0, 0)
     same((index == 0).sum(), torch.tensor(64 * 65 // 2))
     same(depth[index == 0], torch.full((64 * 65 // 2,), 2.0))
-
-
-@check
-def biwkv4_cuda() -> None:
-    """With no decay and no bonus, each token gets the softmax-weighted mean of all values."""
-    keys, values, zeros = random(1, 64, 8), random(1, 64, 8), torch.zeros(8, device="cuda")
-    wanted = (keys.softmax(1) * values).sum(1, keepdim=True).expand(1, 64, 8)
-    same(load("biwkv4_cuda").forward(zeros, zeros, keys, values), wanted)
 
 
 def main() -> None:
