@@ -65,7 +65,9 @@ def _import_error(name: str, wheel: str) -> str:
         Path(folder, "no-torch.txt").write_text("torch; sys_platform == 'never'\n")
         options = ("-q", "--python", python, "--target", folder, "--overrides", f"{folder}/no-torch.txt")
         run(use_build_tools() / "uv", "pip", "install", *options, wheel, *PROJECTS[name].get("needs", []))
-        argv = (python, "-B", "-c", f"import torch, {', '.join(modules)}")
+        # From a file, as a user's program would: under `-c` some packages look for their data elsewhere.
+        Path(folder, "imports.py").write_text(f"import torch, {', '.join(modules)}")
+        argv = (python, "-B", "imports.py")
         done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, check=False)
     return done.stderr.strip().splitlines()[-1] if done.returncode else ""
 
