@@ -69,10 +69,10 @@ CommandFixes::CommandFixes(const Invocation& invocation, Strings argv, std::stri
   for (const fixes::Fix* fix : candidates_)
     if (is_foreseen(*fix)) foreseen_.insert(fix->name);
   if (!candidates_.empty() && is_file(invocation.source)) {
-    memo_ = FixMemo(fmt::format("{}\n{}\n{}\n{}\n{}", text(), sha256_file(invocation.source),
-                                join(invocation.flags, "\n"), target_.torch.to_string(),
-                                target_.cuda.to_string()));
-    learned_ = memo_.load();
+    remembered_ = RememberedFixes(fmt::format("{}\n{}\n{}\n{}\n{}", text(), sha256_file(invocation.source),
+                                              join(invocation.flags, "\n"), target_.torch.to_string(),
+                                              target_.cuda.to_string()));
+    learned_ = remembered_.load();
   }
   apply();
 }
@@ -144,7 +144,7 @@ CommandFixes::Next CommandFixes::learn_from(std::string_view messages) {
 }
 
 void CommandFixes::remember(bool succeeded) const {
-  memo_.save(succeeded ? learned_ : Strings());
+  remembered_.save(succeeded ? learned_ : Strings());
 }
 
 fixes::AppliedFixes CommandFixes::applied(const Strings& files_read) const {

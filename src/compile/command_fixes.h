@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "compile/fix_memo.h"
 #include "compile/invocation.h"
+#include "compile/remembered_fixes.h"
 #include "fixes/applied.h"
 #include "fixes/command.h"
 
@@ -47,7 +47,7 @@ class CommandFixes {
   std::optional<std::string> text_;  // a compile's source with its headers, or a link's command
   std::set<std::string> foreseen_;
   Strings learned_;  // the names of entries, with `!` before one that is undone
-  FixMemo memo_;
+  RememberedFixes remembered_;
   Strings fixed_;
   std::vector<Step> steps_;
   Path overlay_;

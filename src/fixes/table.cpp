@@ -1,6 +1,7 @@
 #include "fixes/table.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/embedded.h"
 #include "base/error.h"
@@ -150,6 +151,7 @@ void add_fix(const std::string& id, const Value& entry, bool checks, std::vector
       throw Error::usage(fmt::format("`{}` must be a table with a `summary`", id));
     check_keys(entry);
   }
+  const auto start = std::ssize(fixes);
   const Fix first = EntryReader(entry, checks).read(id, id);
   fixes.push_back(first);
   for (const Value::Member& member : entry.members()) {
@@ -158,8 +160,12 @@ void add_fix(const std::string& id, const Value& entry, bool checks, std::vector
     Fix variant = EntryReader(member.value, checks).read(id, fmt::format("{}.{}", id, member.key));
     if (variant.summary.empty()) variant.summary = first.summary;
     if (variant.safe.empty()) variant.safe = first.safe;
+    if (variant.standard > 0 && variant.patch.rules.empty()) variant.patch = first.patch;
     fixes.push_back(std::move(variant));
   }
+  for (Fix& fix : fixes | std::views::drop(start))
+    for (Replacement& rule : fix.patch.rules)
+      rule.text = replace_all(rule.text, "{standard}", std::to_string(fix.standard));
 }
 
 std::vector<Fix> load_fixes() {

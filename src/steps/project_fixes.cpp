@@ -51,8 +51,8 @@ ProjectFixes::ProjectFixes(const Project& project, const resolve::Recipe& recipe
       recipe_(&recipe),
       toolchain_(&toolchain),
       target_(plan::target_of(recipe.cell, recipe.settings)),
-      memo_(fmt::format("{}\n{}", project.snapshot.digest, recipe.cell.id())),
-      learned_(memo_.load()) {}
+      remembered_(fmt::format("{}\n{}", project.snapshot.digest, recipe.cell.id())),
+      learned_(remembered_.load()) {}
 
 bool ProjectFixes::is_called_for(const fixes::Fix& fix, const Variables& variables) const {
   if (fix.is_unconditional() || includes(learned_, fix.name)) return true;

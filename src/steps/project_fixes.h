@@ -5,7 +5,7 @@
 // every compile that had ended. The cache also remembers the fix for the next build of the same files.
 #pragma once
 
-#include "compile/fix_memo.h"
+#include "compile/remembered_fixes.h"
 #include "fixes/applied.h"
 #include "fixes/project_text.h"
 #include "resolve/recipe.h"
@@ -28,7 +28,7 @@ class ProjectFixes {
   PythonFixes apply(const Path& copy, const WorkFolder& work, Variables& variables, Runner& runner);
   // Takes on the first fix that the `messages` of a failed try call for. Returns whether there was one.
   bool learn_from(std::string_view messages);
-  void remember() const { memo_.save(learned_); }
+  void remember() const { remembered_.save(learned_); }
   // Those of the latest try.
   const fixes::AppliedFixes& applied() const { return applied_; }
 
@@ -46,7 +46,7 @@ class ProjectFixes {
   const resolve::Recipe* recipe_;
   const toolchain::Toolchain* toolchain_;
   fixes::Target target_;
-  compile::FixMemo memo_;
+  compile::RememberedFixes remembered_;
   Strings learned_;  // the names of entries, and `name=requirement` for a missing module
   std::optional<fixes::ProjectText> text_;
   Strings dependencies_;

@@ -21,6 +21,8 @@ from support.projects import (
 )
 from support.web import Answer, answering
 
+from tools.dev import install
+
 
 def build(builder, project, *options, status=0, arch="8.0", **keywords):
     done = builder("build", project, *CELL, "--arch", arch, "--json", *options, status=status, **keywords)
@@ -102,6 +104,7 @@ assert os.getenv("TINY_FORCE_BUILD", "FALSE") == "TRUE"
 
 
 def test_a_makefiles_nvcc_meets_the_launcher(builder, tmp_path):
+    install.debian("make")
     setup = """
         import os, setuptools
         assert os.system("make") == 0

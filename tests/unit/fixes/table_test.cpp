@@ -37,6 +37,13 @@ TEST(FixTable, KnowsAnUndeclaredNameInEachCompilersWords) {
       find_fix("standard-include")->is_shown_by("a.cpp:1: error: 'my_uint8_t' does not name a type"));
 }
 
+TEST(FixTable, PatchesInEachVariantsOwnStandard) {
+  const std::string script = "-std=c++14 /std:c++17";
+  EXPECT_EQ(rewritten(find_fix("cxx-standard-raised")->patch, "setup.py", script), "-std=c++17 /std:c++17");
+  EXPECT_EQ(rewritten(find_fix("cxx-standard-raised.cxx20")->patch, "setup.py", script),
+            "-std=c++20 /std:c++20");
+}
+
 TEST(FixRewrite, WidensEverySpellingOfLongAndNothingElse) {
   EXPECT_EQ(after_fix("long-is-64-bits",
                       "long a; long int b; unsigned long c; long unsigned int d = 1UL + LONG_MAX;"),

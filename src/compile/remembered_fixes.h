@@ -5,14 +5,14 @@
 
 namespace gpuwheel::compile {
 
-class FixMemo {
+class RememberedFixes {
  public:
-  FixMemo() = default;  // remembers nothing
+  RememberedFixes() = default;  // remembers nothing
   // `subject` is any text that differs wherever the answer may.
-  explicit FixMemo(std::string_view subject);
+  explicit RememberedFixes(std::string_view subject);
 
   Strings load() const;
-  // No names erase the memo. A cache that cannot be written costs the next build one more try.
+  // An empty list removes the file. A cache that cannot be written costs the next build one more try.
   void save(const Strings& names) const;
 
  private:

@@ -1,4 +1,4 @@
-#include "compile/fix_memo.h"
+#include "compile/remembered_fixes.h"
 
 #include "base/error.h"
 #include "compile/cache.h"
@@ -8,14 +8,14 @@
 
 namespace gpuwheel::compile {
 
-FixMemo::FixMemo(std::string_view subject)
+RememberedFixes::RememberedFixes(std::string_view subject)
     : file_(engine::Store(cache_folder()).path_of(sha256_hex(subject) + ".fixes")) {}
 
-Strings FixMemo::load() const {
+Strings RememberedFixes::load() const {
   return file_.empty() ? Strings() : split(engine::read_checked(file_).value_or(""), "\n");
 }
 
-void FixMemo::save(const Strings& names) const {
+void RememberedFixes::save(const Strings& names) const {
   if (file_.empty() || names == load()) return;
   try {
     if (names.empty())
