@@ -141,7 +141,8 @@ S3Reply S3Client::try_once(const S3Call& call, const std::string& body_sha256) {
     const Value document = parse_xml(reply.body, call.lists);
     const Value fault = fault_of(call, reply, document);
     const std::string& code = fault["Code"].text();
-    if (fault.is_null() || includes(call.tolerated, code) || call.optional)
+    if (fault.is_null() || includes(call.tolerated, code) ||
+        (call.optional && !is_transient_status(reply.status)))
       return {std::move(reply), code, document[call.result]};
     const bool adjusted = adjustments < most_adjustments &&
                           (follow_region(reply, fault, used_region) || start_sending_md5(request, fault) ||
@@ -152,7 +153,8 @@ S3Reply S3Client::try_once(const S3Call& call, const std::string& body_sha256) {
 
 S3Reply S3Client::send(const S3Call& call) {
   const std::string body_sha256 = call.body != nullptr ? call.body->sha256() : sha256_hex("");
-  return with_retries(call.optional ? 1 : options_.tries, [&](int attempt) {
+  // A server may close its connection after a refusal, and only the next request finds that out.
+  return with_retries(call.optional ? std::min(options_.tries, 3) : options_.tries, [&](int attempt) {
     S3Reply reply = try_once(call, body_sha256);
     reply.repeated = attempt > 1;
     return reply;

@@ -20,7 +20,7 @@ struct S3Call {
   std::string result{};   // the root element that a successful reply must have
   Strings lists{};        // see parse_xml()
   Strings tolerated{};    // error codes that are an answer, not a failure
-  bool optional = false;  // one try, and any status is an answer
+  bool optional = false;  // few tries, and a refusal is an answer
 };
 
 struct S3Reply : Reply {

@@ -346,6 +346,18 @@ def test_a_store_without_conditional_writes_is_refused(gpuwheel, bucket, three_p
     assert bucket.keys() == [] and bucket.open_uploads() == []
 
 
+def test_the_trial_object_is_removed_although_the_first_tries_fail(gpuwheel, bucket, three_parts):
+    faults = [None, s3_error(503, "SlowDown")]
+
+    def interfere(request, proceed):
+        is_removal = request.method == "DELETE" and "uploadId" not in request.target
+        return faults.pop() if is_removal and faults else proceed()
+
+    with proxy(bucket, interfere, probes=True) as env:
+        upload(gpuwheel, bucket, three_parts, env=env)
+    assert bucket.keys() == [three_parts.name] and not faults
+
+
 def test_only_a_wheel_that_was_replaced_by_hand_is_downloaded(gpuwheel, bucket, tmp_path):
     bucket.make_public()
     wheel = labelled_wheel(tmp_path)
