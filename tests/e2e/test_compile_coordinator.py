@@ -72,7 +72,13 @@ class Workshop:
         return found
 
     def assert_no_process_is_left(self):
-        assert soon(lambda: not self.processes()), self.processes()
+        """Wine starts a process in two steps. If the parent is killed between them, the child stays in
+        Wine's loader and never runs the program, so such a child does not count."""
+
+        def left():
+            return [line for line in self.processes() if not line.split(b"\0")[0].endswith(b"/wine64")]
+
+        assert soon(lambda: not left()), left()
 
     def assert_objects(self, names):
         for name in names:
