@@ -65,18 +65,24 @@ def conda(name: str, *specs: str, platform: str = "linux-64") -> Path:
     return once(name, (specs, platform), f"conda-forge's {' '.join(specs)} for {platform}", make)
 
 
+def python(version: str) -> Path:
+    """An interpreter with its headers, in a place where gpuwheel looks, so that uv never downloads one."""
+    for prefix in [Path("/usr"), *Path.home().glob(".pyenv/versions/*")]:
+        if (prefix / f"include/python{version}/Python.h").exists():
+            return prefix / f"bin/python{version}"
+    program = conda(f"python{version}", f"python={version}") / f"bin/python{version}"
+    # Only this name, or its `python3` and other programs would hide the system's.
+    links = program.parents[1] / "only-python"
+    links.mkdir(exist_ok=True)
+    if not (links / program.name).is_symlink():
+        (links / program.name).symlink_to(program)
+    os.environ["PATH"] += f"{os.pathsep}{links}"
+    return program
+
+
 def pythons(*versions: str) -> None:
-    """Makes sure that gpuwheel finds these, with their headers, and so never has uv download one."""
     for version in versions:
-        prefixes = [Path("/usr"), *Path.home().glob(".pyenv/versions/*")]
-        if not any((prefix / f"include/python{version}/Python.h").exists() for prefix in prefixes):
-            program = conda(f"python{version}", f"python={version}") / f"bin/python{version}"
-            # Only this name, or its `python3` and other programs would hide the system's.
-            links = program.parents[1] / "only-python"
-            links.mkdir(exist_ok=True)
-            if not (links / program.name).is_symlink():
-                (links / program.name).symlink_to(program)
-            os.environ["PATH"] += f"{os.pathsep}{links}"
+        python(version)
 
 
 def debian_source(package: str) -> Path:

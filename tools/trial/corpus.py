@@ -89,7 +89,7 @@ def _pip_environment() -> Path:
 
     def make(folder: Path) -> None:
         uv = use_build_tools() / "uv"
-        run(uv, "venv", "-q", "--python", "3.12", folder)
+        run(uv, "venv", "-q", "--python", install.python("3.12"), folder)
         packages = ("torch==2.11.0", "pip", "setuptools", "wheel", "ninja", "packaging", "numpy")
         run(uv, "pip", "install", "-q", "--python", folder, *packages)
 
