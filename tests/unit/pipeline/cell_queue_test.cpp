@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <latch>
+#include <thread>
 #include <random>
 
 #include "base/error.h"
@@ -110,11 +110,13 @@ TEST(CellQueue, AnyRunEndsAndNoCellBuildsBeforeThoseItNeeds) {
 }
 
 TEST(Workers, TwoCellsAreAtWorkAtOnce) {
-  std::latch both_build(2);
+  // Not a std::latch, which with GCC 12 for Windows now and then misses its wake-up.
+  std::atomic<int> building = 0;
   std::atomic<int> stages = 0;
   run_stages(CellQueue({{0, 0}, {1, 1}}), 2, [&](const Turn& turn) {
     ++stages;
-    if (turn.stage == Stage::build) both_build.arrive_and_wait();
+    if (turn.stage == Stage::build)
+      for (++building; building < 2;) std::this_thread::yield();
     return StageOutcome{};
   });
   EXPECT_EQ(stages, 6);
