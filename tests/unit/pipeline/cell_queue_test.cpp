@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
 #include <random>
+#include <thread>
 
 #include "base/error.h"
 #include "base/units.h"
