@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import hip_includes, link_inputs, parallel_compile, required_compiles, response_files, script_inputs
+from . import debug_information, hip_includes, link_inputs, parallel_compile, required_compiles, response_files, script_inputs
 
 COMPILER = re.compile(r"(.*-)?(nvcc|hipcc|cl|cc|c\+\+|gcc|g\+\+|clang|clang\+\+|s?ccache)(-[\d.]+|-posix)?")
 TORCH_RULE = re.compile(rb"(?m)^(  command = )(?=\$nvcc |(?:\$cxx|cl) .*\$in (?:-o |/Fo)\$out \$post_cflags)")
@@ -149,6 +149,7 @@ def install() -> None:
 
     start.__dict__["launches"] = True
     subprocess.Popen.__init__ = start  # type: ignore[method-assign]
+    debug_information.install()
     hip_includes.install()
     script_inputs.install()
     parallel_compile.install()

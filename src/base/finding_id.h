@@ -52,7 +52,6 @@ constexpr auto finding_ids = std::to_array<std::string_view>({
     "gpu-emulated",
     "gpu-unknown",
     "home-not-writable",
-    "host-code-unoptimised",
     "host-compiler-not-found",
     "host-compiler-too-new",
     "host-compiler-too-old",

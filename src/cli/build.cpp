@@ -17,6 +17,7 @@ struct BuildArguments {
 Outcome run_build(const BuildArguments& given) {
   pipeline::Options options = given.options;
   options.compile = read_compile_options(given.compile);
+  options.plan.no_slim = !options.compile.slim;
   const HomeInUse in_use;
   const pipeline::Results results = pipeline::build_all(options);
   return {results.succeeded() ? 0 : 1, pipeline::describe(results), pipeline::to_value(results)};

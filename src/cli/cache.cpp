@@ -42,6 +42,14 @@ Outcome run_cache_stats() {
                     {"uncacheable", count(Result::uncacheable)}})};
 }
 
+std::string reason_in_full(const compile::Event& event) {
+  std::string reason = event.reason;
+  if (!event.why_whole.empty()) reason += "; it was compiled whole, because " + event.why_whole;
+  if (!event.stages_run.empty() && !event.stages_reused.empty())
+    reason += fmt::format("; only {} ran", join_words(event.stages_run, "and"));
+  return reason;
+}
+
 Outcome run_cache_why(const Path& file) {
   const std::string name = file.filename().string();
   std::map<std::string, compile::Event> latest;
@@ -50,7 +58,7 @@ Outcome run_cache_why(const Path& file) {
   std::vector<Strings> rows;
   Value files = Value::array();
   for (const auto& [source, event] : latest) {
-    rows.push_back({printable(source), std::string(to_string(event.result)), printable(event.reason)});
+    rows.push_back({printable(source), std::string(to_string(event.result)), printable(reason_in_full(event))});
     files.push(to_value(event));
   }
   return {0, rows.empty() ? "No such compile is on record.\n" : report::format_table(rows),

@@ -8,7 +8,8 @@ std::vector<Option> compile_options(CompileArguments& given) {
           {"--jobs", "N", "Compile at most this many files at once (default: one for each processor)",
            &given.jobs},
           {"--no-cache", "", "Neither read nor fill the object cache", &given.no_cache},
-          {"--audit-cache", "", "Compile what the cache has too, and warn when the objects differ",
+          {"--no-slim", "", "Give the compilers torch's headers whole, and not only what a file can reach", &given.no_slim},
+          {"--audit-cache", "", "Compile each file whole and without the cache too, and warn of a difference",
            &given.audit_cache},
           {"--time-limit", "TIME", "Stop after this long, such as 5h30m; the next run goes on from there",
            &given.time_limit}};
@@ -20,6 +21,7 @@ compile::Options read_compile_options(const CompileArguments& given) {
   if (given.jobs) options.jobs = compile::parse_jobs(*given.jobs);
   if (given.time_limit) options.time_limit = parse_duration(*given.time_limit);
   options.cache = options.cache && !given.no_cache;
+  options.slim = options.slim && !given.no_slim;
   options.audit = options.audit || given.audit_cache;
   options.shard.reset();
   if (given.shard) options.shard = compile::Shard::parse(*given.shard);

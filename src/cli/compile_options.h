@@ -12,6 +12,7 @@ struct CompileArguments {
   std::optional<std::string> time_limit;
   std::optional<std::string> shard;  // only `build` has this option
   bool no_cache = false;
+  bool no_slim = false;
   bool audit_cache = false;
 };
 

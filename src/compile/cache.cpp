@@ -13,10 +13,6 @@ std::string format_entry(const Entry& entry) {
                                                    {"out", percent_encode(entry.out, " /:")},
                                                    {"err", percent_encode(entry.err, " /:")},
                                                    {"note_prefix", percent_encode(entry.note_prefix)},
-                                                   {"without_python", entry.python.evidence},
-                                                   {"python_why_not", entry.python.why_not},
-                                                   {"python_library", entry.python.library},
-                                                   {"needs_optimisation", entry.python.needs_optimisation},
                                                    {"embedded", entry.embedded.spellings},
                                                    {"real_paths", entry.embedded.has_real_paths}}));
   for (const Input& input : entry.inputs)
@@ -37,9 +33,7 @@ Entry parse_entry(std::string_view text) {
               .out = percent_decode(head["out"].text()),
               .err = percent_decode(head["err"].text()),
               .note_prefix = percent_decode(head["note_prefix"].text()),
-              .embedded = {head["embedded"].strings(), head["real_paths"].boolean()},
-              .python = {head["without_python"].text(), head["python_why_not"].text(),
-                         head["python_library"].text(), head["needs_optimisation"].boolean()}};
+              .embedded = {head["embedded"].strings(), head["real_paths"].boolean()}};
   while (!text.empty()) {
     Input& input = entry.inputs.emplace_back();
     input.kind = static_cast<Input::Kind>(text.front());

@@ -6,14 +6,6 @@
 
 namespace gpuwheel::compile {
 
-// Whether an object that read Python's headers can serve another Python; see python_evidence.h.
-struct PythonReuse {
-  std::string evidence;             // its digest; empty when the object may depend on Python
-  std::string why_not;              // empty when there is evidence, or no header of Python's was read
-  std::string library;              // the import library that the object names to the linker
-  bool needs_optimisation = false;  // nvcc's -O2 is all that is missing
-};
-
 // All that is stored of one compile, apart from its object.
 struct Entry {
   Strings folders;  // Key::folders as they were, to respell the paths in warnings
@@ -23,7 +15,6 @@ struct Entry {
   std::string err;
   std::string note_prefix;  // of /showIncludes
   EmbeddedPaths embedded;
-  PythonReuse python;
 };
 
 std::string format_entry(const Entry& entry);

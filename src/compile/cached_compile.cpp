@@ -1,7 +1,6 @@
 #include "compile/cached_compile.h"
 
-#include "compile/objects.h"
-#include "compile/python_reuse.h"
+#include "base/lists.h"
 #include "io/digest.h"
 
 namespace gpuwheel::compile {
@@ -12,17 +11,14 @@ Path header_digests_file(const engine::Store& store, const Key& key) {
   return store.path_of(engine::digest_of_list({key.folders.begin() + 1, key.folders.end()}) + ".digests");
 }
 
-std::string for_another_python(const std::string& why_not) {
-  return "it is for another Python, and " + why_not;
-}
-
 }  // namespace
 
-CachedCompile::CachedCompile(const Invocation& invocation, engine::Store store)
+CachedCompile::CachedCompile(const Invocation& invocation, bool is_slim, engine::Store store)
     : invocation_(&invocation),
+      is_slim_(is_slim),
       store_(std::move(store)),
       programs_(store_, variables_behind_driver(invocation)),
-      key_(make_key(invocation, programs_)),
+      key_(make_key(invocation, is_slim, programs_)),
       headers_(header_digests_file(store_, key_)) {}
 
 CachedCompile::~CachedCompile() {
@@ -63,19 +59,8 @@ void CachedCompile::try_entry(const std::string& digest, Lookup& lookup) {
     return;
   }
 
-  const bool is_tied_to_python = !entry.python.why_not.empty();
-  const bool python_differs = change && change->folder == python_folder_index(key_.folders);
-  lookup.is_tied_to_python = lookup.is_tied_to_python || is_tied_to_python;
-  if (lookup.reason.empty() && is_tied_to_python && python_differs) {
-    lookup.reason = for_another_python(entry.python.why_not);
-    lookup.needs_optimisation = entry.python.needs_optimisation;
-  } else if (lookup.reason.empty()) {
-    lookup.reason = change ? change->description : "its entry is damaged or gone";
-  }
-  // The preprocessor takes seconds, so an entry qualifies only when nothing but Python has changed.
-  if (!entry.python.evidence.empty() &&
-      !change_since(entry, inputs_apart_from_python(entry.inputs, key_.folders)))
-    lookup.other_pythons.push_back(std::move(entry));
+  if (lookup.reason.empty()) lookup.reason = change ? change->description : "its entry is damaged or gone";
+  if (change && change->folder == python_folder_index(key_.folders)) lookup.is_for_another_python = true;
 }
 
 Inputs CachedCompile::trace(const Strings& files, std::int64_t began, const PathWatch& paths,
@@ -86,36 +71,23 @@ Inputs CachedCompile::trace(const Strings& files, std::int64_t began, const Path
   // A response file or a compiler may have changed meanwhile.
   Invocation again = read_invocation(invocation_->argv, invocation_->variables);
   again.path_map = invocation_->path_map;
-  if (make_key(again, programs_).digest() != key_.digest())
+  if (make_key(again, is_slim_, programs_).digest() != key_.digest())
     throw Uncacheable("its arguments changed during the compile");
   return inputs;
 }
 
-Lookup CachedCompile::take_from_other_python(Lookup lookup, engine::Client& client, const Path& scratch) {
-  const PathWatch paths(invocation_->folders);
-  const std::int64_t began = wall_clock();
-  Preprocessed preprocessed(*invocation_, client, scratch, false);
-  const Evidence evidence = gather_evidence(*invocation_, preprocessed);
-  lookup.reason = for_another_python(evidence.digest.empty() ? evidence.why_not : "its text differs with it");
-  lookup.needs_optimisation = false;
-  for (Entry& entry : std::exchange(lookup.other_pythons, {})) {
-    std::optional<std::string> object =
-        entry.python.evidence == evidence.digest ? store_.object(entry.object) : std::nullopt;
-    if (object) object = rename_default_library(*object, entry.python.library, evidence.library);
-    if (!object) continue;
-    entry.python.library = evidence.library;
-    entry.inputs = trace(evidence.files, began, paths, scratch);
-    entry.out = respell_folders(entry.out, entry.folders, key_.folders);
-    entry.err = respell_folders(entry.err, entry.folders, key_.folders);
-    entry.folders = key_.folders;
-    // The evidence shows that nothing of Python's headers is in the object, so their path is not either.
-    entry.embedded.spellings.resize(key_.folders.size());
-    if (const int python = python_folder_index(key_.folders); python >= 0)
-      entry.embedded.spellings[python].clear();
-    lookup.hit = {std::move(entry), std::move(*object)};
-    break;
-  }
-  return lookup;
+std::string CachedCompile::digest_of_tools(const Probe& probe) {
+  Strings parts{std::string(to_string(host_os())), invocation_->variables.get("CL"), invocation_->variables.get("_CL_")};
+  for (const auto& [label, digest] : key_.action.fields)
+    if (label != source_field && label != arguments_field) parts.push_back(digest);
+  Strings files;
+  for (const std::string& program : probe.programs) files.push_back(programs_.digest_of(program));
+  for (const std::string& file : probe.files)
+    // Clang has one such file of constants for each GPU, and a further GPU must not change the others' keys.
+    if (!contains(file, "oclc_")) files.push_back(programs_.plain_files().of(file));
+  sort_unique(files);
+  append(parts, files);
+  return engine::digest_of_list(parts);
 }
 
 CachedObject CachedCompile::describe(const CompilerRun& run, std::string object, engine::Client& client,
@@ -125,16 +97,15 @@ CachedObject CachedCompile::describe(const CompilerRun& run, std::string object,
               .out = run.messages,
               .err = run.execution.output.err,
               .note_prefix = run.note_prefix};
-  Preprocessed preprocessed(*invocation_, client, scratch, invocation_->keeps_intermediate_files());
+  Preprocessed preprocessed(*invocation_, client, scratch, run.texts);
   const PathsInText paths = find_paths_in_text(*invocation_, object, preprocessed, scratch);
-  entry.python = python_reuse_of(*invocation_, run.files, object, preprocessed);
   // Last, so that it also notices an input that changed before the preprocessor ran.
   entry.inputs = trace(run.files, run.execution.began, *run.paths, scratch);
   entry.embedded = embedded_paths_of(paths, entry.inputs, key_);
   return {std::move(entry), std::move(object)};
 }
 
-void CachedCompile::store(CachedObject cached) {
+void CachedCompile::add(CachedObject cached) {
   // First, so that these files count when the cache is cut to its limit.
   headers_.save();
   programs_.save();

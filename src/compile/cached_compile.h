@@ -13,17 +13,15 @@ struct CachedObject {
 
 struct Lookup {
   std::optional<CachedObject> hit;
-  std::string reason;                // why the newest entry does not fit; empty when there was no entry
-  bool needs_optimisation = false;   // that reason is PythonReuse::needs_optimisation
-  bool is_tied_to_python = false;    // an entry shows that this source's object serves only one Python
-  std::vector<Entry> other_pythons;  // entries that differ in nothing but Python, and have evidence
-  Strings tried;                     // the digests of the entries that were examined
+  std::string reason;                  // why the newest entry does not fit; empty when there was no entry
+  bool is_for_another_python = false;  // some entry does not fit because of Python's headers
+  Strings tried;                       // the digests of the entries that were examined
 };
 
 // Every function may throw Uncacheable, or an Error about the disk.
 class CachedCompile {
  public:
-  CachedCompile(const Invocation& invocation, engine::Store store);
+  CachedCompile(const Invocation& invocation, bool is_slim, engine::Store store);
   CachedCompile(const CachedCompile&) = delete;
   CachedCompile& operator=(const CachedCompile&) = delete;
   // Saves the digests of the files that were hashed.
@@ -32,13 +30,13 @@ class CachedCompile {
   const Key& key() const { return key_; }
   // Goes on with `lookup` through the entries that it has not tried: the local ones, then the shared ones.
   Lookup look_up(Lookup lookup = {}, bool ask_remote = true);
-  // Runs the preprocessor, and takes the object of one of `lookup.other_pythons` if the evidence is the same.
-  // The hit then has an entry of this Python's, which is still to be stored.
-  Lookup take_from_other_python(Lookup lookup, engine::Client& client, const Path& scratch);
+  const engine::Store& store() const { return store_; }
+  // What the keys of all stages share; see stage_cache.h.
+  std::string digest_of_tools(const Probe& probe);
   // For the object that `run` has just made in `scratch`.
   CachedObject describe(const CompilerRun& run, std::string object, engine::Client& client,
                         const Path& scratch);
-  void store(CachedObject cached);
+  void add(CachedObject cached);
 
  private:
   void try_entry(const std::string& digest, Lookup& lookup);
@@ -46,6 +44,7 @@ class CachedCompile {
   Inputs trace(const Strings& files, std::int64_t began, const PathWatch& paths, const Path& scratch);
 
   const Invocation* invocation_;
+  bool is_slim_;
   engine::Store store_;
   Programs programs_;
   Key key_;

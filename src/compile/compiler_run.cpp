@@ -69,6 +69,8 @@ CompilerRun run_compiler(const Invocation& invocation, const CompilerRequest& re
     if (!invocation.shows_includes) out = notes.rest;
   } else {
     run.files = files_in_depfile(request.scratch);
+    for (const Path& file : list_folder(request.scratch))
+      if (matches_any(file.filename().string(), "*.cpp1.ii *.cpp4.ii")) run.texts.push_back(file);
     if (!run.files.empty() && !invocation.depfile.path.empty())
       write_file(invocation.depfile.path, format_depfile(invocation.depfile, run.files));
   }

@@ -15,6 +15,7 @@ struct CompilerRun {
   std::string messages{};     // the standard output without the notes of /showIncludes
   std::string note_prefix{};  // of those notes
   std::optional<PathWatch> paths{};
+  std::vector<Path> texts{};  // the preprocessed texts, where they were kept
 };
 
 struct CompilerRequest {

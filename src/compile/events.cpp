@@ -25,14 +25,17 @@ Value to_value(const Event& event) {
                        {"began", event.began},
                        {"seconds", event.time.count()},
                        {"peak", event.peak},
-                       {"restarts", event.restarts}});
+                       {"restarts", event.restarts},
+{"slim", event.is_slim},
+{"why_whole", event.why_whole},
+{"stages_run", event.stages_run},
+{"stages_reused", event.stages_reused}});
 }
 
 Value to_message(const Event& event) {
   Value message = to_value(event);
   message.set("warnings", to_value(event.warnings)).set("output", event.output);
-  message.set("required", event.required).set("bound_to_folder", event.bound_to_folder);
-  return message.set("needs_optimisation", event.needs_optimisation);
+  return message.set("required", event.required).set("bound_to_folder", event.bound_to_folder);
 }
 
 std::optional<Event> event_from(const Value& json) {
@@ -45,11 +48,14 @@ std::optional<Event> event_from(const Value& json) {
                .time = Seconds(json["seconds"].real()),
                .peak = static_cast<std::uint64_t>(json["peak"].integer()),
                .restarts = static_cast<int>(json["restarts"].integer()),
+               .is_slim = json["slim"].boolean(),
+               .why_whole = json["why_whole"].text(),
+               .stages_run = json["stages_run"].strings(),
+               .stages_reused = json["stages_reused"].strings(),
                .warnings = findings_from(json["warnings"]),
                .output = json["output"].text(),
                .required = json["required"].boolean(),
-               .bound_to_folder = json["bound_to_folder"].boolean(),
-               .needs_optimisation = json["needs_optimisation"].boolean()};
+               .bound_to_folder = json["bound_to_folder"].boolean()};
 }
 
 void append_event(const Path& log, const Event& event) {

@@ -16,13 +16,16 @@ struct Event {
   Seconds time{};
   std::uint64_t peak = 0;
   int restarts = 0;
+  bool is_slim = false;
+  std::string why_whole{};  // why a compile that was begun in stages was run whole after all
+  Strings stages_run{};     // such as `cicc compute_90`
+  Strings stages_reused{};
 
   // These reach the run, and are not kept in the cache's log.
   Findings warnings{};
   std::string output{};          // of a failed compile: the command and the compiler's messages, cut to size
   bool required = false;         // the build cannot do without this compile; see require_compiles()
   bool bound_to_folder = false;  // the object can be reused only from the same source and work folder
-  bool needs_optimisation = false;  // another Python's object would have served, had nvcc been given -O2
 
   bool was_reused() const { return result == Result::reused || result == Result::reused_across_pythons; }
   bool was_compiled() const { return result == Result::compiled || result == Result::uncacheable; }

@@ -49,11 +49,15 @@ fixes::Texts headers_of(const fixes::Fix& fix, const Invocation& invocation) {
   return headers;
 }
 
+Path overlays_folder() {
+  return gpuwheel_home() / "headers";
+}
+
 Path write_overlay(const fixes::Texts& headers) {
   std::string digest;
   for (const auto& [name, text] : headers) digest = sha256_hex(fmt::format("{}{}{}", digest, name, text));
   // Named by the content, so that every environment with this torch has the same path in its objects.
-  Path folder = gpuwheel_home() / "headers" / digest.substr(0, 10);
+  Path folder = overlays_folder() / digest.substr(0, 10);
   for (const auto& [name, text] : headers)
     write_header_copy((folder / name).make_preferred(), text, folder.string() + ".lock");
   return folder;

@@ -14,6 +14,9 @@ std::string first_header_of(const fixes::Fix& fix);
 // and a corrected copy where it cannot, or where that header lacks the fault.
 fixes::Texts headers_of(const fixes::Fix& fix, const Invocation& invocation);
 
+// Holds every folder that write_overlay() returns.
+Path overlays_folder();
+
 // Writes the headers into gpuwheel's home, unless they are there already, and returns their folder.
 Path write_overlay(const fixes::Texts& headers);
 

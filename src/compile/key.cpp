@@ -145,7 +145,7 @@ Variables variables_behind_driver(const Invocation& invocation) {
   return variables;
 }
 
-Key make_key(const Invocation& invocation, Programs& programs) {
+Key make_key(const Invocation& invocation, bool is_slim, Programs& programs) {
   if (!invocation.why_uncacheable.empty()) throw Uncacheable(invocation.why_uncacheable);
   std::vector<Path> drivers{resolve_program({invocation.argv, {}, invocation.variables})};
   if (invocation.family == Family::nvcc) {
@@ -158,9 +158,10 @@ Key make_key(const Invocation& invocation, Programs& programs) {
   for (const Path& driver : drivers) key.folders.push_back(install_folder_of(driver));
   key.spellings = spellings_of(invocation, key.folders);
   key.action = {
-      fmt::format("object-v2 {}", to_string(host_os())),
+      fmt::format("object-v3 {}", to_string(host_os())),
       {{"the compiler", engine::digest_of_list(identify_compiler(invocation, drivers, programs))},
-       {"the arguments", engine::digest_of_list(invocation.flags)},
+       {std::string(arguments_field), engine::digest_of_list(invocation.flags)},
+ {"the choice of a slim compile", sha256_hex(is_slim ? "slim" : "whole")},
        {"a variable that the compiler reads", engine::digest_of_list(variables_read_by(invocation))},
        {"a path in the debug information", engine::digest_of_list(paths_in_debug_information(invocation))},
        {"the kind of Python", sha256_hex(python_flavour(python_folder(invocation.folders)))},
@@ -168,17 +169,13 @@ Key make_key(const Invocation& invocation, Programs& programs) {
   return key;
 }
 
-std::string key_in_flight(const Invocation& invocation, const Key& key, const Path& cache, bool any_python) {
+std::string key_in_flight(const Invocation& invocation, const Key& key, const Path& cache) {
   Strings parts{cache.string(), key.digest()};
   const auto add_file = [&](const Path& file) { parts.push_back(is_file(file) ? sha256_file(file) : ""); };
   // Headers are not in the key, and another torch has other headers.
   for (const std::string& folder : invocation.folders)
     for (const char* name : {"torch/version.h", "torch/headeronly/version.h"}) add_file(Path(folder) / name);
-  // A source that defines a module is known to serve one Python.
-  const std::string source = read_file(invocation.source, gib);
-  if (!any_python || contains(source, "PYBIND11_MODULE") || contains(source, "PyInit_"))
-    add_file(Path(python_folder(invocation.folders)) / "patchlevel.h");
-  parts.emplace_back(any_python ? "any Python" : "one Python");
+  add_file(Path(python_folder(invocation.folders)) / "patchlevel.h");
   return engine::digest_of_list(parts);
 }
 

@@ -7,8 +7,9 @@
 
 namespace gpuwheel::compile {
 
-// The label of the field that holds the digest of the source.
+// The labels of the fields that hold the digests of the source and of the arguments.
 constexpr std::string_view source_field = "the source";
+constexpr std::string_view arguments_field = "the arguments";
 
 struct Key {
   engine::Key action;
@@ -22,11 +23,11 @@ struct Key {
 };
 
 // Throws Uncacheable.
-Key make_key(const Invocation& invocation, Programs& programs);
+Key make_key(const Invocation& invocation, bool is_slim, Programs& programs);
 
 // Compiles under one such key would probably give the same object, so the later ones wait for the first. The
 // key only saves work: whether an object fits is decided as for any other entry.
-std::string key_in_flight(const Invocation& invocation, const Key& key, const Path& cache, bool any_python);
+std::string key_in_flight(const Invocation& invocation, const Key& key, const Path& cache);
 
 // The variables with which the programs behind the compiler's driver run.
 Variables variables_behind_driver(const Invocation& invocation);

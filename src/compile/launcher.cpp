@@ -4,6 +4,7 @@
 #include "compile/cache.h"
 #include "compile/command_fixes.h"
 #include "compile/header_alias.h"
+#include "compile/host_optimisation.h"
 #include "compile/objects.h"
 #include "compile/task.h"
 #include "compile/wrapper_script.h"
@@ -136,6 +137,7 @@ int compile_with_fixes(Strings argv, Task task, const std::string& relative) {
   const Invocation given = task.invocation;
   Variables variables = Variables::inherited();
   variables.set(variable_names::launched, "1");
+  argv = with_optimised_host_code(std::move(argv), given);
   if (needs_header_alias(given)) argv = with_header_alias(argv, variables);
   CommandFixes fixes(given, argv, relative);
   TaskResult result;

@@ -7,8 +7,9 @@
 //   key.h, programs.h, inputs.h    all that decides an object
 //   cached_compile.h, cache.h      finding and storing an object
 //   path_map.h, embedded_paths.h   the paths inside an object
-//   python_reuse.h                 when one object serves several Pythons
-//   fixes.h                        corrections for Microsoft's compiler
+//   stages.h, staged_compile.h     a compile as its single commands, which stage_cache.h keeps apart
+//   slim_pass.h, slim_audit.h      the cut of the preprocessed text between them, and its check
+//   command_fixes.h                the fixes of one command
 //
 // Invariants:
 //  - A reused object is the one that the compiler would make now, its paths included. Code that meets an
@@ -18,7 +19,7 @@
 //  - The build tool gets the compiler's status, messages and depfile, from a hit as from a compile.
 //
 // A new compiler gets a Family and its options in invocation.cpp, the programs and folders behind its driver
-// in probe.cpp, and the way to list its headers in compiler_run.cpp.
+// in probe.cpp, the way to list its headers in compiler_run.cpp, and its stages in stages.cpp.
 #pragma once
 
 #include "base/text.h"

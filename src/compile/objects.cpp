@@ -31,16 +31,6 @@ std::string without_ids(std::string_view bytes) {
 
 }  // namespace
 
-std::optional<std::string> rename_default_library(std::string object, const std::string& from,
-                                                  const std::string& to) {
-  if (from == to) return object;
-  if (from.size() != to.size()) return std::nullopt;
-  for (const binary::Section& section : sections_of(object))
-    if (const std::string_view text = bytes_of(object, section); section.name == ".drectve" && !text.empty())
-      object.replace(section.offset, text.size(), replace_all(text, from, to));
-  return contains(object, from) ? std::nullopt : std::optional(object);
-}
-
 std::string first_difference(std::string_view one, std::string_view other, bool has_ids) {
   const auto content = [has_ids](std::string_view bytes) {
     return has_ids ? without_ids(bytes) : std::string(bytes);

@@ -10,11 +10,6 @@
 
 namespace gpuwheel::compile {
 
-// A COFF object whose linker directives name `to` where they named `from`. Nothing when that cannot be
-// done in place, or the name stands elsewhere too.
-std::optional<std::string> rename_default_library(std::string object, const std::string& from,
-                                                  const std::string& to);
-
 // The first section in which two objects differ; empty when there is none. With `has_ids`, the ids that
 // a GPU compiler generates do not count.
 std::string first_difference(std::string_view one, std::string_view other, bool has_ids);

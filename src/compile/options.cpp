@@ -33,6 +33,7 @@ Options Options::from(const Variables& variables) {
   if (const std::string text = variables.get("GPUWHEEL_SHARD"); !text.empty())
     options.shard = Shard::parse(text);
   options.cache = !is_switched_on(variables, "GPUWHEEL_NO_CACHE");
+  options.slim = !is_switched_on(variables, variable_names::no_slim);
   options.audit = is_switched_on(variables, "GPUWHEEL_CACHE_AUDIT");
   return options;
 }
@@ -43,6 +44,7 @@ void Options::export_to(Variables& variables) const {
   variables.set("GPUWHEEL_JOBS", std::to_string(jobs));
   if (shard) variables.set("GPUWHEEL_SHARD", fmt::format("{}/{}", shard->number, shard->count));
   if (!cache) variables.set("GPUWHEEL_NO_CACHE", "1");
+  if (!slim) variables.set(variable_names::no_slim, "1");
   if (audit) variables.set("GPUWHEEL_CACHE_AUDIT", "1");
 }
 

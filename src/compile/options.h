@@ -19,6 +19,7 @@ constexpr std::string_view source_root = "GPUWHEEL_SOURCE_ROOT";
 constexpr std::string_view source_is_copy = "GPUWHEEL_SOURCE_IS_COPY";  // its path will mean nothing later
 constexpr std::string_view headers = "GPUWHEEL_HEADERS";                // see header_alias.h
 constexpr std::string_view headers_alias = "GPUWHEEL_HEADERS_ALIAS";
+constexpr std::string_view no_slim = "GPUWHEEL_NO_SLIM";
 constexpr std::string_view required = "GPUWHEEL_COMPILES_REQUIRED";  // see require_compiles()
 constexpr std::string_view launched = "GPUWHEEL_LAUNCHED";           // this process runs below a launcher
 }  // namespace variable_names
@@ -38,11 +39,12 @@ struct Options {
   std::uint64_t memory = 0;  // 0: most of what is available
   unsigned jobs = 0;         // 0: one for each processor
   bool cache = true;
+  bool slim = true;
   bool audit = false;  // compile what could be reused, and compare
   std::optional<Shard> shard{};
   std::optional<Seconds> time_limit{};
 
-  // From GPUWHEEL_MEMORY, GPUWHEEL_JOBS, GPUWHEEL_NO_CACHE and GPUWHEEL_CACHE_AUDIT.
+  // From GPUWHEEL_MEMORY, GPUWHEEL_JOBS, GPUWHEEL_NO_CACHE, GPUWHEEL_NO_SLIM and GPUWHEEL_CACHE_AUDIT.
   static Options from(const Variables& variables);
   void export_to(Variables& variables) const;
 };

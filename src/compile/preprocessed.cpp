@@ -6,19 +6,17 @@
 
 namespace gpuwheel::compile {
 
-Preprocessed::Preprocessed(const Invocation& invocation, engine::Client& client, Path scratch, bool is_kept)
-    : invocation_(&invocation), client_(&client), scratch_(std::move(scratch)), is_kept_(is_kept) {}
+Preprocessed::Preprocessed(const Invocation& invocation, engine::Client& client, Path scratch, std::vector<Path> kept)
+    : invocation_(&invocation), client_(&client), scratch_(std::move(scratch)), kept_(std::move(kept)) {}
 
 const Preprocessed::Passes& Preprocessed::passes() {
-  if (!passes_) passes_ = is_kept_ ? read_kept() : preprocess();
+  if (!passes_) passes_ = kept_.empty() ? preprocess() : read_kept();
   return *passes_;
 }
 
 Preprocessed::Passes Preprocessed::read_kept() const {
   Passes passes;
-  for (const Path& file : list_folder(scratch_))
-    if (const std::string name = file.filename().string(); matches_any(name, "*.cpp1.ii *.cpp4.ii"))
-      passes[name] = read_file(file, gib);
+  for (const Path& file : kept_) passes[file.filename().string()] = read_file(file, gib);
   return passes;
 }
 

@@ -12,9 +12,9 @@ class Preprocessed {
  public:
   using Passes = std::map<std::string, std::string>;
 
-  // With `is_kept`, nvcc has just compiled with `--keep` into `scratch`. Else the preprocessor runs there, as
-  // a job of `client`'s.
-  Preprocessed(const Invocation& invocation, engine::Client& client, Path scratch, bool is_kept);
+  // `kept` are the files that hold the texts which the compiler was given. Without any, the preprocessor runs
+  // in `scratch`, as a job of `client`'s.
+  Preprocessed(const Invocation& invocation, engine::Client& client, Path scratch, std::vector<Path> kept);
 
   // The texts for the host and for each virtual architecture, by name. None when the preprocessor fails.
   const Passes& passes();
@@ -26,7 +26,7 @@ class Preprocessed {
   const Invocation* invocation_;
   engine::Client* client_;
   Path scratch_;
-  bool is_kept_;
+  std::vector<Path> kept_;
   std::optional<Passes> passes_;
 };
 

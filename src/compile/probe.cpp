@@ -130,32 +130,6 @@ void probe_cl(Probe& probe, const Path& compiler) {
     add_existing(probe.programs, (compiler.parent_path() / name).string());
 }
 
-struct DryRun {
-  Variables variables;
-  std::vector<Strings> commands;
-};
-
-DryRun nvcc_dry_run(const Invocation& invocation, const Path& scratch) {
-  Strings argv = invocation.plain;
-  append(argv, invocation.path_map.options);
-  argv.insert(argv.end(), {"--dryrun", "--keep", "--keep-dir", scratch.string()});
-  const Captured answer = ask(argv, invocation.variables);
-  DryRun run{invocation.variables, {}};
-  for (const std::string& line : split_lines(answer.err + answer.out)) {
-    std::string_view text = line;
-    if (!consume(text, "#$ ")) continue;
-    const std::size_t end = text.find_first_of("= \"");
-    if (end != std::string_view::npos && text[end] == '=') {
-      run.variables.set(text.substr(0, end), trim(text.substr(end + 1)));
-    } else if (Strings words = split_words(text, invocation.os()); !words.empty()) {
-      for (const char* form : {"$CICC_PATH", "%CICC_PATH%"})
-        words[0] = replace_all(words[0], form, run.variables.get("CICC_PATH"));
-      run.commands.push_back(words);
-    }
-  }
-  return run;
-}
-
 std::vector<Preprocessing> passes_of(const DryRun& run) {
   std::vector<Preprocessing> passes;
   for (const Strings& words : run.commands) {
@@ -200,6 +174,29 @@ void probe_nvcc(Probe& probe, const Invocation& invocation, const Path& scratch)
 }
 
 }  // namespace
+
+DryRun nvcc_dry_run(const Invocation& invocation, const Path& scratch) {
+  Strings argv = invocation.plain;
+  append(argv, invocation.path_map.options);
+  argv.insert(argv.end(), {"--dryrun", "--keep", "--keep-dir", scratch.string()});
+  const Captured answer = ask(argv, invocation.variables);
+  DryRun run{invocation.variables, {}};
+  for (const std::string& line : split_lines(answer.err + answer.out)) {
+    std::string_view text = line;
+    if (!consume(text, "#$ ")) continue;
+    // On Windows a command may stand in one more pair of quotes, for cmd.exe.
+    if (text.starts_with("\"\"") && text.ends_with('"')) text = text.substr(1, text.size() - 2);
+    const std::size_t end = text.find_first_of("= \"");
+    if (end != std::string_view::npos && text[end] == '=') {
+      run.variables.set(text.substr(0, end), trim(text.substr(end + 1)));
+    } else if (Strings words = split_words(text, invocation.os()); !words.empty()) {
+      for (const char* form : {"$CICC_PATH", "%CICC_PATH%"})
+        words[0] = replace_all(words[0], form, run.variables.get("CICC_PATH"));
+      run.commands.push_back(words);
+    }
+  }
+  return run;
+}
 
 Probe probe_compiler(const Invocation& invocation, const Path& scratch) {
   Probe probe;

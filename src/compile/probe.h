@@ -17,6 +17,13 @@ struct Probe {
 // These throw Uncacheable when the answer is not understood.
 Probe probe_compiler(const Invocation& invocation, const Path& scratch);
 
+// What `nvcc --dryrun` shows, when nvcc is to keep its files in `scratch`.
+struct DryRun {
+  Variables variables;
+  std::vector<Strings> commands;
+};
+DryRun nvcc_dry_run(const Invocation& invocation, const Path& scratch);
+
 struct Preprocessing {
   std::string name;  // of the file that `nvcc --keep` leaves
   Command command;   // prints the text

@@ -36,11 +36,6 @@ std::unique_ptr<engine::SharedStore> open_shared_cache(const Options& options) {
 Findings findings_of(const Events& events) {
   Findings findings;
   for (const Event& event : events) append(findings, event.warnings);
-  if (std::ranges::any_of(events, &Event::needs_optimisation))
-    findings.push_back(
-        {"host-code-unoptimised", Severity::note,
-         "kernels are compiled again for each Python, only because nvcc does not optimise their host code",
-         "add -O2 to the project's nvcc flags, or to NVCC_APPEND_FLAGS in the configuration's `env`"});
   return findings;
 }
 

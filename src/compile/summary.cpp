@@ -30,7 +30,9 @@ std::string counts_line(const Events& events) {
   int restarts = 0;
   for (const Event& event : events) restarts += event.restarts;
   if (const auto n = count(Event::Result::reused_across_pythons))
-    line += fmt::format(" ({} on evidence from another Python)", n);
+    line += fmt::format(" ({} from another Python)", n);
+  if (const auto n = std::ranges::count_if(events, [](const Event& event) { return event.was_compiled() && !event.why_whole.empty(); }))
+    line += fmt::format(", {} compiled whole (see `gpuwheel cache why`)", n);
   if (const auto n = count(Event::Result::uncacheable))
     line += fmt::format(", {} not cacheable (see `gpuwheel cache why`)", n);
   if (const auto n = count(Event::Result::other_shard)) line += fmt::format(", {} left to other shards", n);

@@ -1,31 +1,27 @@
 #include "compile/task.h"
 
+#include <optional>
+
 #include "base/error.h"
+#include "base/lists.h"
 #include "compile/cached_compile.h"
+#include "compile/demand.h"
 #include "compile/dependencies.h"
 #include "compile/objects.h"
-#include "engine/history.h"
-#include "engine/messages.h"
-#include "io/digest.h"
+#include "compile/slim_audit.h"
+#include "compile/slim_pass.h"
+#include "compile/staged_compile.h"
 #include "io/text_file.h"
 
 namespace gpuwheel::compile {
 namespace {
 
-// For a source of which nothing is known, nor of its siblings.
-constexpr std::uint64_t guess_for_gpu_code = 4 * gib;
-constexpr std::uint64_t guess_for_host_code = 2 * gib;
 constexpr std::uint64_t largest_object = 4 * gib;
 
 // What the steps of a task run with. Neither member touches the disk or a socket until it is used.
 class Resources {
  public:
-  explicit Resources(const Task& task)
-      : client(engine::coordinator_folder(gpuwheel_home()), {task.options.memory, task.options.jobs},
-               [&task] {
-                 check_interrupt();
-                 if (task.run != nullptr) task.run->check_alive();
-               }) {}
+  explicit Resources(const Task& task) : client(client_for(task)) {}
 
   const Path& scratch() { return (scratch_ ? *scratch_ : scratch_.emplace()).path(); }
 
@@ -57,59 +53,19 @@ Findings write_to_cache(const std::function<void()>& write) {
   }
 }
 
-std::string history_name(const Task& task) {
-  const std::string project = task.invocation.variables.get(variable_names::project);
-  return project.empty() ? task.name : project + "\n" + task.name;
-}
-
-std::string arguments_digest(const Invocation& invocation) {
-  return sha256_hex(Path(invocation.argv.front()).filename().string() + join(invocation.flags, "\n"));
-}
-
-engine::Demand demand_of(const Task& task, const engine::History& history) {
-  const Invocation& invocation = task.invocation;
-  const Variables& variables = invocation.variables;
-  const auto number_for = [](const std::string& text) {
-    return std::hash<std::string>()(text) % engine::id_limit;
-  };
-  // Siblings are the sources of one kind in one folder of one project.
-  const std::string family =
-      fmt::format("{}\n{}", Path(history_name(task)).parent_path(), Path(invocation.source).extension());
-  const bool is_host_code = !invocation.is_for_gpu() && invocation.family != Family::other;
-  const std::uint64_t guess = is_host_code ? guess_for_host_code : guess_for_gpu_code;
-  return {.family =
-              number_for(invocation.source.empty() ? invocation.argv.front()
-                                                   : variables.get(variable_names::project) + "\n" + family),
-          .memory = history.peak > 0 ? history.peak : guess,
-          .duration = history.time.count(),
-          .known = history.peak > 0 && history.arguments == arguments_digest(invocation),
-          .steepness = history.steepness,
-          .threads = invocation.threads,
-          .run = number_for(variables.get(variable_names::run)),
-          .group = cell_number(variables)};
-}
-
 std::string changed_fields(const Key& key, const engine::History& history) {
   if (history.key_fields.empty()) return "it was not compiled before";
   const Strings changed = key.action.changed_since(history.key_fields);
   return changed.empty() ? "its entry is gone from the cache" : join_words(changed, "and") + " changed";
 }
 
-// Waits for compiles in flight that may give this one its object, and looks again after each. The first wait
-// is for the same source under any Python. If that object turns out to serve only its own Python, the waiters
-// would follow one another, so the second wait is only for the very same compile.
+// Waits for the same compile in flight, and looks again. Compiles for other Pythons meet at their stages.
 Lookup look_up_or_wait(const Task& task, CachedCompile& cache, Resources& resources) {
   Lookup lookup = cache.look_up();
-  for (const bool any_python : {true, false}) {
-    if (lookup.hit) break;
-    if (any_python && (lookup.is_tied_to_python || !lookup.other_pythons.empty())) continue;
-    const std::string key = key_in_flight(task.invocation, cache.key(), cache_folder(), any_python);
-    const bool is_first = resources.client.wait_for_key(key);
-    // Also for the first, since another compile may have ended just before the wait.
-    lookup = cache.look_up(std::move(lookup), false);
-    if (is_first) break;
-  }
-  return lookup;
+  if (lookup.hit) return lookup;
+  resources.client.wait_for_key(key_in_flight(task.invocation, cache.key(), cache_folder()));
+  // Also for the first, since another compile may have ended just before the wait.
+  return cache.look_up(std::move(lookup), false);
 }
 
 Strings watched_paths(const Inputs& inputs, const Key& key) {
@@ -142,21 +98,21 @@ TaskResult replay(const Task& task, const CachedObject& cached, const Key& key, 
   return {std::move(output), std::move(event), std::move(files), watched_paths(entry.inputs, key)};
 }
 
-Findings memory_warnings(const Task& task, const engine::Execution& execution, const engine::Client& client) {
+Findings memory_warnings(const Task& task, std::uint64_t peak, const std::string& problem, std::uint64_t budget) {
   Findings warnings;
-  if (!client.problem().empty())
+  if (!problem.empty())
     warnings.push_back({"budget-not-shared", Severity::warning,
-                        fmt::format("{}, so this compile takes no turn with others", client.problem()), ""});
-  if (execution.usage.peak > client.budget())
+                        fmt::format("{}, so this compile takes no turn with others", problem), ""});
+  if (peak > budget)
     warnings.push_back({"over-memory-budget", Severity::warning,
                         fmt::format("{} needed {} even alone, and the budget is {}", task.name,
-                                    format_size(execution.usage.peak), format_size(client.budget())),
+                                    format_size(peak), format_size(budget)),
                         ""});
   return warnings;
 }
 
 // Compares an object from the cache with a new one.
-void audit(const Task& task, const CachedObject& cached, std::string_view object, Event& event) {
+void audit_hit(const Task& task, const CachedObject& cached, std::string_view object, Event& event) {
   const std::string section = first_difference(cached.object, object, task.invocation.is_for_gpu());
   event.reason = section.empty() ? "it was audited, and the cached object was equal" : "it was audited";
   if (!section.empty())
@@ -165,43 +121,106 @@ void audit(const Task& task, const CachedObject& cached, std::string_view object
          fmt::format("the cached object of {} differs from a new one in {}", task.name, section), ""});
 }
 
-// `cache` is null when the compile is not to be cached. `audited` is what the cache would have given.
-TaskResult compile(const Task& task, CachedCompile* cache, const std::optional<CachedObject>& audited,
-                   Resources& resources, Event event) {
+// Runs the stages once more, on the whole text and without the cache. Throws RunWhole after a difference.
+void audit_stages(const Task& task, StagedRequest request, Event& event) {
+  const std::string slim = read_file(task.invocation.object, largest_object);
+  const Path slim_folder = std::exchange(request.folder, request.folder.parent_path() / "whole");
+  request.cuts = false;
+  request.store = nullptr;
+  run_stages(task, request);
+  std::string difference = difference_in_device_code(slim_folder, request.folder);
+  const std::string unreadable = failure_of([&] {
+    if (difference.empty()) difference = difference_in_symbols(slim, read_file(task.invocation.object, largest_object));
+  });
+  write_file(task.invocation.object, slim);
+  event.reason = event.stages_reused.empty() ? "it was audited, and the whole compile gave the same code"
+                                             : "it was audited, and the cached object was equal";
+  if (!unreadable.empty()) event.reason = "it could not be audited, because its object holds no machine code yet";
+  if (difference.empty()) return;
+  event.reason = "it was audited";
+  event.warnings.push_back(
+      {"cache-audit", Severity::warning,
+       fmt::format("the slim compile of {} differs from a whole one in {}", task.name, difference), ""});
+  throw RunWhole("the audit found a difference");
+}
+
+bool wants_stages(const Task& task) {
   const Invocation& invocation = task.invocation;
-  engine::History history = engine::History::load(cache_folder(), history_name(task));
-  if (cache != nullptr && event.reason.empty()) event.reason = changed_fields(cache->key(), history);
+  if (!invocation.why_uncacheable.empty()) return false;
+  return invocation.family == Family::nvcc || (task.options.slim && can_reach_torch_or_python(invocation));
+}
+
+// Nothing when the compiler must be run whole. `cache` is null when the compile is not to be cached.
+std::optional<CompilerRun> compile_in_stages(const Task& task, CachedCompile* cache, const Path& folder, Event& event) {
+  std::optional<CompilerRun> run;
+  event.why_whole = failure_of([&] {
+    create_folder(folder);
+    const Probe probe = probe_compiler(task.invocation, folder);
+    StagedRequest request{folder, task.options.slim, probe.folders};
+    if (cache != nullptr) {
+      request.store = &cache->store();
+      request.tools = cache->digest_of_tools(probe);
+      request.folders = cache->key().folders;
+    }
+    StagedRun staged = run_stages(task, request);
+    event.stages_reused = staged.stages_reused;
+    if (task.options.audit) audit_stages(task, request, event);
+    event.is_slim = task.options.slim;
+    event.stages_run = staged.stages_run;
+    append(event.warnings, memory_warnings(task, staged.run.execution.usage.peak, staged.problem, staged.budget));
+    run = std::move(staged.run);
+  });
+  if (!run) event.stages_reused.clear();
+  return run;
+}
+
+CompilerRun compile_whole(const Task& task, bool is_cached, engine::History& history, Resources& resources, Event& event) {
   const auto announce = [&] {
     if (task.run != nullptr) task.run->send_running(task.name);
   };
-  const CompilerRun run =
-      run_compiler(invocation, {demand_of(task, history), resources.scratch(), cache != nullptr, announce},
-                   resources.client);
+  CompilerRun run = run_compiler(task.invocation, {demand_of(task, nullptr, history), resources.scratch(), is_cached, announce},
+                                 resources.client);
+  append(event.warnings,
+         memory_warnings(task, run.execution.usage.peak, resources.client.problem(), resources.client.budget()));
+  if (run.execution.output.status == 0) learn(history, task, run.execution);
+  return run;
+}
 
+// `cache` is null when the compile is not to be cached. Under an audit, `lookup` may have a hit.
+TaskResult compile(const Task& task, CachedCompile* cache, const Lookup& lookup, Resources& resources, Event event) {
+  const Invocation& invocation = task.invocation;
+  engine::History history = load_history(task, nullptr);
+  if (cache != nullptr && event.reason.empty()) event.reason = changed_fields(cache->key(), history);
+  std::optional<CompilerRun> staged;
+  const bool may_stage = wants_stages(task) && event.result != Event::Result::uncacheable;
+  if (may_stage) staged = compile_in_stages(task, cache, resources.scratch() / "stages", event);
+  const Path folder = staged ? resources.scratch() / "stages" : resources.scratch();
+  const CompilerRun run = staged ? std::move(*staged) : compile_whole(task, cache != nullptr, history, resources, event);
   const engine::Execution& execution = run.execution;
   event.began = execution.began;
   event.time = execution.time;
   event.peak = execution.usage.peak;
   event.restarts = execution.restarts;
-  append(event.warnings, memory_warnings(task, execution, resources.client));
   if (execution.output.status != 0) {
     event.result = Event::Result::failed;
     return {execution.output, std::move(event), run.files};
   }
+  if (!event.stages_reused.empty() && event.stages_run.empty() && !task.options.audit) {
+    event.result = lookup.is_for_another_python ? Event::Result::reused_across_pythons : Event::Result::reused;
+    event.reason.clear();
+  }
 
-  history = {execution.threads == 1 ? arguments_digest(invocation) : "",
-             execution.usage.peak / execution.threads, execution.time, execution.usage.steepness,
-             cache != nullptr ? cache->key().action.fields : history.key_fields};
-  Findings unwritten = write_to_cache([&] { history.save(cache_folder(), history_name(task)); });
+  if (cache != nullptr) history.key_fields = cache->key().action.fields;
+  Findings unwritten = write_to_cache([&] { save_history(task, nullptr, history); });
   Strings watched;
   const std::string failure = failure_of([&] {
     if (cache == nullptr) return;
     std::string object = read_file(invocation.object, largest_object);
-    if (audited) audit(task, *audited, object, event);
-    CachedObject made = cache->describe(run, std::move(object), resources.client, resources.scratch());
+    if (lookup.hit) audit_hit(task, *lookup.hit, object, event);
+    CachedObject made = cache->describe(run, std::move(object), resources.client, folder);
     event.bound_to_folder = is_bound_to_work_folder(made.entry.embedded, invocation);
     watched = watched_paths(made.entry.inputs, cache->key());
-    unwritten = write_to_cache([&] { cache->store(std::move(made)); });
+    unwritten = write_to_cache([&] { cache->add(std::move(made)); });
   });
   append(event.warnings, unwritten);
   if (!failure.empty()) {
@@ -218,31 +237,25 @@ TaskResult perform(const Task& task) {
   Event event{.source = task.name, .began = wall_clock()};
   if (!task.options.cache) {
     event.reason = "the cache was switched off";
-    return compile(task, nullptr, std::nullopt, resources, std::move(event));
+    return compile(task, nullptr, {}, resources, std::move(event));
   }
 
   std::optional<CachedCompile> cache;
   Lookup lookup;
-  bool is_from_other_python = false;
   const std::string failure = failure_of([&] {
-    cache.emplace(task.invocation, engine::Store(cache_folder(), task.run));
+    cache.emplace(task.invocation, task.options.slim && wants_stages(task), engine::Store(cache_folder(), task.run));
     lookup = look_up_or_wait(task, *cache, resources);
-    if (lookup.hit || lookup.other_pythons.empty()) return;
-    lookup = cache->take_from_other_python(std::move(lookup), resources.client, resources.scratch());
-    is_from_other_python = lookup.hit.has_value();
   });
   if (!failure.empty()) {
     event.result = Event::Result::uncacheable;
     event.reason = failure;
-    return compile(task, cache ? &*cache : nullptr, std::nullopt, resources, std::move(event));
+    return compile(task, cache ? &*cache : nullptr, {}, resources, std::move(event));
   }
   if (!lookup.hit || task.options.audit) {
     event.reason = lookup.reason;
-    event.needs_optimisation = !lookup.hit && lookup.needs_optimisation;
-    return compile(task, &*cache, lookup.hit, resources, std::move(event));
+    return compile(task, &*cache, lookup, resources, std::move(event));
   }
-  event.result = is_from_other_python ? Event::Result::reused_across_pythons : Event::Result::reused;
-  if (is_from_other_python) event.warnings = write_to_cache([&] { cache->store(*lookup.hit); });
+  event.result = Event::Result::reused;
   return replay(task, *lookup.hit, cache->key(), std::move(event));
 }
 

@@ -61,11 +61,15 @@ std::unique_ptr<RunLink> RunLink::connect(const Path& address, std::uint32_t gro
 }
 
 void RunLink::check_alive() {
+  // A thread that waits for an answer notices the end itself.
+  const std::unique_lock lock(asking_, std::try_to_lock);
+  if (!lock) return;
   channel_.receive(std::chrono::milliseconds(0));
   if (channel_.is_closed()) throw RunEnded();
 }
 
 void RunLink::request(std::string_view kind, Value subject) {
+  const std::scoped_lock lock(asking_);
   channel_.send(Value::table({{"group", group_}}).set(kind, std::move(subject)));
   while (!channel_.receive(interrupt_check_interval)) {
     if (channel_.is_closed()) throw RunEnded();

@@ -42,7 +42,7 @@ class RunServer {
   ChannelServer server_;  // last, so that its threads end first
 };
 
-// The side of an action's process. Every call throws RunEnded once the run has gone.
+// The side of an action's process, for any of its threads. Every call throws RunEnded once the run has gone.
 class RunLink : public Remote {
  public:
   // Null when the run has ended in good order, and has left this process behind on purpose.
@@ -59,6 +59,7 @@ class RunLink : public Remote {
  private:
   void request(std::string_view kind, Value subject);
 
+  std::mutex asking_;
   Channel channel_;
   std::uint32_t group_;
 };

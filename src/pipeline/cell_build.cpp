@@ -241,6 +241,7 @@ bool CellBuild::with_launcher(Variables& variables, const steps::WorkFolder& wor
   steps::set_work_variables(recipe_.settings, work, variables);
   runner_.log(join(steps::changed_variables(Variables::inherited(), variables), "\n"));
   compiles_.activate(variables, source_root);
+  if (!recipe_.settings.slim) variables.set(compile::variable_names::no_slim, "1");
   const bool is_shard = run_->options.compile.shard.has_value();
   const auto started = std::chrono::steady_clock::now();
   try {

@@ -37,6 +37,7 @@ struct Request {
   std::optional<std::string> label;
   bool trim_archs = false;
   bool no_fixes = false;
+  bool no_slim = false;
 };
 
 struct Inputs {

@@ -151,6 +151,7 @@ const std::vector<Key<Choices>>& all_keys() {
       {"build", "allow-missing-kernels",
        [](In in, Choices& to) { to.settings.allow_missing_kernels = in.flag(); }},
       {"build", "pin-torch", [](In in, Choices& to) { to.settings.pin_torch = pin_in(in); }},
+      {"build", "slim", [](In in, Choices& to) { to.settings.slim = in.flag(); }},
       {"build", "repair", [](In in, Choices& to) { to.settings.repair = in.flag(); }},
       {"build", "repair-exclude", [](In in, Choices& to) { to.settings.repair_exclude = in.texts(); }},
       {"build", "torch-index", [](In in, Choices& to) { to.settings.torch_index = index_in(in); }},

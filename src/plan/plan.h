@@ -34,6 +34,7 @@ struct Options {
   std::optional<std::string> label;
   bool trim_archs = false;
   bool no_fixes = false;
+  bool no_slim = false;
   Path config;  // read in place of the project's own
   // Only plan_projects() reads the rest.
   Strings projects{};  // the names of the projects to keep; none for all

@@ -54,6 +54,7 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
   take_arch_variables(variables, cell.backend, choices);
   if (inputs.request.trim_archs) switch_fixes(choices.settings, "archs-dropped", true);
   if (inputs.request.no_fixes) switch_fixes(choices.settings, "*", false);
+  if (inputs.request.no_slim) choices.settings.slim = false;
   // Such a project compiles each file for the GPUs that the file is written for.
   if (preset != nullptr && preset->cuda.chooses_per_file)
     switch_fixes(choices.settings, "archs-added", false);

@@ -18,4 +18,8 @@ std::uint64_t available_memory() {
   return room;
 }
 
+void release_free_memory() {
+  HeapCompact(GetProcessHeap(), 0);
+}
+
 }  // namespace gpuwheel

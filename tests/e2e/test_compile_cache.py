@@ -334,31 +334,7 @@ def test_nvcc_compares_the_passes_of_every_architecture_across_pythons(gpuwheel,
         assert events[1]["result"] == result, events
 
 
-def test_a_run_says_when_only_unoptimised_host_code_prevents_reuse(gpuwheel, tmp_path):
-    write(tmp_path, {"k.cu": "#include <Python.h>\n__global__ void k() {}"})
-    folders = [python_headers(tmp_path, minor) for minor in (11, 12)]
-    for folder in folders:
-        with (folder / "Python.h").open("a") as header:
-            header.write(
-                'extern "C" int Py_IsInitialized();\nstatic int idle() { return Py_IsInitialized(); }\n'
-            )
-    nvcc = [
-        "run",
-        "--backend",
-        "cpu",
-        "--",
-        executable("linux"),
-        "launch",
-        cuda.toolkit() / "bin/nvcc",
-        "-c",
-        "k.cu",
-    ]
-    for level, expected in (("-O0", "note [host-code-unoptimised]"), ("-O2", "1 on evidence")):
-        said = [gpuwheel(*nvcc, level, "-I", folder).err for folder in folders]
-        assert [expected in text for text in said] == [False, True]
-
-
-def test_a_reused_coff_object_names_the_new_import_library(gpuwheel, tmp_path):
+def test_a_reused_coff_object_names_no_import_library_of_another_python(gpuwheel, tmp_path):
     install.debian("clang", "lld")
     (tmp_path / "clang-cl").symlink_to(shutil.which("clang"))
     write(tmp_path, {"k.c": "#include <Python.h>\n__declspec(dllexport) int f(void) { return 1; }"})
@@ -367,5 +343,4 @@ def test_a_reused_coff_object_names_the_new_import_library(gpuwheel, tmp_path):
     out = gpuwheel("launch", *command, python_headers(tmp_path, 12)).out
     assert gpuwheel("cache", "stats", "--json").json["hits_across_pythons"] == 1
     assert f"Note: including file: {tmp_path}/python3.12/pyconfig.h\n" in out
-    (tmp_path / "python312.lib").write_text("!<arch>\n")
     subprocess.run(["lld-link", "/dll", "/noentry", "k.obj"], cwd=tmp_path, check=True)

@@ -279,11 +279,11 @@ def test_a_kernel_with_line_information_and_torchs_headers_serves_a_second_pytho
 
 def test_a_kernel_with_all_of_torch_extension_h_serves_a_second_python(builder, tmp_path):
     kernel = "#include <torch/extension.h>\n" + dedent(KERNEL)
-    options = 'extra_compile_args={"cxx": [], "nvcc": ["-O2"]}'
-    project = torch_project(tmp_path / "p", files={"kernel.cu": kernel}, options=options)
+    kernel += "at::Tensor like(const at::Tensor& x) { return torch::empty_like(x); }"
+    project = torch_project(tmp_path / "p", files={"kernel.cu": kernel})
     builder("build", project, *CELL, "--python", "3.12", "--arch", "8.0")
     (event,) = builder("cache", "why", "kernel.cu", "--json").json["files"]
-    assert event["result"] == "reused-across-pythons"
+    assert event["result"] in ("reused", "reused-across-pythons")
 
 
 def test_an_abi3_wheel_is_built_once(builder, tmp_path):

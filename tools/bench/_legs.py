@@ -61,7 +61,7 @@ class Legs:
     def empty_cache(self) -> None:
         shutil.rmtree(self.folder / "objects", ignore_errors=True)
 
-    def prepare(self, gpuwheel: Path, python: str) -> Path:
+    def prepare(self, gpuwheel: Path, python: str, torch: str = CELL[1]) -> Path:
         """Makes the cell's environment, with torch's bytecode, and returns it. No leg pays for that."""
         install.pythons(python)
         idle = self.folder / "idle"
@@ -72,8 +72,8 @@ class Legs:
                 "import setuptools, torch.utils.cpp_extension\n"
                 "setuptools.setup(name='idle', version='1', py_modules=[])\n"
             )
-        self.call(gpuwheel, "build", idle, *CELL, "--python", python, "--out", f"idle-{python}")
-        return TEST_HOME / f"envs/cp{python.replace('.', '')}-2.11.0-cu130"
+        self.call(gpuwheel, "build", idle, "--torch", torch, *CELL[2:], "--python", python, "--out", f"idle-{python}")
+        return TEST_HOME / f"envs/cp{python.replace('.', '')}-{torch}-cu130"
 
 
 @contextmanager

@@ -12,7 +12,7 @@ ROWS = [
     ["plan", "verify", "compile"],
     ["explain", "engine", "index"],
     ["toolchain", "environment", "source", "inspect", "store", "fixes"],
-    ["binary", "wheel", "msvc"],
+    ["binary", "wheel", "msvc", "slim"],
     ["io"],
     ["platform", "model"],
     ["base"],

@@ -12,11 +12,12 @@ import re
 import shutil
 import subprocess
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from subprocess import CompletedProcess
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 import tomllib
@@ -50,6 +51,14 @@ def _result_of(report: dict[str, Any]) -> Result:
     }
 
 
+def _timed(argv: Sequence[str | Path], variables: dict[str, str]) -> tuple[CompletedProcess[str], float]:
+    """With its CPU seconds, which stay comparable when other work shares the machine."""
+    with NamedTemporaryFile("r") as report:
+        timed = ("/usr/bin/time", "-q", "-f", "%U %S", "-o", report.name, *argv)
+        done = subprocess.run(timed, env=variables, capture_output=True, errors="replace", check=False)
+        return done, round(sum(map(float, report.read().split())), 1)
+
+
 def _variables() -> dict[str, str]:
     return {**os.environ, "GPUWHEEL_HOME": str(HOME), "GPUWHEEL_UV": str(use_build_tools() / "uv")}
 
@@ -74,9 +83,9 @@ def _import_error(name: str, wheel: str) -> str:
 
 def _with_gpuwheel(gpuwheel: Path, name: str) -> Result:
     argv = (gpuwheel, "build", _requirement(name), *CELL, "--force", "--out", RESULTS / "dist", "--json")
-    done = subprocess.run(argv, env=_variables(), capture_output=True, text=True, check=False)
+    done, seconds = _timed(argv, _variables())
     report = json.loads(done.stdout)
-    result = _result_of(report)
+    result = {**_result_of(report), "cpu": seconds, "reused": sum(cell["reused"] for cell in report["cells"])}
     # The gate imports the wheel too, but without its dependencies.
     if "import-not-finished" in result["findings"] and result["passed"]:
         result["error"] = _import_error(name, report["cells"][0]["artifact"])
@@ -103,15 +112,15 @@ def _with_pip(environment: Path, name: str) -> Result:
     with TemporaryDirectory() as out:
         options = ("--no-build-isolation", "--no-deps", "--no-cache-dir", "--no-binary", name, "-w", out)
         argv = (environment / "bin/python", "-m", "pip", "wheel", *options, _requirement(name))
-        done = subprocess.run(argv, env={**os.environ, **variables}, capture_output=True, check=False)
+        done, seconds = _timed(argv, {**os.environ, **variables})
         wheels = list(Path(out).glob("*.whl"))
         code = subprocess.run(
             (HOME / "gpuwheel", "inspect", *wheels), capture_output=True, check=False
         ).stdout
-    error = re.search(rb"(?im)^.*(error:|Error:|Exception:|fatal +:).*", done.stderr.partition(b"output]")[2])
+    error = re.search(r"(?im)^.*(error:|Error:|Exception:|fatal +:).*", done.stderr.partition("output]")[2])
     has_code = b"sm_" + ARCH.replace(".", "").encode() in code
-    cause = "the wheel has no code for this GPU" if wheels else (error[0] if error else b"").decode()[-300:]
-    return {"passed": has_code, "error": "" if has_code else cause.strip()}
+    cause = "the wheel has no code for this GPU" if wheels else (error[0] if error else "")[-300:]
+    return {"passed": has_code, "error": "" if has_code else cause.strip(), "cpu": seconds}
 
 
 def _with_msvc(machine: MsvcMachine, name: str) -> Result:
@@ -150,6 +159,7 @@ def main(gpuwheel: Path) -> None:
     legs = os.environ.get("GPUWHEEL_TRIAL_LEGS", default_legs).split(",")
     names = os.environ.get("GPUWHEEL_TRIAL_CASES", ",".join(PROJECTS)).split(",")
     install.pythons("3.12")
+    install.debian("time")
     # A copy, so that a rebuild cannot replace the launcher in the middle of a run.
     HOME.mkdir(exist_ok=True)
     (HOME / "gpuwheel").unlink(missing_ok=True)

@@ -5,7 +5,6 @@
 #include "compile/dependencies.h"
 #include "compile/mentions.h"
 #include "compile/objects.h"
-#include "compile/python_evidence.h"
 #include "compile/words.h"
 #include "io/text_file.h"
 #include "platform/process.h"
@@ -97,80 +96,6 @@ TEST(CompilerText, MentionsCoverEveryWayToNameAHeader) {
   EXPECT_EQ(find_mentions("int n; // not __TIME__").why_uncacheable, "");
   EXPECT_NE(find_mentions(R"(auto s = "http://" __TIME__;)").why_uncacheable, "");
   EXPECT_NE(find_mentions(R"(asm("\t.include \"v.s\"");)").why_uncacheable, "");
-}
-
-Evidence evidence_for(std::string_view project, std::string_view torch = "",
-                      std::string_view layout = "int a;", std::string_view early = "") {
-  const std::string text = fmt::format(R"(# 1 "/torch/stub.h"
-struct _object; using PyObject = _object; namespace pybind11 {{ class handle; }}
-struct Tensor {{ PyObject* load_pyobj(); friend class pybind11::handle; }}; inline int later();
-# 1 "k.cu"
-{}
-# 1 "/python/Python.h"
-extern "C" {{ struct _object {{ long ob_refcnt; }}; typedef struct _ts {{ {} }} PyThreadState;
-enum {{ FRAME_DONE = 1 }}; typedef int (*getter)(void*); }}
-# 1 "/torch/pybind11/pybind11.h"
-namespace pybind11 {{ class handle {{ PyThreadState s; }}; }}
-# 1 "/torch/python.h"
-namespace py = pybind11;
-{}
-# 2 "k.cu"
-{}
-)",
-                                       early, layout, torch, project);
-  return examine_preprocessed(text, {"/python", {"/torch"}, {}});
-}
-
-TEST(PythonEvidence, CodeThatLeavesPythonAloneHasOneDigest) {
-  constexpr std::string_view kernel = "float f(Tensor t, float py) { return py + R\"(} PyObject)\"[1'0]; }";
-  constexpr std::string_view helper = "inline int size() { return sizeof(PyThreadState); }";
-  const Evidence one = evidence_for(kernel, helper);
-  EXPECT_EQ(one.why_not, "");
-  EXPECT_EQ(one.digest, evidence_for(kernel, helper, "int a, b;").digest);
-  EXPECT_NE(evidence_for("int version = 0x30B;").digest, evidence_for("int version = 0x30C;").digest);
-}
-
-TEST(PythonEvidence, NeitherTorchsFolderNorARepeatedNameCounts) {
-  const auto digest = [](const std::string& folder, std::string_view more) {
-    const std::string text =
-        fmt::format("# 1 \"{}/a.h\"\n", folder) +
-        fmt::format(R"x(struct A; using B = A; {0} auto s = "{1}/a.h" "f(\"{1}/a.h\", 3)";)x", more, folder);
-    return examine_preprocessed(text, {"/python", {folder}, {folder}}).digest;
-  };
-  EXPECT_EQ(digest("/one", ""), digest("/two", "struct A; using B = A;"));
-  EXPECT_NE(digest("/one", ""), digest("/one", "struct C;"));
-}
-
-TEST(PythonEvidence, EveryRouteToPythonIsAnObjection) {
-  const std::vector<std::pair<const char*, const char*>> cases{
-      {"int n = sizeof(PyThreadState);", ""},
-      {"int n = sizeof(struct _ts);", ""},
-      {"int n = FRAME_DONE;", ""},
-      {"getter g;", ""},
-      {"py::handle h;", ""},
-      {"using namespace py;", ""},
-      {"long n(Tensor t) { return sizeof(*t.load_pyobj()); }", ""},
-      {"int n = outer();",
-       "inline int inner() { return sizeof(PyThreadState); } inline int outer() { return inner(); }"},
-      {"int n = sizeof(Alias);", "typedef struct { PyThreadState s; } Alias;"},
-      {"int n = ns::size;", "namespace ns { constexpr int size = sizeof(PyThreadState); }"},
-      {"int n = Box<int>::n;",
-       "template <class T> struct Box { static const int n = sizeof(PyThreadState); };"},
-      {"", "inline int operator+(Tensor, int) { return sizeof(PyThreadState); }"},
-      {"", "template <> struct Traits<int> { PyThreadState s; };"},
-      {"", "inline int later() { return sizeof(PyThreadState); }"},
-      {"int broken() {", ""}};
-  for (const auto& [project, torch] : cases)
-    EXPECT_EQ(evidence_for(project, torch).digest, "") << project << torch;
-  for (const char* early :
-       {"struct _ts; using Mine = _ts;", "typedef struct _ts Mine;", "struct Mine { struct _ts* p; };"})
-    EXPECT_EQ(evidence_for("int n = sizeof(Mine);", "", "int a;", early).digest, "") << early;
-  EXPECT_EQ(evidence_for("#pragma pack(WIDTH)\n").digest, "");
-  EXPECT_NE(evidence_for("#pragma pack(push, 4)\n").digest, "");
-  const auto in_a_packages_header = [](int minor) {
-    return evidence_for(fmt::format("# 1 \"/python/lib/lib.h\"\nstatic int r = reg({});", minor)).digest;
-  };
-  EXPECT_NE(in_a_packages_header(11), in_a_packages_header(12));
 }
 
 }  // namespace
