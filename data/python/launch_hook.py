@@ -15,7 +15,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import debug_information, hip_includes, link_inputs, parallel_compile, required_compiles, response_files, script_inputs
+from . import (
+    debug_information,
+    hip_includes,
+    link_inputs,
+    parallel_compile,
+    required_compiles,
+    response_files,
+    script_inputs,
+)
 
 COMPILER = re.compile(r"(.*-)?(nvcc|hipcc|cl|cc|c\+\+|gcc|g\+\+|clang|clang\+\+|s?ccache)(-[\d.]+|-posix)?")
 TORCH_RULE = re.compile(rb"(?m)^(  command = )(?=\$nvcc |(?:\$cxx|cl) .*\$in (?:-o |/Fo)\$out \$post_cflags)")

@@ -58,7 +58,8 @@ Outcome run_cache_why(const Path& file) {
   std::vector<Strings> rows;
   Value files = Value::array();
   for (const auto& [source, event] : latest) {
-    rows.push_back({printable(source), std::string(to_string(event.result)), printable(reason_in_full(event))});
+    rows.push_back(
+        {printable(source), std::string(to_string(event.result)), printable(reason_in_full(event))});
     files.push(to_value(event));
   }
   return {0, rows.empty() ? "No such compile is on record.\n" : report::format_table(rows),

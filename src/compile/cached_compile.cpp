@@ -77,9 +77,13 @@ Inputs CachedCompile::trace(const Strings& files, std::int64_t began, const Path
 }
 
 std::string CachedCompile::digest_of_tools(const Probe& probe) {
-  Strings parts{std::string(to_string(host_os())), invocation_->variables.get("CL"), invocation_->variables.get("_CL_")};
-  for (const auto& [label, digest] : key_.action.fields)
-    if (label != source_field && label != arguments_field) parts.push_back(digest);
+  Strings parts{std::string(to_string(host_os())), invocation_->variables.get("CL"),
+                invocation_->variables.get("_CL_")};
+  for (const auto& [label, digest] : key_.action.fields) {
+    // hipcc is known by a command that names all GPUs, and no stage runs hipcc itself.
+    const bool is_driver = label == compiler_field && invocation_->family == Family::hip;
+    if (label != source_field && label != arguments_field && !is_driver) parts.push_back(digest);
+  }
   Strings files;
   for (const std::string& program : probe.programs) files.push_back(programs_.digest_of(program));
   for (const std::string& file : probe.files)

@@ -52,9 +52,9 @@ engine::Demand demand_of(const Task& task, const Stage* stage, const engine::His
     return std::hash<std::string>()(text) % engine::id_limit;
   };
   // Siblings are the sources of one kind in one folder of one project, in the same kind of stage.
-  const std::string family = fmt::format("{}\n{}\n{}\n{}", variables.get(variable_names::project),
-                                         Path(source_name(task)).parent_path(), Path(invocation.source).extension(),
-                                         stage != nullptr ? static_cast<int>(stage->kind) : -1);
+  const std::string family = fmt::format(
+      "{}\n{}\n{}\n{}", variables.get(variable_names::project), Path(source_name(task)).parent_path(),
+      Path(invocation.source).extension(), stage != nullptr ? static_cast<int>(stage->kind) : -1);
   return {.family = number_for(invocation.source.empty() ? invocation.argv.front() : family),
           .memory = history.peak > 0 ? history.peak : guessed_memory(invocation, stage),
           .duration = history.time.count(),
@@ -73,7 +73,8 @@ void learn(engine::History& history, const Task& task, const engine::Execution& 
 }
 
 engine::Client client_for(const Task& task, std::function<void()> check) {
-  return {engine::coordinator_folder(gpuwheel_home()), {task.options.memory, task.options.jobs},
+  return {engine::coordinator_folder(gpuwheel_home()),
+          {task.options.memory, task.options.jobs},
           [&task, check = std::move(check)] {
             check_interrupt();
             if (task.run != nullptr) task.run->check_alive();

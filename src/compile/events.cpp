@@ -26,10 +26,10 @@ Value to_value(const Event& event) {
                        {"seconds", event.time.count()},
                        {"peak", event.peak},
                        {"restarts", event.restarts},
-{"slim", event.is_slim},
-{"why_whole", event.why_whole},
-{"stages_run", event.stages_run},
-{"stages_reused", event.stages_reused}});
+                       {"slim", event.is_slim},
+                       {"why_whole", event.why_whole},
+                       {"stages_run", event.stages_run},
+                       {"stages_reused", event.stages_reused}});
 }
 
 Value to_message(const Event& event) {

@@ -7,9 +7,10 @@
 
 namespace gpuwheel::compile {
 
-// The labels of the fields that hold the digests of the source and of the arguments.
+// The labels of the fields that hold the digests of the source, the arguments and the compiler.
 constexpr std::string_view source_field = "the source";
 constexpr std::string_view arguments_field = "the arguments";
+constexpr std::string_view compiler_field = "the compiler";
 
 struct Key {
   engine::Key action;

@@ -75,10 +75,13 @@ Stage host_stage(const Invocation& invocation, Strings words) {
 
 Stage stage_of(const Invocation& invocation, const Strings& words) {
   const std::string program = lower(Path(replace_all(words[0], "\\", "/")).stem().string());
-  if (program == "cudafe++" || program == "cicc") return front_end_stage(invocation, words, program == "cicc");
+  if (program == "cudafe++" || program == "cicc")
+    return front_end_stage(invocation, words, program == "cicc");
   if (program == "ptxas") {
-    const auto arch = std::ranges::find_if(words, [](const std::string& word) { return word.starts_with("-arch="); });
-    return {Stage::Kind::assemble, "ptxas " + (arch == words.end() ? "" : arch->substr(6)), words, {}, {}, words};
+    const auto arch =
+        std::ranges::find_if(words, [](const std::string& word) { return word.starts_with("-arch="); });
+    return {
+        Stage::Kind::assemble, "ptxas " + (arch == words.end() ? "" : arch->substr(6)), words, {}, {}, words};
   }
   if (program == "fatbinary") return {Stage::Kind::pack, program, words, {}, {}, words};
   if (family_of(words[0]) == Family::gnu || family_of(words[0]) == Family::msvc) {

@@ -6,7 +6,8 @@
 
 namespace gpuwheel::compile {
 
-Preprocessed::Preprocessed(const Invocation& invocation, engine::Client& client, Path scratch, std::vector<Path> kept)
+Preprocessed::Preprocessed(const Invocation& invocation, engine::Client& client, Path scratch,
+                           std::vector<Path> kept)
     : invocation_(&invocation), client_(&client), scratch_(std::move(scratch)), kept_(std::move(kept)) {}
 
 const Preprocessed::Passes& Preprocessed::passes() {

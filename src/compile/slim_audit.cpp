@@ -13,8 +13,8 @@ namespace {
 
 // nvcc counts these through the whole file.
 std::string without_counter(const std::string& word) {
-  for (const std::string_view start : {"$L__BB", "$L__tmp", "$L__func_", "$L__info_string", "$str", "__unnamed_",
-                                       "__local_depot", "prototype_", "$L_brx_"}) {
+  for (const std::string_view start : {"$L__BB", "$L__tmp", "$L__func_", "$L__info_string", "$str",
+                                       "__unnamed_", "__local_depot", "prototype_", "$L_brx_"}) {
     if (!word.starts_with(start)) continue;
     const std::size_t end = std::min(word.find_first_not_of("$0123456789", start.size()), word.size());
     return std::string(start) + word.substr(end);
@@ -42,7 +42,8 @@ std::multiset<std::string> functions_in_ptx(const Path& file) {
       const std::string counted_name = std::exchange(*name, without_counter(*name));
       variables[counted_name] = join(words, " ");
       // The host may use such a variable, although no function does.
-      if (!contains(counted_name, "_INTERNAL_") && counted_name == *name && !matches_any(counted_name, "_Z*thrust* _Z*cuda3std*"))
+      if (!contains(counted_name, "_INTERNAL_") && counted_name == *name &&
+          !matches_any(counted_name, "_Z*thrust* _Z*cuda3std*"))
         functions.insert(variables[counted_name]);
       continue;
     }
@@ -70,7 +71,8 @@ Symbols symbols_of(std::string_view object) {
     file.read_symbols(binary::ElfSection::symbols, [&](const binary::ElfSymbol& symbol) {
       if (symbol.is_local()) return;
       if (!symbol.is_defined()) symbols.needed.emplace(symbol.name);
-      if (symbol.is_defined() && symbol.is_function() && !symbol.is_weak()) symbols.defined.emplace(symbol.name);
+      if (symbol.is_defined() && symbol.is_function() && !symbol.is_weak())
+        symbols.defined.emplace(symbol.name);
     });
   } else {
     const binary::Linkage linkage = binary::read_coff(source);
@@ -91,7 +93,8 @@ std::string difference_in_device_code(const Path& slim_folder, const Path& whole
     const std::multiset<std::string> whole = functions_in_ptx(file);
     Strings different;
     std::ranges::set_symmetric_difference(slim, whole, std::back_inserter(different));
-    if (!different.empty()) return fmt::format("{}, at `{}`", file.filename(), different.front().substr(0, 160));
+    if (!different.empty())
+      return fmt::format("{}, at `{}`", file.filename(), different.front().substr(0, 160));
   }
   return {};
 }

@@ -25,8 +25,9 @@ bool holds_torch(const std::string& folder) {
 }
 
 bool holds_a_toolkit(const std::string& folder) {
-  return std::ranges::any_of(Strings{"cuda_runtime.h", "hip/hip_runtime.h", "thrust/version.h", "cublas_v2.h"},
-                             [&](const std::string& header) { return is_file(Path(folder) / header); });
+  return std::ranges::any_of(
+      Strings{"cuda_runtime.h", "hip/hip_runtime.h", "thrust/version.h", "cublas_v2.h"},
+      [&](const std::string& header) { return is_file(Path(folder) / header); });
 }
 
 bool lies_in_any(const std::string& file, const Strings& prefixes) {
@@ -41,7 +42,8 @@ bool can_reach_torch_or_python(const Invocation& invocation) {
 
 SlimPass::SlimPass(const Invocation& invocation, const Strings& own_folders, bool cuts)
     : invocation_(&invocation), cuts_(cuts), libraries_{as_prefix(overlays_folder().string())} {
-  if (const std::string python = python_folder(invocation.folders); !python.empty()) python_ = as_prefix(python);
+  if (const std::string python = python_folder(invocation.folders); !python.empty())
+    python_ = as_prefix(python);
   Strings named;
   for (const std::string& folder : invocation.folders) {
     named.push_back(as_prefix(folder));
@@ -93,7 +95,8 @@ SlimText SlimPass::run(std::string_view text, bool is_for_device) const {
   const bool keeps_real_paths = invocation.keeps_real_paths() || is_for_device;
   const slim::Request request{
       .origin_of = [&](const std::string& file) { return origin_of(file); },
-      .name_of = [&](const std::string& file) { return keeps_real_paths ? file : invocation.path_map.apply(file); },
+      .name_of =
+          [&](const std::string& file) { return keeps_real_paths ? file : invocation.path_map.apply(file); },
       .cuts = cuts_,
       // Other objects may need what relocatable device code defines, and a debugger wants to see it all.
       .is_for_device = is_for_device && !invocation.embeds_types,
@@ -105,7 +108,8 @@ SlimText SlimPass::run(std::string_view text, bool is_for_device) const {
   } catch (const slim::Doubt& doubt) {
     throw RunWhole(doubt.what());
   }
-  if (contains(cut.text, ".incbin") || contains(cut.text, ".include \\\"")) throw RunWhole("its assembly code may read a file");
+  if (contains(cut.text, ".incbin") || contains(cut.text, ".include \\\""))
+    throw RunWhole("its assembly code may read a file");
   if (invocation.family == Family::msvc && !is_ascii(cut.text))
     throw RunWhole("cl may read its text in another encoding the second time");
 
@@ -114,15 +118,16 @@ SlimText SlimPass::run(std::string_view text, bool is_for_device) const {
   // The host compiler repeats the places of the front end before it, so the project's must be right.
   std::string places = is_for_device ? "" : digests.project_places;
   if (invocation.embeds_paths || reads_places) places = digests.all_places;
-  SlimText result{.text = preface(text, is_for_device) + cut.text,
-                  .digest = engine::digest_of_list({digests.meaning, places}),
-                  .loose_digest = engine::digest_of_list({digests.meaning_for_any_architectures, places, "loose"}),
-                  .places = digests.project_places};
+  SlimText result{
+      .text = preface(text, is_for_device) + cut.text,
+      .digest = engine::digest_of_list({digests.meaning, places}),
+      .loose_digest = engine::digest_of_list({digests.meaning_for_any_architectures, places, "loose"}),
+      .places = digests.project_places};
   // Under -g GCC names the working folder in a marker, and `#line` may name anything.
   for (std::string& file : cut.files) {
     if (file.starts_with('<') || !is_file(file)) continue;
-    result.reads_torch_or_python =
-        result.reads_torch_or_python || origin_of(file) == slim::Origin::python || lies_in_any(comparable(file), torch_);
+    result.reads_torch_or_python = result.reads_torch_or_python || origin_of(file) == slim::Origin::python ||
+                                   lies_in_any(comparable(file), torch_);
     result.files.push_back(std::move(file));
   }
   return result;
@@ -130,8 +135,8 @@ SlimText SlimPass::run(std::string_view text, bool is_for_device) const {
 
 void check_slim_messages(std::string_view messages) {
   for (const std::string_view sign :
-       {"but never defined", "-Wundefined-in", "referenced but not defined", "C4506",
-        "C5046", "delete-incomplete", "C4150", "pointer to incomplete class"})
+       {"but never defined", "-Wundefined-in", "referenced but not defined", "C4506", "C5046",
+        "delete-incomplete", "C4150", "pointer to incomplete class"})
     if (contains(messages, sign)) throw RunWhole(fmt::format("the slim compile warned of `{}`", sign));
 }
 

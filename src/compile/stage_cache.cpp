@@ -15,8 +15,11 @@ std::optional<StageResult> read_stage_result(const engine::Store& store, const s
     const Value entry = parse_json(*text, "a cache entry");
     const std::optional<std::string> object = store.object(entry["object"].text());
     if (!object) continue;
-    StageResult result{{}, percent_decode(entry["out"].text()), percent_decode(entry["err"].text()),
-                       entry["places"].text(), entry["folders"].strings()};
+    StageResult result{{},
+                       percent_decode(entry["out"].text()),
+                       percent_decode(entry["err"].text()),
+                       entry["places"].text(),
+                       entry["folders"].strings()};
     std::string_view rest = *object;
     for (const Value& size : entry["sizes"].items()) {
       result.contents.emplace_back(rest.substr(0, static_cast<std::size_t>(size.integer())));

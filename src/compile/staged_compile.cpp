@@ -126,8 +126,8 @@ class StageRunner {
       return Command{stage.argv, {}, plan_.variables};
     };
     client.add_job(demand_of(*task_, &stage, history));
-    engine::Execution execution =
-        engine::supervise(client, {command, ran_out_of_memory, request_->folder / fmt::format("tmp{}", number)});
+    engine::Execution execution = engine::supervise(
+        client, {command, ran_out_of_memory, request_->folder / fmt::format("tmp{}", number)});
     if (execution.output.status != 0)
       throw RunWhole(fmt::format("the stage `{}` failed{}", stage.label, first_error_of(execution.output)));
     learn(history, *task_, execution);
@@ -173,7 +173,8 @@ class StageRunner {
       return found.has_value();
     };
     for (bool is_first = false; !look() && !is_first;)
-      is_first = client.wait_for_key(engine::digest_of_list({request_->store->path_of("in flight").string(), keys[0]}));
+      is_first = client.wait_for_key(
+          engine::digest_of_list({request_->store->path_of("in flight").string(), keys[0]}));
     return found;
   }
 
@@ -197,15 +198,19 @@ class StageRunner {
     const bool is_cached = request_->store != nullptr && stage.kind != Stage::Kind::pack;
     const Strings keys{key_of(stage, inputs, true), key_of(stage, inputs, false)};
     const std::string places = inputs.empty() ? "" : inputs.front().places;
-    std::optional<StageResult> result = is_cached ? look_up(keys, stage.outputs.size(), client) : std::nullopt;
+    std::optional<StageResult> result =
+        is_cached ? look_up(keys, stage.outputs.size(), client) : std::nullopt;
     Record& record = records_[number];
     record.was_reused = result.has_value();
     if (result) {
-      for (std::size_t i = 0; i < stage.outputs.size(); ++i) write_file(stage.outputs[i], result->contents[i]);
+      for (std::size_t i = 0; i < stage.outputs.size(); ++i)
+        write_file(stage.outputs[i], result->contents[i]);
     } else {
       result = run_stage(number, places, client);
-      const bool is_tied = keys[0] != keys[1] && std::ranges::any_of(result->contents, slim::names_architectures);
-      if (is_cached) ignoring_disk_errors([&] { store_stage_result(*request_->store, keys[is_tied ? 1 : 0], *result); });
+      const bool is_tied =
+          keys[0] != keys[1] && std::ranges::any_of(result->contents, slim::names_architectures);
+      if (is_cached)
+        ignoring_disk_errors([&] { store_stage_result(*request_->store, keys[is_tied ? 1 : 0], *result); });
     }
     // A warning whose line has moved would mislead.
     if (result->places == places)
@@ -215,13 +220,16 @@ class StageRunner {
       publish(stage.outputs[i], {meaning_of(stage, keys[1], result->contents[i]), "", places});
   }
 
-  // Generated C++ names its headers, the source's lines and the stages' folder, none of which changes the code.
+  // Generated C++ names its headers, the source's lines and the stages' folder, none of which changes the
+  // code.
   std::string meaning_of(const Stage& stage, const std::string& key, std::string_view content) const {
     if (stage.kind == Stage::Kind::split) return key;
-    if (task_->invocation.embeds_paths || contains(content, std::string_view("\0", 1))) return sha256_hex(content);
+    if (task_->invocation.embeds_paths || contains(content, std::string_view("\0", 1)))
+      return sha256_hex(content);
     std::string code;
     for (const std::string& line : split_lines(content))
-      if (!matches_any(line, "#?1* #?2* #?3* #?4* #?5* #?6* #?7* #?8* #?9* #line?*")) code.append(line) += '\n';
+      if (!matches_any(line, "#?1* #?2* #?3* #?4* #?5* #?6* #?7* #?8* #?9* #line?*"))
+        code.append(line) += '\n';
     return sha256_hex(code);
   }
 

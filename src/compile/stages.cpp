@@ -39,7 +39,9 @@ Strings without_output(const Invocation& invocation) {
 StagePlan plan_host_stages(const Invocation& invocation, const Path& folder) {
   const bool is_cl = invocation.family == Family::msvc;
   if (std::ranges::any_of(invocation.flags, [](const std::string& flag) {
-        return matches_any(flag, "-finput-charset* -C -CC -P -dD -dM -dN -dI -dU -g3 -ggdb3 -fdirectives-only -traditional*");
+        return matches_any(
+            flag,
+            "-finput-charset* -C -CC -P -dD -dM -dN -dI -dU -g3 -ggdb3 -fdirectives-only -traditional*");
       }))
     throw RunWhole("an option changes what the preprocessor prints");
   Strings given = without_output(invocation);
@@ -119,7 +121,8 @@ Strings without_preprocessor_options(const Strings& words, bool is_cl) {
     const auto begins_word = [&](const std::string& option) { return word.starts_with(option); };
     if (includes(options, word))
       ++i;
-    else if ((std::ranges::none_of(options, begins_word) || is_file(word)) && !matches_any(word, "-Wp,-D* -Wp,-U* -nostdinc*"))
+    else if ((std::ranges::none_of(options, begins_word) || is_file(word)) &&
+             !matches_any(word, "-Wp,-D* -Wp,-U* -nostdinc*"))
       kept.push_back(word);
   }
   return kept;
@@ -127,18 +130,23 @@ Strings without_preprocessor_options(const Strings& words, bool is_cl) {
 
 std::string unit_id(const Invocation& invocation) {
   const std::string root = invocation.variables.get(variable_names::source_root);
-  const auto in_project = [&](const std::string& path) {
-    return name_inside(path, root).value_or(std::filesystem::absolute(path).lexically_normal().generic_string());
+  const auto name_of = [&](const std::string& path) {
+    const auto in_working_folder = root.empty() ? std::nullopt : name_inside(path, ".");
+    return name_inside(path, root)
+        .value_or(
+            in_working_folder.value_or(std::filesystem::absolute(path).lexically_normal().generic_string()));
   };
   // setuptools gives each Python a folder such as build/temp.linux-x86_64-cpython-312, and repeats the
   // source's path below it, also an absolute one.
-  std::string object = in_project(invocation.object);
-  if (const std::size_t at = object.rfind("/temp."); at != std::string::npos)
-    object = Path(object).filename().string();
+  const bool is_setuptools =
+      contains(std::filesystem::absolute(invocation.object).generic_string(), "/temp.");
+  const std::string object =
+      is_setuptools ? Path(invocation.object).filename().string() : name_of(invocation.object);
   // A project may compile one source twice under other macros. torch's own macros change with its version.
-  Strings parts{in_project(invocation.source), object};
+  Strings parts{name_of(invocation.source), object};
   for (const std::string& definition : invocation.definitions)
-    if (!matches_any(definition, "PYBIND11_* _GLIBCXX_* Py_* TORCH_API_* __CUDA_NO_* NDEBUG")) parts.push_back(definition);
+    if (!matches_any(definition, "PYBIND11_* _GLIBCXX_* Py_* TORCH_API_* __CUDA_NO_* NDEBUG"))
+      parts.push_back(definition);
   return engine::digest_of_list(parts).substr(0, 16);
 }
 

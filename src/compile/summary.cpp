@@ -31,7 +31,8 @@ std::string counts_line(const Events& events) {
   for (const Event& event : events) restarts += event.restarts;
   if (const auto n = count(Event::Result::reused_across_pythons))
     line += fmt::format(" ({} from another Python)", n);
-  if (const auto n = std::ranges::count_if(events, [](const Event& event) { return event.was_compiled() && !event.why_whole.empty(); }))
+  if (const auto n = std::ranges::count_if(
+          events, [](const Event& event) { return event.was_compiled() && !event.why_whole.empty(); }))
     line += fmt::format(", {} compiled whole (see `gpuwheel cache why`)", n);
   if (const auto n = count(Event::Result::uncacheable))
     line += fmt::format(", {} not cacheable (see `gpuwheel cache why`)", n);

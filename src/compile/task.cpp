@@ -98,7 +98,8 @@ TaskResult replay(const Task& task, const CachedObject& cached, const Key& key, 
   return {std::move(output), std::move(event), std::move(files), watched_paths(entry.inputs, key)};
 }
 
-Findings memory_warnings(const Task& task, std::uint64_t peak, const std::string& problem, std::uint64_t budget) {
+Findings memory_warnings(const Task& task, std::uint64_t peak, const std::string& problem,
+                         std::uint64_t budget) {
   Findings warnings;
   if (!problem.empty())
     warnings.push_back({"budget-not-shared", Severity::warning,
@@ -130,12 +131,14 @@ void audit_stages(const Task& task, StagedRequest request, Event& event) {
   run_stages(task, request);
   std::string difference = difference_in_device_code(slim_folder, request.folder);
   const std::string unreadable = failure_of([&] {
-    if (difference.empty()) difference = difference_in_symbols(slim, read_file(task.invocation.object, largest_object));
+    if (difference.empty())
+      difference = difference_in_symbols(slim, read_file(task.invocation.object, largest_object));
   });
   write_file(task.invocation.object, slim);
   event.reason = event.stages_reused.empty() ? "it was audited, and the whole compile gave the same code"
                                              : "it was audited, and the cached object was equal";
-  if (!unreadable.empty()) event.reason = "it could not be audited, because its object holds no machine code yet";
+  if (!unreadable.empty())
+    event.reason = "it could not be audited, because its object holds no machine code yet";
   if (difference.empty()) return;
   event.reason = "it was audited";
   event.warnings.push_back(
@@ -151,7 +154,8 @@ bool wants_stages(const Task& task) {
 }
 
 // Nothing when the compiler must be run whole. `cache` is null when the compile is not to be cached.
-std::optional<CompilerRun> compile_in_stages(const Task& task, CachedCompile* cache, const Path& folder, Event& event) {
+std::optional<CompilerRun> compile_in_stages(const Task& task, CachedCompile* cache, const Path& folder,
+                                             Event& event) {
   std::optional<CompilerRun> run;
   event.why_whole = failure_of([&] {
     create_folder(folder);
@@ -167,27 +171,31 @@ std::optional<CompilerRun> compile_in_stages(const Task& task, CachedCompile* ca
     if (task.options.audit) audit_stages(task, request, event);
     event.is_slim = task.options.slim;
     event.stages_run = staged.stages_run;
-    append(event.warnings, memory_warnings(task, staged.run.execution.usage.peak, staged.problem, staged.budget));
+    append(event.warnings,
+           memory_warnings(task, staged.run.execution.usage.peak, staged.problem, staged.budget));
     run = std::move(staged.run);
   });
   if (!run) event.stages_reused.clear();
   return run;
 }
 
-CompilerRun compile_whole(const Task& task, bool is_cached, engine::History& history, Resources& resources, Event& event) {
+CompilerRun compile_whole(const Task& task, bool is_cached, engine::History& history, Resources& resources,
+                          Event& event) {
   const auto announce = [&] {
     if (task.run != nullptr) task.run->send_running(task.name);
   };
-  CompilerRun run = run_compiler(task.invocation, {demand_of(task, nullptr, history), resources.scratch(), is_cached, announce},
-                                 resources.client);
-  append(event.warnings,
-         memory_warnings(task, run.execution.usage.peak, resources.client.problem(), resources.client.budget()));
+  CompilerRun run = run_compiler(
+      task.invocation, {demand_of(task, nullptr, history), resources.scratch(), is_cached, announce},
+      resources.client);
+  append(event.warnings, memory_warnings(task, run.execution.usage.peak, resources.client.problem(),
+                                         resources.client.budget()));
   if (run.execution.output.status == 0) learn(history, task, run.execution);
   return run;
 }
 
 // `cache` is null when the compile is not to be cached. Under an audit, `lookup` may have a hit.
-TaskResult compile(const Task& task, CachedCompile* cache, const Lookup& lookup, Resources& resources, Event event) {
+TaskResult compile(const Task& task, CachedCompile* cache, const Lookup& lookup, Resources& resources,
+                   Event event) {
   const Invocation& invocation = task.invocation;
   engine::History history = load_history(task, nullptr);
   if (cache != nullptr && event.reason.empty()) event.reason = changed_fields(cache->key(), history);
@@ -195,7 +203,8 @@ TaskResult compile(const Task& task, CachedCompile* cache, const Lookup& lookup,
   const bool may_stage = wants_stages(task) && event.result != Event::Result::uncacheable;
   if (may_stage) staged = compile_in_stages(task, cache, resources.scratch() / "stages", event);
   const Path folder = staged ? resources.scratch() / "stages" : resources.scratch();
-  const CompilerRun run = staged ? std::move(*staged) : compile_whole(task, cache != nullptr, history, resources, event);
+  const CompilerRun run =
+      staged ? std::move(*staged) : compile_whole(task, cache != nullptr, history, resources, event);
   const engine::Execution& execution = run.execution;
   event.began = execution.began;
   event.time = execution.time;
@@ -206,7 +215,8 @@ TaskResult compile(const Task& task, CachedCompile* cache, const Lookup& lookup,
     return {execution.output, std::move(event), run.files};
   }
   if (!event.stages_reused.empty() && event.stages_run.empty() && !task.options.audit) {
-    event.result = lookup.is_for_another_python ? Event::Result::reused_across_pythons : Event::Result::reused;
+    event.result =
+        lookup.is_for_another_python ? Event::Result::reused_across_pythons : Event::Result::reused;
     event.reason.clear();
   }
 
@@ -243,7 +253,8 @@ TaskResult perform(const Task& task) {
   std::optional<CachedCompile> cache;
   Lookup lookup;
   const std::string failure = failure_of([&] {
-    cache.emplace(task.invocation, task.options.slim && wants_stages(task), engine::Store(cache_folder(), task.run));
+    cache.emplace(task.invocation, task.options.slim && wants_stages(task),
+                  engine::Store(cache_folder(), task.run));
     lookup = look_up_or_wait(task, *cache, resources);
   });
   if (!failure.empty()) {

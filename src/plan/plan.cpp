@@ -69,7 +69,7 @@ Request read_request(const Options& options) {
                   .label = options.label,
                   .trim_archs = options.trim_archs,
                   .no_fixes = options.no_fixes,
- .no_slim = options.no_slim};
+                  .no_slim = options.no_slim};
   if (request.only.empty() && !options.only.empty())
     throw Error::usage("--only: the pattern is empty", "", R"(write it like --only "*-cp312-*")");
   add_axis_option(Axis::os, options.os, request);

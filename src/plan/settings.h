@@ -27,7 +27,7 @@ struct Settings {
   bool emulate_gpu = true;  // answer the build's GPU queries from the cell's architectures
   Strings skipped_fixes;    // globs for their ids; `*` builds the project as it is
   bool has_preset = false;
-  bool slim = true;  // give the compilers only the declarations that a file can reach
+  bool slim = true;                 // give the compilers only the declarations that a file can reach
   bool require_device_code = true;  // false for a package that compiles at run time
   TorchPin pin_torch = TorchPin::automatic;
   bool allow_missing_kernels = false;  // the package keeps each GPU from the kernels that it lacks

@@ -70,16 +70,18 @@ class TypeConditions {
     const std::vector<Piece>& pieces = outline_->pieces;
     for (const Index outer : outline_->entities[entity].pieces)
       for (Index member = outer + 1; member < pieces[outer].next; member = pieces[member].next)
-        if (pieces[member].tag == name && pieces[member].kind == Piece::Kind::type && !pieces[member].is_friend)
+        if (pieces[member].tag == name && pieces[member].kind == Piece::Kind::type &&
+            !pieces[member].is_friend)
           return true;
     return false;
   }
 
   bool imports_an_alias(const Piece& import) const {
-    return std::ranges::any_of(outline_->entities_named(import.target_at, import.space).second, [&](Index number) {
-      const Entity& entity = outline_->entities[number];
-      return outline_->pieces[entity.pieces.front()].tag != entity.name;
-    });
+    return std::ranges::any_of(outline_->entities_named(import.target_at, import.space).second,
+                               [&](Index number) {
+                                 const Entity& entity = outline_->entities[number];
+                                 return outline_->pieces[entity.pieces.front()].tag != entity.name;
+                               });
   }
 
   const Outline* outline_;
@@ -115,7 +117,8 @@ bool is_dependent_name(const Tokens& t, Range type) {
 
 // The template parameter that only an argument of this parameter's class can give, as T in
 // `f(const vector<T>&)`. Deduction tries no conversion. 0 when there is none.
-Index deduced_only_from(const Outline& outline, const Piece& piece, const std::vector<Range>& parameters, Range type) {
+Index deduced_only_from(const Outline& outline, const Piece& piece, const std::vector<Range>& parameters,
+                        Range type) {
   const Tokens& t = outline.tokens;
   const Index name = template_name_of(t, type);
   if (name == 0) return 0;
@@ -128,8 +131,8 @@ Index deduced_only_from(const Outline& outline, const Piece& piece, const std::v
     for (Index i = piece.begin; i < piece.head_at; ++i)
       has_other_source = has_other_source || (t.word(i) == word && t[i + 1] == "=");
     for (const Range& other : parameters)
-      has_other_source = has_other_source ||
-                         (mentions(t, other, word) && !is_dependent_name(t, other) && t.word(template_name_of(t, other)) != t.word(name));
+      has_other_source = has_other_source || (mentions(t, other, word) && !is_dependent_name(t, other) &&
+                                              t.word(template_name_of(t, other)) != t.word(name));
     if (!has_other_source && (found == 0 || is_pack)) found = at;
   }
   return found;
@@ -149,8 +152,10 @@ bool converts_implicitly(const Outline& outline, const Entity& entity) {
     if (parameters.empty()) return true;
     const auto [first, end] = parameters[0];
     const Index type = t[first] == "const" ? first + 1 : first;
-    if (first == end || (t.word(type) == entity.name && t[type + 1] != "::" && !member.is_template)) return false;
-    return parameters.size() == 1 || mentions(t, parameters[1], '=') || mentions(t, parameters[1], t.find("..."));
+    if (first == end || (t.word(type) == entity.name && t[type + 1] != "::" && !member.is_template))
+      return false;
+    return parameters.size() == 1 || mentions(t, parameters[1], '=') ||
+           mentions(t, parameters[1], t.find("..."));
   };
   return std::ranges::any_of(entity.pieces, [&](Index number) {
     const Piece& piece = outline.pieces[number];

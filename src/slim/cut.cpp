@@ -35,7 +35,8 @@ Selection select_pieces(const Outline& outline, const Request& request) {
     start = std::move(*narrower);
     kept = reach(outline, start, request.looks_up_late).pieces;
   }
-  for (Index number = 0; number < kept.size() && outline.pieces[number].is_preamble; ++number) kept[number] = true;
+  for (Index number = 0; number < kept.size() && outline.pieces[number].is_preamble; ++number)
+    kept[number] = true;
   return {std::move(kept), std::move(start.hollow)};
 }
 
@@ -105,8 +106,10 @@ Cut cut(std::string_view text, const Request& request) {
   if (request.expands_pragmas) refuse_macros_in_pragmas(outline);
   const Selection selection = select_pieces(outline, request);
   const bool has_python = !request.cuts || keeps_python(outline, selection.kept);
-  return {Writer(outline, has_python).write(selection), {tokens.files().begin() + 1, tokens.files().end()},
-          digests_of(outline, selection, request.name_of), has_python};
+  return {Writer(outline, has_python).write(selection),
+          {tokens.files().begin() + 1, tokens.files().end()},
+          digests_of(outline, selection, request.name_of),
+          has_python};
 }
 
 }  // namespace gpuwheel::slim

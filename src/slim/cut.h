@@ -1,5 +1,5 @@
-// slim/ cuts out of preprocessed C++ the declarations that the project's code cannot reach. A kernel file that
-// includes torch/extension.h keeps a small part of torch, and compiles several times as fast.
+// slim/ cuts out of preprocessed C++ the declarations that the project's code cannot reach. A kernel file
+// that includes torch/extension.h keeps a small part of torch, and compiles several times as fast.
 //
 //   tokens.h, declaration.h    the text, and what one declaration declares
 //   namespaces.h, outline.h    the pieces of the text, and the names by which each is found

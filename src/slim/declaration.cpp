@@ -70,8 +70,8 @@ class DeclarationReader::Head {
       d_.is_kernel = d_.is_kernel || name == "global";
       d_.is_on_device = d_.is_on_device || is_one_of(name, {"device", "constant", "managed"});
       d_.is_forced =
-          d_.is_forced || is_one_of(name, {"used", "retain", "constructor", "destructor", "dllexport", "alias",
-                                           "ifunc", "section", "allocate", "init_priority"});
+          d_.is_forced || is_one_of(name, {"used", "retain", "constructor", "destructor", "dllexport",
+                                           "alias", "ifunc", "section", "allocate", "init_priority"});
     }
     return end;
   }
@@ -170,8 +170,10 @@ class DeclarationReader::Head {
   }
 
   bool is_plain_type() const {
-    if (arguments_at_ == 0) return reader_.is_type_[t_.word(name_at_)] && !reader_.may_run_code_[t_.word(name_at_)];
-    return t_[name_at_] == "array" && t_[chain_at_] == "std" && reader_.is_plain(arguments_at_ + 1, name_end_);
+    if (arguments_at_ == 0)
+      return reader_.is_type_[t_.word(name_at_)] && !reader_.may_run_code_[t_.word(name_at_)];
+    return t_[name_at_] == "array" && t_[chain_at_] == "std" &&
+           reader_.is_plain(arguments_at_ + 1, name_end_);
   }
 
   // Each name may be the declarator, until another name follows.
@@ -364,14 +366,15 @@ class DeclarationReader::Head {
       if (t_[next] != "::") break;
     }
     const bool points_to_function = t_[next] == "(" && t_[next + 1] == "*" && t_[t_.after(next)] == "(";
-    return t_.is_name(next) || (is_type && points_to_function) || (is_type && !is_one_of(t_[next], {"(", "{", ".", "->"}));
+    return t_.is_name(next) || (is_type && points_to_function) ||
+           (is_type && !is_one_of(t_[next], {"(", "{", ".", "->"}));
   }
 
   void classify_variable() {
     d_.kind = Kind::variable;
     has_call_ = has_call_ || d_.parameters_at != 0;
-    const bool is_only_declared =
-        in_class_ ? !(d_.is_static && d_.is_inline) : (is_extern_ || d_.is_specialisation) && !has_initialiser_;
+    const bool is_only_declared = in_class_ ? !(d_.is_static && d_.is_inline)
+                                            : (is_extern_ || d_.is_specialisation) && !has_initialiser_;
     if (is_only_declared || d_.is_template) return;
     const bool is_plain = (has_plain_type_ && !d_.is_deduced) || is_pointer_;
     d_.runs_code = !d_.is_constant && !d_.is_on_device && (has_call_ || !is_plain);
@@ -430,7 +433,10 @@ class DeclarationReader::Head {
 };
 
 DeclarationReader::DeclarationReader(const Tokens& tokens)
-    : tokens_(&tokens), is_template_(tokens.word_count()), is_type_(tokens.word_count()), may_run_code_(tokens.word_count()) {
+    : tokens_(&tokens),
+      is_template_(tokens.word_count()),
+      is_type_(tokens.word_count()),
+      may_run_code_(tokens.word_count()) {
   for (const std::string_view built_in :
        {"static_cast", "const_cast", "reinterpret_cast", "dynamic_cast", "__make_integer_seq",
         "__type_pack_element", "__builtin_common_type"})
@@ -439,8 +445,9 @@ DeclarationReader::DeclarationReader(const Tokens& tokens)
   const Word class_word = tokens.find("class");
   const Word typename_word = tokens.find("typename");
   for (Index at = 2; at < tokens.end(); ++at)
-    if (tokens.word(at - 2) == '>' && (tokens.word(at - 1) == class_word || tokens.word(at - 1) == typename_word) &&
-        tokens.is_name(at) && is_one_of(tokens[at + 1], {",", ">", "="}))
+    if (tokens.word(at - 2) == '>' &&
+        (tokens.word(at - 1) == class_word || tokens.word(at - 1) == typename_word) && tokens.is_name(at) &&
+        is_one_of(tokens[at + 1], {",", ">", "="}))
       is_template_[tokens.word(at)] = true;
 }
 
@@ -452,8 +459,9 @@ Declaration DeclarationReader::read(Index at, Index limit, bool in_class) {
     is_type_[name] = true;
     const bool is_only_declared = declaration.kind == Kind::type && declaration.body_at == 0;
     if (!may_run_code_[name] && !declaration.is_enumeration && !is_only_declared)
-      may_run_code_[name] = !is_plain(declaration.target_at != 0 ? declaration.target_at : at, declaration.end) ||
-                            declaration.is_template;
+      may_run_code_[name] =
+          !is_plain(declaration.target_at != 0 ? declaration.target_at : at, declaration.end) ||
+          declaration.is_template;
   }
   return declaration;
 }

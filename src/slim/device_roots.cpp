@@ -28,7 +28,10 @@ bool mentions_the_device(const Tokens& t, const Piece& piece) {
 class Spread {
  public:
   Spread(const Outline& outline, const PieceSet& reached)
-      : outline_(&outline), users_(outline.tokens.word_count()), is_marked_(reached.size()), has_spread_(reached.size()) {
+      : outline_(&outline),
+        users_(outline.tokens.word_count()),
+        is_marked_(reached.size()),
+        has_spread_(reached.size()) {
     for (Index number = 0; number < reached.size(); ++number)
       if (reached[number]) note_uses(number);
     for (Index number = 0; number < reached.size(); ++number)
@@ -126,8 +129,9 @@ std::optional<Start> start_for_device(const Outline& outline, const Start& start
     const bool is_unknown = piece.kind == Piece::Kind::other || piece.is_unattached;
     // A library's inline function instantiates what it names even if no device code leads to that function.
     const bool instantiates = spread.is_marked(number) && piece.owner == number;
-    needed[number] = instantiates || (roots[number] && (is_unknown || piece.kind == Piece::Kind::instantiation ||
-                                                        mentions_the_device(outline.tokens, piece)));
+    needed[number] =
+        instantiates || (roots[number] && (is_unknown || piece.kind == Piece::Kind::instantiation ||
+                                           mentions_the_device(outline.tokens, piece)));
   }
   return Start{needed, hollow_functions(outline, reached, spread)};
 }

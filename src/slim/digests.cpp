@@ -21,7 +21,7 @@ class Describer {
             const std::function<std::string(const std::string& file)>& name_of)
       : outline_(&outline),
         kept_(&selection.kept),
- hollow_(&selection.hollow),
+        hollow_(&selection.hollow),
         name_of_(&name_of),
         names_(outline.tokens.files().size()),
         holds_code_(outline.namespaces.size()),
@@ -92,11 +92,13 @@ class Describer {
     const Tokens& t = outline_->tokens;
     add_places(piece.origin == Origin::project ? project_places_ : library_places_, at, end);
     for (; at < end; ++at) {
-      if (pragma_ < t.directives().size() && t.directives()[pragma_].offset < t.offset(at)) add_pragmas(t.offset(at));
+      if (pragma_ < t.directives().size() && t.directives()[pragma_].offset < t.offset(at))
+        add_pragmas(t.offset(at));
       add_tokens(at, at + 1);
       const bool may_be_on_device = piece.origin == Origin::project || piece.is_on_device;
       if (may_be_on_device) is_named_near_device_[t.word(at)] = true;
-      if (!t[at].starts_with("__builtin_") || !matches_any(t[at], "*_FILE *_FILE_NAME *_LINE *_COLUMN *_source_location"))
+      if (!t[at].starts_with("__builtin_") ||
+          !matches_any(t[at], "*_FILE *_FILE_NAME *_LINE *_COLUMN *_source_location"))
         continue;
       result_.reads_places = true;
       result_.device_reads_places = result_.device_reads_places || may_be_on_device || piece.names.empty();
@@ -174,8 +176,8 @@ class Describer {
   const PieceSet* kept_;
   const PieceSet* hollow_;
   const std::function<std::string(const std::string& file)>* name_of_;
-  Strings names_;                 // by file
-  std::vector<bool> holds_code_;  // by namespace
+  Strings names_;                           // by file
+  std::vector<bool> holds_code_;            // by namespace
   std::vector<bool> is_named_near_device_;  // by word
   std::vector<Word> place_readers_;         // the functions or classes that ask for their caller's place
   bool keeps_python_;
@@ -204,7 +206,8 @@ bool names_architectures(std::string_view output) {
     for (std::size_t at = 0; (at = output.find(start, at)) != std::string_view::npos;) {
       at += start.size();
       const std::string_view rest = output.substr(at, output.find_first_not_of("0123456789_SMV", at) - at);
-      if (rest.size() > 1 && rest.ends_with('_') && output.substr(at + rest.size()).starts_with("NS")) return true;
+      if (rest.size() > 1 && rest.ends_with('_') && output.substr(at + rest.size()).starts_with("NS"))
+        return true;
     }
   return contains(output, ", 95, 78, 83");
 }

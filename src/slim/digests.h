@@ -13,9 +13,9 @@ struct TextDigests {
   std::string meaning;
   // The same, but blind to the namespaces into which Thrust and CUB paste the list of architectures.
   std::string meaning_for_any_architectures;
-  std::string project_places;  // the files, lines and columns of the project's kept code
-  std::string all_places;      // those of all kept code
-  bool reads_places = false;   // the code asks for its own file or line, as `source_location` does
+  std::string project_places;        // the files, lines and columns of the project's kept code
+  std::string all_places;            // those of all kept code
+  bool reads_places = false;         // the code asks for its own file or line, as `source_location` does
   bool device_reads_places = false;  // device code may be the one that asks
 };
 

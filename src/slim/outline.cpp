@@ -25,7 +25,12 @@ Word class_before(const Outline& outline, const Declaration& declaration) {
 }  // namespace
 
 Outline::Outline(const Tokens& text, const std::function<Origin(const std::string& file)>& origin_of)
-    : tokens(text), reader(text), entities_by_name(text.word_count()), is_virtual(text.word_count()), is_static(text.word_count()), may_name_a_type(text.word_count()) {
+    : tokens(text),
+      reader(text),
+      entities_by_name(text.word_count()),
+      is_virtual(text.word_count()),
+      is_static(text.word_count()),
+      may_name_a_type(text.word_count()) {
   for (const std::string& file : tokens.files()) origins.push_back(origin_of(file));
   read_namespace(1, tokens.end(), 0, 0);
   mark_preamble();
@@ -57,7 +62,8 @@ void Outline::read_namespace(Index at, Index limit, Index block, int depth) {
 // Returns the opening brace, or 0 when no block begins at `at`.
 Index Outline::read_block_head(Index at, Index& space) {
   at = reader.after_attributes(at);
-  if (tokens[at] == "extern") return tokens.kind(at + 1) == WordKind::literal && tokens[at + 2] == "{" ? at + 2 : 0;
+  if (tokens[at] == "extern")
+    return tokens.kind(at + 1) == WordKind::literal && tokens[at + 2] == "{" ? at + 2 : 0;
   const Index first = at;
   if (tokens[at] == "inline") ++at;
   if (tokens[at] != "namespace" || tokens[at + 2] == "=") return 0;
@@ -102,7 +108,8 @@ std::vector<Index> Outline::namespaces_named(Index at, const NamespaceSet& visib
 }
 
 std::pair<Index, std::vector<Index>> Outline::entities_named(Index at, Index space) const {
-  NamespaceSet among = tokens[at] == "::" ? namespaces.inside(Namespaces::global, at) : namespaces.around(space, at);
+  NamespaceSet among =
+      tokens[at] == "::" ? namespaces.inside(Namespaces::global, at) : namespaces.around(space, at);
   for (at += tokens[at] == "::" ? 1 : 0;; at += 2) {
     const bool qualifies = tokens[at + 1] == "::";
     std::vector<Index> found;
@@ -110,7 +117,8 @@ std::pair<Index, std::vector<Index>> Outline::entities_named(Index at, Index spa
       if (const Entity& entity = entities[number];
           holds(among, entity.space) && entity.first_token < at && (entity.is_type || !qualifies))
         found.push_back(number);
-    const std::vector<Index> spaces = qualifies ? namespaces.find(tokens.word(at), among) : std::vector<Index>();
+    const std::vector<Index> spaces =
+        qualifies ? namespaces.find(tokens.word(at), among) : std::vector<Index>();
     // A name that may be a class or a namespace means nothing for sure.
     if (spaces.empty() || !found.empty()) return {at, spaces.empty() ? found : std::vector<Index>()};
     among.clear();
@@ -148,7 +156,8 @@ Index Outline::read_piece(Index at, Index limit, Index block, const Piece* owner
     attach(number);
     read_local_aliases(pieces[number]);
   }
-  if (pieces[number].body_at != 0 && pieces[number].kind != Piece::Kind::function) read_members(number, depth + 1);
+  if (pieces[number].body_at != 0 && pieces[number].kind != Piece::Kind::function)
+    read_members(number, depth + 1);
   pieces[number].next = static_cast<Index>(pieces.size());
   return pieces[number].end;
 }
@@ -196,7 +205,8 @@ void Outline::declare(Word name, Index number) {
 // A specialisation, or a declaration with a qualified name, belongs to an entity that is declared already.
 void Outline::attach(Index number) {
   Piece& piece = pieces[number];
-  const bool completes = piece.is_specialisation || piece.is_qualified() || piece.kind == Piece::Kind::instantiation;
+  const bool completes =
+      piece.is_specialisation || piece.is_qualified() || piece.kind == Piece::Kind::instantiation;
   if (!completes || piece.name_at == 0) {
     for (const Word name : piece.names) declare(name, number);
     return;
@@ -210,7 +220,8 @@ void Outline::attach(Index number) {
     Index space = entities[entity].space;
     while (space != piece.space && space != Namespaces::global) space = namespaces.parent_of(space);
     const auto is_class = [&](Index other) { return pieces[other].tag == entities[entity].name; };
-    return space != piece.space || (piece.is_member && !is_extern_template && std::ranges::none_of(entities[entity].pieces, is_class));
+    return space != piece.space || (piece.is_member && !is_extern_template &&
+                                    std::ranges::none_of(entities[entity].pieces, is_class));
   });
   // The enumerators of `enum ns::E { a };` are names of their own.
   piece.is_unattached = found.empty() || piece.names.size() > 1;

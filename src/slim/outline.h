@@ -17,14 +17,14 @@ enum class Origin : std::uint8_t { project, library, python };
 // A declaration in a namespace, or a member of a class.
 struct Piece : Declaration {
   Origin origin = Origin::project;
-  Index space = 0;  // the namespace in which its names are looked up
-  Index block = 0;  // the braces of the namespace around it
-  Index next = 0;   // the piece after its members, which follow it directly
-  Index owner = 0;  // the class that it stands in, or itself
-  bool is_member = false;         // stands in a class, or defines a member outside its class
+  Index space = 0;                 // the namespace in which its names are looked up
+  Index block = 0;                 // the braces of the namespace around it
+  Index next = 0;                  // the piece after its members, which follow it directly
+  Index owner = 0;                 // the class that it stands in, or itself
+  bool is_member = false;          // stands in a class, or defines a member outside its class
   bool is_unnamed_member = false;  // a constructor, a destructor or an operator
   bool is_in_template = false;
-  bool is_preamble = false;  // nvcc includes it by itself, and the code that nvcc generates may need it
+  bool is_preamble = false;    // nvcc includes it by itself, and the code that nvcc generates may need it
   bool is_unattached = false;  // completes a declaration that was not found
 };
 
@@ -74,8 +74,8 @@ class Outline {
   std::vector<Piece> pieces;
   std::vector<Entity> entities;
   std::vector<std::vector<Index>> entities_by_name;
-  std::vector<bool> is_virtual;  // by word: some class has a virtual function of this name
-  std::vector<bool> is_static;  // by word: some class has a static function of this name
+  std::vector<bool> is_virtual;       // by word: some class has a virtual function of this name
+  std::vector<bool> is_static;        // by word: some class has a static function of this name
   std::vector<bool> may_name_a_type;  // by word: in any scope, also as a template's parameter
 
  private:

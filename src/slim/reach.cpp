@@ -50,7 +50,8 @@ bool is_found_by_name(const Outline& outline, const Piece& member) {
 
 // A function that needs an object can only be called, or named with its class.
 bool is_method(const Outline& outline, const Piece& member) {
-  return member.kind == Piece::Kind::function && !member.is_friend && !outline.is_static[member.names.front()];
+  return member.kind == Piece::Kind::function && !member.is_friend &&
+         !outline.is_static[member.names.front()];
 }
 
 class Search : private UseSink {
@@ -110,8 +111,12 @@ class Search : private UseSink {
       merge_into(standard, namespaces.inside(space, 0));
     for (const std::string& name : split(implicit_in_std, " ")) use({t.find(name), &standard, t.end()});
     for (const std::string& name : split(implicit_calls, " "))
-      use({.name = t.find(name), .may_be_a_method = true, .finds_by_arguments = true, .is_plain_call = name != "get"});
-    for (const std::string& name : split(implicit_members, " ")) use({.name = t.find(name), .may_be_a_method = true});
+      use({.name = t.find(name),
+           .may_be_a_method = true,
+           .finds_by_arguments = true,
+           .is_plain_call = name != "get"});
+    for (const std::string& name : split(implicit_members, " "))
+      use({.name = t.find(name), .may_be_a_method = true});
     use({t.find("operator"), &standard, t.end()});
     for (const Directive& directive : t.directives()) {
       if (directive.is_marker) continue;
@@ -173,7 +178,8 @@ class Search : private UseSink {
       };
       const Word name = outline_->pieces[conditional.piece].names.front();
       if (!std::ranges::all_of(conditional.conditions.always, is_met) ||
-          (!is_used_otherwise_[name] && !std::ranges::all_of(conditional.conditions.if_called_plainly, is_met)))
+          (!is_used_otherwise_[name] &&
+           !std::ranges::all_of(conditional.conditions.if_called_plainly, is_met)))
         return false;
       current_ = conditional.cause;
       keep(conditional.piece);
@@ -181,14 +187,14 @@ class Search : private UseSink {
     });
   }
 
-  // torch declares `struct _object;` long before Python defines it, and never looks inside until then. Leaving
-  // the definition out lets one object serve every Python.
+  // torch declares `struct _object;` long before Python defines it, and never looks inside until then.
+  // Leaving the definition out lets one object serve every Python.
   bool is_unseen_python_class(const Entity& entity, Index number) const {
     const Piece& piece = outline_->pieces[number];
     const Piece& user = outline_->pieces[current_];
-    return piece.origin == Origin::python && (piece.tag == entity.name || piece.kind == Piece::Kind::alias) && !piece.is_template &&
-           !piece.is_specialisation && user.origin == Origin::library && user.end <= piece.begin &&
-           outline_->pieces[entity.pieces.front()].origin == Origin::library;
+    return piece.origin == Origin::python && (piece.tag == entity.name || piece.kind == Piece::Kind::alias) &&
+           !piece.is_template && !piece.is_specialisation && user.origin == Origin::library &&
+           user.end <= piece.begin && outline_->pieces[entity.pieces.front()].origin == Origin::library;
   }
 
   void wake(Index number) {
@@ -210,10 +216,12 @@ class Search : private UseSink {
     for (const Index number : outline_->entities_by_name[use.name]) {
       const Entity& entity = outline_->entities[number];
       // Argument-dependent lookup finds a function in the namespace of any class that is kept.
-      const bool is_found_by_arguments = use.finds_by_arguments && entity.is_function && is_associated_[entity.space];
+      const bool is_found_by_arguments =
+          use.finds_by_arguments && entity.is_function && is_associated_[entity.space];
       const bool is_in_sight = use.among != nullptr && holds(*use.among, entity.space) &&
                                entity.first_token < use.horizon && (entity.is_type || !use.needs_a_type);
-      if (!(is_found_by_arguments || is_in_sight) || (!use.is_suffix && is_literal_operator(entity))) continue;
+      if (!(is_found_by_arguments || is_in_sight) || (!use.is_suffix && is_literal_operator(entity)))
+        continue;
       finds_a_function = finds_a_function || entity.is_function;
       wake(number);
     }
@@ -240,7 +248,8 @@ class Search : private UseSink {
     for (const Index other : outline_->namespaces.associated_with(space)) {
       is_associated_[other] = true;
       for (const Index entity : functions_in_[other])
-        if (is_called_[outline_->entities[entity].name] && !is_literal_operator(outline_->entities[entity])) wake(entity);
+        if (is_called_[outline_->entities[entity].name] && !is_literal_operator(outline_->entities[entity]))
+          wake(entity);
     }
   }
 
@@ -248,7 +257,10 @@ class Search : private UseSink {
     current_ = number;
     const Piece& piece = outline_->pieces[number];
     for (const Index entity : entities_of_[number]) wake(entity);
-    if (piece.tag != 0 || piece.is_enumeration || piece.origin == Origin::project) associate(piece.space);
+    // A function whose type is deduced may return a lambda or a local class.
+    const bool has_a_class = piece.kind == Piece::Kind::function ? piece.is_deduced : piece.body_at != 0;
+    if (has_a_class || piece.tag != 0 || piece.is_enumeration || piece.origin == Origin::project)
+      associate(piece.space);
     find_uses(*outline_, number, (*hollow_)[number] ? piece.body_at : piece.end, looks_up_late_, *this);
     for (Index member = number + 1; member < piece.next; member = outline_->pieces[member].next)
       if (outline_->pieces[member].kind != Piece::Kind::assertion || piece.origin == Origin::project)

@@ -18,7 +18,8 @@ constexpr std::string_view attribute_keywords =
 constexpr std::string_view other_keywords =
     "alignof and break case catch class co_await co_return co_yield concept const consteval constexpr "
     "constinit continue decltype default delete do else enum explicit extern false for friend goto if inline "
-    "mutable namespace new noexcept not nullptr operator or private protected public register requires return "
+    "mutable namespace new noexcept not nullptr operator or private protected public register requires "
+    "return "
     "sizeof static static_assert struct switch template this thread_local throw true try typedef typeid "
     "typename typeof union using virtual volatile while xor bitand bitor compl not_eq and_eq or_eq xor_eq "
     "_Noreturn _Static_assert __cdecl __clrcall __const __decltype __extension__ __fastcall __forceinline "
@@ -60,7 +61,8 @@ std::size_t token_length(std::string_view text) {
 }
 
 WordKind kind_of(std::string_view spelling) {
-  if (spelling.starts_with('#') || (spelling.starts_with("__pragma") && spelling.ends_with(')'))) return WordKind::pragma;
+  if (spelling.starts_with('#') || (spelling.starts_with("__pragma") && spelling.ends_with(')')))
+    return WordKind::pragma;
   if (spelling.back() == '"' || spelling.back() == '\'') return WordKind::literal;
   if (is_digit(spelling[0])) return WordKind::number;
   return is_word_character(spelling[0]) ? WordKind::name : WordKind::symbol;
@@ -103,9 +105,9 @@ Tokens::Tokens(std::string_view text) : text_(text), directives_{{.is_marker = t
     spellings_.emplace_back(&c, 1);
     kinds_.push_back(c == '#' ? WordKind::symbol : kind_of(spellings_.back()));
   }
-  for (auto [list, kind] : {std::pair{type_keywords, WordKind::type_keyword},
-                            std::pair{attribute_keywords, WordKind::attribute},
-                            std::pair{other_keywords, WordKind::keyword}})
+  for (auto [list, kind] :
+       {std::pair{type_keywords, WordKind::type_keyword}, std::pair{attribute_keywords, WordKind::attribute},
+        std::pair{other_keywords, WordKind::keyword}})
     while (!list.empty()) {
       const std::string_view keyword = list.substr(0, list.find(' '));
       kinds_[intern(keyword)] = kind;

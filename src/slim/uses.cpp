@@ -42,15 +42,16 @@ class Scanner {
     Index end;
   };
 
-  void use_operators() {
-    sink_->use({outline_->tokens.find("operator"), &visible_, outline_->tokens.end()});
-  }
+  void use_operators() { sink_->use({outline_->tokens.find("operator"), &visible_, outline_->tokens.end()}); }
 
   // Hexadecimal digits may run into the suffix, so each ending counts.
   void use_suffixes(std::string_view number) {
     for (std::size_t at = 1; at < number.size(); ++at)
       if (!is_digit(number[at]))
-        sink_->use({.name = outline_->tokens.find(number.substr(at)), .among = &visible_, .horizon = horizon_, .is_suffix = true});
+        sink_->use({.name = outline_->tokens.find(number.substr(at)),
+                    .among = &visible_,
+                    .horizon = horizon_,
+                    .is_suffix = true});
   }
 
   bool follows_a_type(Index at) const {
@@ -62,8 +63,9 @@ class Scanner {
   bool declares_a_local(Index at) const {
     const Tokens& t = outline_->tokens;
     if (piece_->kind != Piece::Kind::function || brackets_.empty()) return false;
-    if (brackets_.size() == 1 && brackets_[0] == piece_->parameters_at && is_one_of(t[at + 1], {",", ")", "="}) &&
-        is_one_of(t[at - 1], {"&", "&&", "*", ">"}) && !is_in_an_expression(at))
+    if (brackets_.size() == 1 && brackets_[0] == piece_->parameters_at &&
+        is_one_of(t[at + 1], {",", ")", "="}) && is_one_of(t[at - 1], {"&", "&&", "*", ">"}) &&
+        !is_in_an_expression(at))
       return true;
     const bool is_deduced = is_one_of(t[at - 1], {"&", "&&", "*"}) && t[at - 2] == "auto";
     return (follows_a_type(at) || is_deduced) && is_one_of(t[at + 1], {",", ")", "=", ";", ":"});
@@ -93,8 +95,7 @@ class Scanner {
   // the project may declare a library's function once more.
   bool is_no_use(Index at) {
     const Tokens& t = outline_->tokens;
-    if (t[at + 1] == "::" || is_one_of(t[at - 1], {"::", ".", "->", "template"}))
-      return false;
+    if (t[at + 1] == "::" || is_one_of(t[at - 1], {"::", ".", "->", "template"})) return false;
     const bool is_elaborated = is_one_of(t[at - 1], {"struct", "class", "union", "enum"});
     if (declares_a_local(at)) {
       add_local(at);
@@ -103,7 +104,8 @@ class Scanner {
     if (!is_elaborated && t[at + 1] != "(" && t[at + 1] != "{" &&
         std::ranges::any_of(locals_, [&](Local local) { return local.name == t.word(at) && at < local.end; }))
       return true;
-    if (piece_->origin == Origin::project || piece_->kind == Piece::Kind::other || piece_->is_friend) return false;
+    if (piece_->origin == Origin::project || piece_->kind == Piece::Kind::other || piece_->is_friend)
+      return false;
     return at == piece_->name_at ? !piece_->is_specialisation : follows_a_type(at);
   }
 
@@ -134,7 +136,8 @@ class Scanner {
     if (is_no_use(at)) return at + 1;
     const Index before = t[at - 1] == "template" ? at - 2 : at - 1;
     // `struct X*` may be the first mention of a class that is defined later.
-    const bool is_elaborated = is_one_of(t[before], {"struct", "class", "union", "enum"}) || piece_->is_friend;
+    const bool is_elaborated =
+        is_one_of(t[before], {"struct", "class", "union", "enum"}) || piece_->is_friend;
     const Index horizon = is_elaborated ? t.end() : horizon_;
     const NamespaceSet* among =
         t[before] == "::" ? &outline_->namespaces.inside(Namespaces::global, horizon_) : &visible_;
@@ -143,7 +146,8 @@ class Scanner {
     Use use = use_at(at, among, horizon);
     const bool is_member = t[before] == "." || t[before] == "->";
     // `->` also stands before a function's return type.
-    if (is_member && (t[before] == "." || t.is_name(before - 1) || t[before - 1] == "this")) use.among = nullptr;
+    if (is_member && (t[before] == "." || t.is_name(before - 1) || t[before - 1] == "this"))
+      use.among = nullptr;
     use.needs_a_type = is_member;
     use.finds_by_arguments = !is_member && t[before] != "::" && (t[at + 1] == "(" || t[at + 1] == "<");
     sink_->use(use);
@@ -195,7 +199,10 @@ void find_uses(const Outline& outline, Index piece, Index end, bool looks_up_lat
 void find_uses_in_pragma(const Outline& outline, std::string_view pragma, UseSink& sink) {
   const NamespaceSet anywhere(outline.namespaces.size(), true);
   for (const std::string& word : words_of_pragma(pragma))
-    sink.use({.name = outline.tokens.find(word), .among = &anywhere, .horizon = outline.tokens.end(), .may_be_a_method = true});
+    sink.use({.name = outline.tokens.find(word),
+              .among = &anywhere,
+              .horizon = outline.tokens.end(),
+              .may_be_a_method = true});
 }
 
 }  // namespace gpuwheel::slim

@@ -17,8 +17,9 @@ Value settings_value(const plan::Settings& settings, const Project& project) {
   // Naming every member makes a new setting a compile error here, where forgetting it would give stale
   // wheels. The two places that torch comes from are left out, since the recipe's Python stands for them.
   const auto& [label, env, config_settings, requirements, patches, before, test, test_requirements,
-               emulate_gpu, skipped_fixes, has_preset, slim, require_device_code, pin_torch, allow_missing_kernels,
-               repair, repair_exclude, torch_index, torch_links, allow_unsupported_compiler] = settings;
+               emulate_gpu, skipped_fixes, has_preset, slim, require_device_code, pin_torch,
+               allow_missing_kernels, repair, repair_exclude, torch_index, torch_links,
+               allow_unsupported_compiler] = settings;
   Value value = Value::array();
   value.push(table_of(env)).push(table_of(config_settings));
   for (const Path& patch : patches) value.push(sha256_hex(project.patches.at(patch)));

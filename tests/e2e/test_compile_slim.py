@@ -87,13 +87,18 @@ def test_a_slim_program_does_what_the_whole_one_does(gpuwheel, tmp_path, name):
     printed = []
     for _ in ("slim", "whole"):
         subprocess.run([linker, "k.o", "-o", "k"], cwd=tmp_path, check=True)
-        printed.append(subprocess.run(["./k"], cwd=tmp_path, capture_output=True, text=True, check=True).stdout)
+        printed.append(
+            subprocess.run(["./k"], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+        )
         subprocess.run(command, cwd=tmp_path, check=True)
     assert printed[0] == printed[1]
     assert sorted(printed[0].splitlines()) == sorted(PRINTED.splitlines())
     audited = launch(gpuwheel, *command, env={"GPUWHEEL_CACHE_AUDIT": "1"})
     assert audited["slim"] and audited["reason"].startswith("it was audited, and")
-    assert "undeclared" in gpuwheel("launch", *command, "-DPOISON", env={"GPUWHEEL_NO_SLIM": "1"}, status=None).err
+    assert (
+        "undeclared"
+        in gpuwheel("launch", *command, "-DPOISON", env={"GPUWHEEL_NO_SLIM": "1"}, status=None).err
+    )
 
 
 def test_an_error_is_the_whole_compilers_own(gpuwheel, tmp_path):
@@ -131,7 +136,10 @@ def test_an_audit_finds_what_a_cut_has_changed(gpuwheel, tmp_path):
 
 
 def test_warnings_lines_and_dependencies_stay_right(gpuwheel, tmp_path):
-    write(tmp_path / "p", {"k.cpp": "#include <torch/extension.h>\n\nint f() { int idle; return __builtin_LINE(); }"})
+    write(
+        tmp_path / "p",
+        {"k.cpp": "#include <torch/extension.h>\n\nint f() { int idle; return __builtin_LINE(); }"},
+    )
     command = ["g++", "-std=c++17", "-Wall", "-O2", library(tmp_path), "-MD", "-c", "p/k.cpp"]
     assert "p/k.cpp:3:15: warning: unused variable" in gpuwheel("launch", *command).err
     assert "torch/extension.h" in (tmp_path / "k.d").read_text()
@@ -154,24 +162,45 @@ def test_another_torch_serves_if_the_code_that_is_reached_is_equal(gpuwheel, tmp
 def test_hipcc_is_cut_for_each_gpu_and_a_further_gpu_compiles_alone(gpuwheel, tmp_path):
     install.debian("hipcc")
     text = "__attribute__((device)) inline int used() { return 3; }\ninline int unreachable() { return undeclared; }"
-    write(tmp_path / "p", {"k.hip": "#include <torch/extension.h>\n__attribute__((global)) void k(int* x) { *x = used(); }"})
+    write(
+        tmp_path / "p",
+        {"k.hip": "#include <torch/extension.h>\n__attribute__((global)) void k(int* x) { *x = used(); }"},
+    )
     # Clang needs these of HIP's runtime to compile a kernel's stub.
     runtime = 'struct dim3 { unsigned x, y, z; }; extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);\n'
-    command = ["hipcc", "--offload-arch=gfx1030", "-nogpuinc", library(tmp_path, runtime + text), "-c", "p/k.hip"]
+    command = [
+        "hipcc",
+        "--offload-arch=gfx1030",
+        "-nogpuinc",
+        library(tmp_path, runtime + text),
+        "-c",
+        "p/k.hip",
+    ]
     event = launch(gpuwheel, *command)
     assert (event["slim"], event["why_whole"]) == (True, "")
     event = launch(gpuwheel, *command, "--offload-arch=gfx90a")
-    assert (event["stages_reused"], event["stages_run"]) == (["compiler gfx1030"], ["compiler gfx90a", "compiler"])
+    assert (event["stages_reused"], event["stages_run"]) == (
+        ["compiler gfx1030"],
+        ["compiler gfx90a", "compiler"],
+    )
     assert all(name in gpuwheel("inspect", "k.o").out for name in ("gfx1030", "gfx90a"))
 
 
 def test_clang_cl_is_cut_and_lists_its_headers(gpuwheel, tmp_path):
     install.debian("clang")
     (tmp_path / "clang-cl").symlink_to(shutil.which("clang"))
-    folder = library(tmp_path, "inline int used() { return VALUE; }\ninline int unreachable() { return undeclared; }")
-    write(tmp_path / "p", {"k.cpp": "#include <torch/extension.h>\n#undef VALUE\nint VALUE() { return used(); }"})
+    folder = library(
+        tmp_path, "inline int used() { return VALUE; }\ninline int unreachable() { return undeclared; }"
+    )
+    write(
+        tmp_path / "p",
+        {"k.cpp": "#include <torch/extension.h>\n#undef VALUE\nint VALUE() { return used(); }"},
+    )
     command = ["./clang-cl", "/O2", "/DVALUE=3", "/showIncludes", folder, "/c", "p/k.cpp", "/Fok.obj"]
-    assert f"Note: including file: {tmp_path}/torch/include/torch/extension.h" in gpuwheel("launch", *command).out
+    assert (
+        f"Note: including file: {tmp_path}/torch/include/torch/extension.h"
+        in gpuwheel("launch", *command).out
+    )
     assert b"?VALUE@@" in (tmp_path / "k.obj").read_bytes()
 
 
@@ -202,7 +231,10 @@ def test_a_binding_keeps_the_type_casters_of_the_real_torch(builder, tmp_path):
               ext_modules=[CppExtension("binding", ["binding.cpp"], extra_compile_args=["-O0"])])
     """
     settings = f'[build]\nrequire-device-code = false\ntest = ["python", "-c", """{dedent(script)}"""]'
-    project = write(tmp_path / "p", {"setup.py": setup, "binding.cpp": binding, "gpuwheel.toml": settings.replace("\n        ", "\n")})
+    project = write(
+        tmp_path / "p",
+        {"setup.py": setup, "binding.cpp": binding, "gpuwheel.toml": settings.replace("\n        ", "\n")},
+    )
     (cell,) = builder("build", project, *CELL, "--arch", "8.0", "--json").json["cells"]
     (event,) = builder("cache", "why", "--json").json["files"]
     assert (cell["status"], event["slim"], event["why_whole"]) == ("built", True, "")
@@ -225,7 +257,9 @@ def test_slim_compiles_can_be_switched_off_in_both_ways(builder, tmp_path):
 @pytest.mark.parametrize(("flags", "has_debug_information"), [("", False), ("-g", True)])
 def test_a_wheel_has_debug_information_only_if_asked(builder, tmp_path, flags, has_debug_information):
     options = ("--env", f"CXXFLAGS={flags}") if flags else ()
-    (cell,) = builder("build", torch_project(tmp_path / "p"), *CELL, "--arch", "8.0", *options, "--json").json["cells"]
+    (cell,) = builder(
+        "build", torch_project(tmp_path / "p"), *CELL, "--arch", "8.0", *options, "--json"
+    ).json["cells"]
     with zipfile.ZipFile(cell["artifact"]) as wheel:
         (module,) = (wheel.read(name) for name in wheel.namelist() if name.endswith(".so"))
     assert (b".debug_info" in module) == has_debug_information

@@ -40,7 +40,10 @@ VALUES = {"unused": 1, "factor": 2, "host": 3, "hopper": 4, "scale": 5, "type": 
 def nvcc(request):
     if request.param == "13":
         return cuda.toolkit() / "bin/nvcc"
-    return install.conda("nvcc-12", "cuda-nvcc-tools=12.6", "cuda-nvcc-impl=12.6", "cuda-cudart-dev=12.6") / "bin/nvcc"
+    return (
+        install.conda("nvcc-12", "cuda-nvcc-tools=12.6", "cuda-nvcc-impl=12.6", "cuda-cudart-dev=12.6")
+        / "bin/nvcc"
+    )
 
 
 def command_for(nvcc, folder, archs, **changes):
@@ -61,10 +64,14 @@ def machine_code(path):
     for number, cubin in enumerate(fatbin.read_bytes().split(b"\x7fELF")[1:]):
         file = path.with_suffix(".cubin")
         file.write_bytes(b"\x7fELF" + cubin)
-        sections = subprocess.run(["readelf", "-SW", file], capture_output=True, text=True, check=False).stdout
+        sections = subprocess.run(
+            ["readelf", "-SW", file], capture_output=True, text=True, check=False
+        ).stdout
         for name, offset, size in re.findall(r"\.text\.(\S+) +PROGBITS +\w+ (\w+) (\w+)", sections):
             start = int(offset, 16)
-            code[number, re.search(r"(add|scale).*", name)[0]] = file.read_bytes()[start : start + int(size, 16)]
+            code[number, re.search(r"(add|scale).*", name)[0]] = file.read_bytes()[
+                start : start + int(size, 16)
+            ]
     assert code
     return code
 
@@ -136,7 +143,9 @@ def test_options_that_change_the_stages_are_followed(gpuwheel, tmp_path, option)
     command = command_for(cuda.toolkit() / "bin/nvcc", tmp_path, [80])
     event = launch(gpuwheel, *command, option, env={"GPUWHEEL_CACHE_AUDIT": "1"})
     assert (event["slim"], event["why_whole"]) == (True, "")
-    subprocess.run([command[0], "-arch=sm_80", "-shared", "-dlink", "k.o", "-o", "linked.o"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [command[0], "-arch=sm_80", "-shared", "-dlink", "k.o", "-o", "linked.o"], cwd=tmp_path, check=True
+    )
 
 
 def test_line_information_follows_a_moved_line(gpuwheel, tmp_path):
@@ -149,4 +158,6 @@ def test_line_information_follows_a_moved_line(gpuwheel, tmp_path):
 def test_an_nvcc_whose_steps_are_not_understood_is_run_whole(gpuwheel, tmp_path):
     write(tmp_path, {"k.cu": "__global__ void k() {}"})
     event = launch(gpuwheel, cuda.toolkit() / "bin/nvcc", "-DSTARS=1*2", "-c", "k.cu")
-    assert (event["result"], event["slim"]) == ("compiled", False) and "a shell would expand" in event["why_whole"]
+    assert (event["result"], event["slim"]) == ("compiled", False) and "a shell would expand" in event[
+        "why_whole"
+    ]

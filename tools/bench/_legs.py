@@ -72,7 +72,18 @@ class Legs:
                 "import setuptools, torch.utils.cpp_extension\n"
                 "setuptools.setup(name='idle', version='1', py_modules=[])\n"
             )
-        self.call(gpuwheel, "build", idle, "--torch", torch, *CELL[2:], "--python", python, "--out", f"idle-{python}")
+        self.call(
+            gpuwheel,
+            "build",
+            idle,
+            "--torch",
+            torch,
+            *CELL[2:],
+            "--python",
+            python,
+            "--out",
+            f"idle-{python}",
+        )
         return TEST_HOME / f"envs/cp{python.replace('.', '')}-{torch}-cu130"
 
 

@@ -51,7 +51,9 @@ class Bench:
         pip = (install.pypi("pip", "pip>=26") / "pip", "--python", self.environment / "bin/python")
         # GNU time gives the peak of the largest single process.
         wheel: list[str | Path] = ["env", *(f"{name}={value}" for name, value in variables.items()), *pip]
-        cost = measure(self.legs.folder, [*wheel, "wheel", "--no-build-isolation", "--no-deps", "-w", "pip", source])
+        cost = measure(
+            self.legs.folder, [*wheel, "wheel", "--no-build-isolation", "--no-deps", "-w", "pip", source]
+        )
         return {"cpu": cost.seconds, "mebibytes": cost.mebibytes}
 
     def ours(self, name: str, archs: str) -> float:
@@ -90,7 +92,9 @@ class Bench:
         def largest() -> Figures:
             self.build(ONE, cold=True)
             files = json.loads(self.legs.call(self.gpuwheel, "cache", "why", "--json"))["files"]
-            return {"mebibytes": max(file["peak"] for file in files if file["source"].endswith(".cu")) / 2**20}
+            return {
+                "mebibytes": max(file["peak"] for file in files if file["source"].endswith(".cu")) / 2**20
+            }
 
         ratio = self.legs.leg("gpuwheel-memory", largest)["mebibytes"] / self.theirs("one", ONE)["mebibytes"]
         print(f"the peak of a kernel file: {ratio:.2f} x pip's (target 0.5)")

@@ -32,12 +32,16 @@ void expect_cut(std::string_view library, std::string_view project, bool is_for_
 }
 
 TEST(SlimCut, KeepsWhatIsNamedWithAllItsOverloads) {
-  expect_cut("inline int f(int) { return 'KEPT'; } inline int f(double) { return 'KEPT'; } inline int GONE() { return f(1); }",
-             "int n = f(1);");
-  expect_cut("namespace a { inline int f() { return 'KEPT'; } } namespace b { inline int f() { return 'GONE'; } }",
-             "int n = a::f();");
-  expect_cut("namespace a { inline int f() { return 'KEPT'; } } namespace b { using namespace a; } namespace c = b;",
-             "int n = c::f();");
+  expect_cut(
+      "inline int f(int) { return 'KEPT'; } inline int f(double) { return 'KEPT'; } inline int GONE() { "
+      "return f(1); }",
+      "int n = f(1);");
+  expect_cut(
+      "namespace a { inline int f() { return 'KEPT'; } } namespace b { inline int f() { return 'GONE'; } }",
+      "int n = a::f();");
+  expect_cut(
+      "namespace a { inline int f() { return 'KEPT'; } } namespace b { using namespace a; } namespace c = b;",
+      "int n = c::f();");
   expect_cut("namespace a { inline namespace v1 { enum E { KEPT, one }; enum F { GONE }; } }",
              "int f() { using namespace a; return one; }");
   expect_cut("namespace a { namespace b { inline int f() { return 'KEPT'; } } }",
@@ -45,20 +49,24 @@ TEST(SlimCut, KeepsWhatIsNamedWithAllItsOverloads) {
 }
 
 TEST(SlimCut, KeepsWhatArgumentsFind) {
-  expect_cut("namespace a { struct S {}; inline int f(S) { return 'KEPT'; } }"
-             "namespace b { struct T {}; inline int f(T) { return 'GONE'; } }"
-             "template <class X> int g(X x) { return f(x); }",
-             "int n = g(a::S());");
-  expect_cut("namespace a { struct S { int* p; }; inline int* begin(S s) { return s.p + 'KEPT'; } int* end(S KEPT); }",
-             "void f(a::S s) { for (int i : s) {} }");
+  expect_cut(
+      "namespace a { struct S {}; inline int f(S) { return 'KEPT'; } }"
+      "namespace b { struct T {}; inline int f(T) { return 'GONE'; } }"
+      "template <class X> int g(X x) { return f(x); }",
+      "int n = g(a::S());");
+  expect_cut(
+      "namespace a { struct S { int* p; }; inline int* begin(S s) { return s.p + 'KEPT'; } int* end(S KEPT); "
+      "}",
+      "void f(a::S s) { for (int i : s) {} }");
 }
 
 TEST(SlimCut, KeepsTheSpecialisationsAndOperatorsOfLivingClasses) {
-  constexpr std::string_view classes = "struct A {}; struct B {}; using Int = int; template <class T> struct H {};";
+  constexpr std::string_view classes =
+      "struct A {}; struct B {}; using Int = int; template <class T> struct H {};";
   for (const std::string_view more :
        {"template <> struct H<A> { int KEPT; }; template <> struct H<B> { int GONE; };",
         "template <> struct H<Int> { int KEPT; }; template <class T> struct H<T*> { int KEPT; };",
-        "template <class B> struct H<const B> { int KEPT; }; template <> struct H<H<B>> { int GONE; };",
+        "template <class B> struct H<const B> { int KEPT; };", "template <> struct H<H<B>> { int GONE; };",
         "template <class> using V = int; template <> struct H<V<B>> { int KEPT; };",
         "struct C { using type = int; }; template <> struct H<C::type> { int KEPT; };",
         "using D = A; inline int operator+(D, int KEPT); inline int operator+(const B&, int GONE);",
@@ -67,11 +75,13 @@ TEST(SlimCut, KeepsTheSpecialisationsAndOperatorsOfLivingClasses) {
 }
 
 TEST(SlimCut, KeepsAnOverloadThatAConversionOrBracesCanReach) {
-  constexpr std::string_view library = "struct From { From(int); }; struct Not { explicit Not(int); }; int f(long);";
+  constexpr std::string_view library =
+      "struct From { From(int); }; struct Not { explicit Not(int); }; int f(long);";
   expect_cut(fmt::format("{} int f(From KEPT); int f(Not GONE);", library), "int n = f(1);");
   expect_cut(fmt::format("{} int f(Not KEPT);", library), "int n = f({});");
   expect_cut(fmt::format("{} int f(Not KEPT);", library), "auto n = &f;");
-  constexpr std::string_view box = "template <class T> struct Box { Box(T); }; template <class T> int g(...);";
+  constexpr std::string_view box =
+      "template <class T> struct Box { Box(T); }; template <class T> int g(...);";
   expect_cut(fmt::format("{} template <class T> int g(Box<T> GONE);", box), "int n = g(1);");
   expect_cut(fmt::format("{} template <class T> int g(Box<T> KEPT);", box), "int n = g<int>(1);");
   expect_cut(fmt::format("{} template <class T> int g(T, Box<T> KEPT);", box), "int n = g(1, 2);");
@@ -81,13 +91,17 @@ TEST(SlimCut, KeepsAnOverloadThatAConversionOrBracesCanReach) {
 
 TEST(SlimCut, KeepsWhateverHasAnEffectOfItsOwn) {
   for (const std::string_view library :
-       {"static R KEPT(1);", "static R KEPT(name);", "const R KEPT;", "static int KEPT = f();", "int KEPT = 1;",
-        "inline const auto KEPT = [] { return 1; }();", "struct S { static inline int KEPT = f(); };",
-        "int KEPT() { return 1; }", "template <> int t<int>() { return 'KEPT'; }", "template struct T<KEPT>;",
-        "__attribute__((constructor)) static void KEPT() {}", "struct __declspec(dllexport) S { int KEPT() {} };",
-        "asm(\"KEPT\");", "struct { ~S(); } static KEPT;", "static R array_KEPT[2] = {1, 2};",
+       {"static R KEPT(1);", "static R KEPT(name);", "const R KEPT;", "static int KEPT = f();",
+        "int KEPT = 1;", "inline const auto KEPT = [] { return 1; }();",
+        "struct S { static inline int KEPT = f(); };", "int KEPT() { return 1; }",
+        "template <> int t<int>() { return 'KEPT'; }", "template struct T<KEPT>;",
+        "__attribute__((constructor)) static void KEPT() {}",
+        "struct __declspec(dllexport) S { int KEPT() {} };", "asm(\"KEPT\");",
+        "struct { ~S(); } static KEPT;", "static R array_KEPT[2] = {1, 2};",
         "struct W { R r; }; static W KEPT;", "typedef R Alias; static Alias KEPT = 1;"})
-    expect_cut("struct R { R(int); }; template <class> struct T; template <class> int t();" + std::string(library), "");
+    expect_cut(
+        "struct R { R(int); }; template <class> struct T; template <class> int t();" + std::string(library),
+        "");
   for (const std::string_view library :
        {"static const int GONE = 1;", "constexpr R GONE(1);", "extern R GONE;", "static R GONE(R);",
         "static const char* const GONE[] = {\"a\"};", "struct C { int n; }; static C GONE = {1};",
@@ -96,24 +110,31 @@ TEST(SlimCut, KeepsWhateverHasAnEffectOfItsOwn) {
 }
 
 TEST(SlimCut, KeepsTheMembersThatNeedNoName) {
-  expect_cut("struct B { virtual int v(); }; struct S : B { S(int KEPT); ~S() { 'KEPT'; } int v() { return 'KEPT'; }"
-             "operator int() { return 'KEPT'; } int KEPT; int GONE() { return 1; } using GONE_type = int;"
-             "int used(); int unused(); static int value_of(int KEPT); };"
-             "inline int S::used() { return 'KEPT'; } inline int S::unused() { return 'GONE'; }",
-             "int f(S s, int unused) { auto p = S::value_of; return s.used() + unused; }");
-  expect_cut("template <class T> struct S { int KEPT(); }; template <class T> int S<T>::KEPT() {}", "template struct S<int>;");
-  expect_cut("constexpr int operator\"\"_a(unsigned long long KEPT); constexpr int operator\"\"_b(unsigned long long GONE);",
-             "int n = 0x1f_a;");
+  expect_cut(
+      "struct B { virtual int v(); }; struct S : B { S(int KEPT); ~S() { 'KEPT'; } int v() { return 'KEPT'; }"
+      "operator int() { return 'KEPT'; } int KEPT; int GONE() { return 1; } using GONE_type = int;"
+      "int used(); int unused(); static int value_of(int KEPT); };"
+      "inline int S::used() { return 'KEPT'; } inline int S::unused() { return 'GONE'; }",
+      "int f(S s, int unused) { auto p = S::value_of; return s.used() + unused; }");
+  expect_cut("template <class T> struct S { int KEPT(); }; template <class T> int S<T>::KEPT() {}",
+             "template struct S<int>;");
+  expect_cut(
+      "constexpr int operator\"\"_a(unsigned long long KEPT); constexpr int operator\"\"_b(unsigned long "
+      "long GONE);",
+      "int n = 0x1f_a;");
 }
 
 TEST(SlimCut, PragmasOutlastCutCodeUnlessTheyBelongToIt) {
-  expect_cut("inline void GONE() {\n#pragma pack(push, KEPT)\n#pragma unroll GONE\nfor (;;); __pragma(warning(KEPT)) }\n"
-             "#pragma nv_exec_check_disable GONE\ntemplate <class T> void f();\nconstexpr int KEPT = 2;",
-             "void g() {\n#pragma unroll KEPT\nfor (;;); }");
+  expect_cut(
+      "inline void GONE() {\n#pragma pack(push, KEPT)\n#pragma unroll GONE\nfor (;;); "
+      "__pragma(warning(KEPT)) }\n"
+      "#pragma nv_exec_check_disable GONE\ntemplate <class T> void f();\nconstexpr int KEPT = 2;",
+      "void g() {\n#pragma unroll KEPT\nfor (;;); }");
 }
 
 TEST(SlimCut, TheDeviceSeesOnlyTheHostCodeThatCanLeadToAKernel) {
-  constexpr std::string_view plain = "__attribute__((global)) void k(int KEPT) {} void launch() { k<<<1, 1>>>('GONE'); }";
+  constexpr std::string_view plain =
+      "__attribute__((global)) void k(int KEPT) {} void launch() { k<<<1, 1>>>('GONE'); }";
   expect_cut("", plain, true);
   constexpr std::string_view generic = "template <class T> __attribute__((global)) void k(T KEPT) {}";
   expect_cut("inline int size() { return 'GONE'; } template <class F> void each(F f) { f('KEPT'); }",
@@ -122,7 +143,12 @@ TEST(SlimCut, TheDeviceSeesOnlyTheHostCodeThatCanLeadToAKernel) {
                          "void c() {{ each([](auto x) {{ k<<<1, 1>>>(x); 'KEPT'; }}); }}",
                          generic),
              true);
-  expect_cut("", fmt::format("{} template <class T> void operator+(A, T t) {{ k<<<1, 1>>>(t); }} void f() {{ A() + 'KEPT'; }}", generic), true);
+  expect_cut(
+      "",
+      fmt::format(
+          "{} template <class T> void operator+(A, T t) {{ k<<<1, 1>>>(t); }} void f() {{ A() + 'KEPT'; }}",
+          generic),
+      true);
   expect_cut("", "static __attribute__((device)) int v; void f() { copy(v, 'KEPT'); }", true);
 }
 
@@ -131,9 +157,13 @@ TEST(SlimDigests, FollowOnlyTheKeptTokens) {
     return cut_text(text_of(library, project)).digests.meaning;
   };
   const std::string first = meaning("int f(); struct S { int n; };", "S s; int n = f() + +1;");
-  EXPECT_EQ(first, meaning("#pragma pack(push, 1)\nint g();\n#pragma pack(pop)\nint f();\n\nstruct S { int n; int more(); };",
-                           "\nS s;  int n = f() + +1;"));
-  EXPECT_NE(first, meaning("int f();\n#pragma pack(push, 1)\nstruct S { int n; };", "S s; int n = f() + +1;"));
+  EXPECT_EQ(
+      first,
+      meaning(
+          "#pragma pack(push, 1)\nint g();\n#pragma pack(pop)\nint f();\n\nstruct S { int n; int more(); };",
+          "\nS s;  int n = f() + +1;"));
+  EXPECT_NE(first,
+            meaning("int f();\n#pragma pack(push, 1)\nstruct S { int n; };", "S s; int n = f() + +1;"));
   EXPECT_NE(first, meaning("int f(); struct S { int n; };", "S s; int n = f() ++1;"));
   EXPECT_NE(first, meaning("inline namespace v { int f(); } struct S { int n; };", "S s; int n = f() + +1;"));
   EXPECT_NE(first, meaning("int f(); struct S { int n, m; };", "S s; int n = f() + +1;"));
@@ -154,16 +184,18 @@ TEST(SlimDigests, PythonCountsOnlyWhereCodeCanLookInside) {
 }
 
 TEST(SlimCut, AnyTextIsCutOrDoubtedAndTheProjectStaysWhole) {
-  const Strings words = split("namespace a b T { } { } ( ) ( ) < > ; ; , :: = template struct class enum using typedef "
-                              "operator static inline extern \"C\" requires friend ~ * & [ ] : 1 int __attribute__ -> try",
-                              " ");
+  const Strings words = split(
+      "namespace a b T { } { } ( ) ( ) < > ; ; , :: = template struct class enum using typedef "
+      "operator static inline extern \"C\" requires friend ~ * & [ ] : 1 int __attribute__ -> try",
+      " ");
   std::mt19937 dice(7);  // NOLINT(cert-msc51-cpp, bugprone-random-generator-seed): the same cases each time
   const auto soup = [&] {
     std::string text;
     std::string closers;
     for (std::size_t count = dice() % 30; count > 0; --count) {
       const std::string& word = words[dice() % words.size()];
-      if (const std::size_t kind = std::string_view("{([").find(word); kind != std::string_view::npos) closers += "})]"[kind];
+      if (const std::size_t kind = std::string_view("{([").find(word); kind != std::string_view::npos)
+        closers += "})]"[kind];
       if (!contains("})]", word)) {
         text += word + " ";
       } else if (!closers.empty()) {
