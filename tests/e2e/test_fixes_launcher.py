@@ -1,6 +1,7 @@
 """The fixes of one command, with the real GCC and nvcc. Each case fails without its fix."""
 
 import subprocess
+from textwrap import dedent
 
 import pytest
 from support.cuda import toolkit
@@ -33,6 +34,12 @@ HOST_CASES = {
         "#if __cplusplus < 201703L\n#error You need C++17 to compile PyTorch\n#endif\n"
         "#define VALUE __cplusplus",
         "201703",
+    ),
+    "CHECK_LT": (
+        "check-macros",
+        [],
+        "#define TORCH_CHECK_LT(a, b) ((a) < (b) ? 1 : 2)\n#define VALUE CHECK_LT(4, 3)",
+        "2",
     ),
     "AT_CHECK": (
         "at-check",
@@ -142,6 +149,34 @@ def test_a_kernel_file_compiles_only_with_its_fix(gpuwheel, tmp_path, fix, sourc
     command = ("launch", toolkit() / "bin/nvcc", "-arch=sm_80", "-c", "k.cu")
     assert gpuwheel(*command, env=OFF, status=None).status != 0
     assert f"[{fix}]" in gpuwheel(*command).err
+
+
+CUB_NAMES = """
+    #include <cub/thread/thread_operators.cuh>
+    struct Half { __host__ __device__ double operator()(int n) const { return n / 2.0; } };
+    cub::CountingInputIterator<int> numbers(3);
+    cub::TransformInputIterator<int, Half, decltype(numbers)> halves(numbers, Half());
+    #define VALUE (100 * cub::Sum()(1, 2) + 10 * cub::Max()(4, 5) + halves[2] * 2)
+"""
+HALVES = """
+    #include <cuda_fp16.h>
+    __global__ void k(__half* x) { x[0] = x[1] * x[2]; }
+    #define VALUE (4 * float(__float2half(1.5f) + __float2half(0.25f)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("fix", "source", "value"), [("cub-names", CUB_NAMES, "354"), ("half-operators", HALVES, "7")]
+)
+def test_a_fixed_cuda_file_computes_the_right_value(gpuwheel, tmp_path, fix, source, value):
+    write(tmp_path, {"a.cu": dedent(source) + MAIN})
+    nvcc = toolkit() / "bin/nvcc"
+    torchs = ("-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__")
+    command = ("launch", nvcc, "-arch=sm_80", *torchs, "-c", "a.cu")
+    assert gpuwheel(*command, env=OFF, status=None).status != 0
+    assert f"[{fix}]" in gpuwheel(*command).err
+    subprocess.run([nvcc, "a.o", "-o", "a"], cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "a"], check=True, capture_output=True, text=True).stdout == value
 
 
 OWN_FIX = """
