@@ -193,25 +193,26 @@ Conditions conditions_of(const Outline& outline, const Piece& piece) {
   return conditions;
 }
 
-std::vector<bool> operators_tried_out(const Outline& outline) {
+TriedOperators operators_tried_out(const Outline& outline) {
   const Tokens& t = outline.tokens;
-  std::vector<bool> is_tried(t.word_count());
+  TriedOperators tried{std::vector<bool>(t.word_count()), {}};
   for (const Piece& piece : outline.pieces) {
     if (piece.origin != Origin::project || !piece.is_template) continue;
     // Only the head of a template can fail without an error, and a `requires` anywhere.
     for (Index at = piece.begin; at < piece.end; ++at) {
       const bool is_in_head = piece.body_at == 0 || at < piece.body_at;
       if (t[at] != "requires" && (!is_in_head || !is_one_of(t[at], {"decltype", "sizeof"}))) continue;
+      merge_into(tried.in_sight, outline.namespaces.around(piece.space, t.end()));
       Index end = t.after(at + 1);
       if (t[at] == "requires" && t[end] == "{") end = t.after(end);
       for (Index inner = at + 1; inner < end; ++inner) {
         const bool has_operand = t[inner - 1] == ")" || t[inner - 1] == "}" || t[at] == "requires" ||
                                  (t.is_name(inner - 1) && !is_one_of(t[inner], {"<", ">", "&"}));
-        if (has_operand || t[inner + 1] == "(" || t[inner + 1] == "std") is_tried[t.word(inner)] = true;
+        if (has_operand || t[inner + 1] == "(" || t[inner + 1] == "std") tried.symbols[t.word(inner)] = true;
       }
     }
   }
-  return is_tried;
+  return tried;
 }
 
 }  // namespace gpuwheel::slim

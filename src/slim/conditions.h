@@ -22,8 +22,12 @@ struct Conditions {
 // From the template arguments of a specialisation, or else from the parameters of a function.
 Conditions conditions_of(const Outline& outline, const Piece& piece);
 
-// By word: the operators that the project's templates try out, as in `decltype(a + b)`. There a missing
-// operator is no error but another answer, also where it would be reached only through a conversion.
-std::vector<bool> operators_tried_out(const Outline& outline);
+// The operators that the project's templates try out, as in `decltype(a + b)`. There a missing operator is no
+// error but another answer, also where it would be reached only through a conversion.
+struct TriedOperators {
+  std::vector<bool> symbols;  // by word
+  NamespaceSet in_sight;      // of those templates
+};
+TriedOperators operators_tried_out(const Outline& outline);
 
 }  // namespace gpuwheel::slim

@@ -30,11 +30,9 @@ void refuse_macros_in_pragmas(const Outline& outline) {
 Selection select_pieces(const Outline& outline, const Request& request) {
   Start start = start_of(outline);
   if (!request.cuts) return {PieceSet(start.roots.size(), true), start.hollow};
-  PieceSet kept = reach(outline, start, request.looks_up_late).pieces;
-  if (auto narrower = request.is_for_device ? start_for_device(outline, start, kept) : std::nullopt) {
+  if (auto narrower = request.is_for_device ? start_for_device(outline, request.looks_up_late) : std::nullopt)
     start = std::move(*narrower);
-    kept = reach(outline, start, request.looks_up_late).pieces;
-  }
+  PieceSet kept = reach(outline, start, request.looks_up_late).pieces;
   for (Index number = 0; number < kept.size() && outline.pieces[number].is_preamble; ++number)
     kept[number] = true;
   return {std::move(kept), std::move(start.hollow)};

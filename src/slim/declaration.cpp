@@ -158,7 +158,7 @@ class DeclarationReader::Head {
   void note_specifier(std::string_view token) {
     is_typedef_ = is_typedef_ || token == "typedef";
     is_extern_ = is_extern_ || token == "extern";
-    is_const_ = is_const_ || token == "const";
+    d_.is_const = d_.is_const || token == "const";
     is_pointer_ = is_pointer_ || token == "*";
     is_void_ = (is_void_ || token == "void") && token != "*";
     d_.is_friend = d_.is_friend || token == "friend";
@@ -378,7 +378,7 @@ class DeclarationReader::Head {
     if (is_only_declared || d_.is_template) return;
     const bool is_plain = (has_plain_type_ && !d_.is_deduced) || is_pointer_;
     d_.runs_code = !d_.is_constant && !d_.is_on_device && (has_call_ || !is_plain);
-    const bool is_internal = d_.is_static || d_.is_constant || (is_const_ && !is_pointer_);
+    const bool is_internal = d_.is_static || d_.is_constant || (d_.is_const && !is_pointer_);
     d_.is_exported = !d_.is_inline && (is_extern_ || !is_internal || (d_.is_qualified() && !d_.is_constant));
   }
 
@@ -421,7 +421,6 @@ class DeclarationReader::Head {
   bool is_instantiation_ = false;
   bool is_typedef_ = false;
   bool is_extern_ = false;
-  bool is_const_ = false;
   bool is_pointer_ = false;
   bool is_void_ = false;
   bool is_defined_ = false;

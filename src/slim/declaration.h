@@ -46,6 +46,7 @@ struct Declaration {
   bool is_virtual = false;
   bool is_static = false;
   bool is_inline = false;
+  bool is_const = false;
   bool is_constant = false;   // constexpr
   bool is_deduced = false;    // its type is `auto`
   bool is_kernel = false;     // __global__

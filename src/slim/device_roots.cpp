@@ -10,8 +10,9 @@ bool depends_on_its_users(const Outline& outline, const Piece& piece) {
   if (piece.is_kernel)
     return piece.is_in_template || piece.is_specialisation || piece.is_static || piece.is_inline ||
            outline.namespaces.is_unnamed(piece.space);
-  // Libraries have constants such as `thrust::seq` on the device, which host code only passes by value.
-  return piece.is_on_device && piece.kind != Piece::Kind::function && piece.origin == Origin::project;
+  // A constant such as `thrust::seq` is emitted whether or not host code names it.
+  const bool is_constant = (piece.is_const || piece.is_constant) && !piece.is_template;
+  return piece.is_on_device && piece.kind == Piece::Kind::variable && !is_constant && piece.origin == Origin::project;
 }
 
 // Also inside a body, where a lambda may be for the device.
@@ -119,21 +120,30 @@ PieceSet hollow_functions(const Outline& outline, const PieceSet& reached, const
 
 }  // namespace
 
-std::optional<Start> start_for_device(const Outline& outline, const Start& start, const PieceSet& reached) {
-  const PieceSet& roots = start.roots;
+std::optional<Start> start_for_device(const Outline& outline, bool looks_up_late) {
+  // A template counts only once plain code leads to it. A bundled library such as CUTLASS has thousands.
+  Start start = start_of(outline);
+  for (Index number = 0; number < start.roots.size(); ++number) {
+    const Piece& piece = outline.pieces[number];
+    const bool may_instantiate = piece.kind == Piece::Kind::variable || piece.body_at != 0;
+    if (piece.is_template || (piece.is_specialisation && piece.kind == Piece::Kind::type) || !may_instantiate)
+      start.roots[number] = start.roots[number] && has_own_effect(outline, piece);
+  }
+  const PieceSet reached = reach(outline, start, looks_up_late).pieces;
   const Spread spread(outline, reached);
   if (spread.is_unbounded()) return std::nullopt;
-  PieceSet needed(roots.size());
-  for (Index number = 0; number < roots.size(); ++number) {
+  for (Index number = 0; number < start.roots.size(); ++number) {
     const Piece& piece = outline.pieces[number];
-    const bool is_unknown = piece.kind == Piece::Kind::other || piece.is_unattached;
-    // A library's inline function instantiates what it names even if no device code leads to that function.
+    const bool is_unknown =
+        piece.kind == Piece::Kind::other || piece.kind == Piece::Kind::instantiation || piece.is_unattached;
+    const bool is_emitted = has_own_effect(outline, piece) || piece.kind == Piece::Kind::variable;
+    // An inline function instantiates what it names, even if no code calls that function.
     const bool instantiates = spread.is_marked(number) && piece.owner == number;
-    needed[number] =
-        instantiates || (roots[number] && (is_unknown || piece.kind == Piece::Kind::instantiation ||
-                                           mentions_the_device(outline.tokens, piece)));
+    start.roots[number] =
+        instantiates || (start.roots[number] && (is_unknown || (is_emitted && mentions_the_device(outline.tokens, piece))));
   }
-  return Start{needed, hollow_functions(outline, reached, spread)};
+  start.hollow = hollow_functions(outline, reached, spread);
+  return start;
 }
 
 }  // namespace gpuwheel::slim

@@ -11,9 +11,8 @@
 
 namespace gpuwheel::slim {
 
-// Narrows `start`, from which `reached` was found. Nothing when host code may lead to a kernel without naming
-// anything that does.
-std::optional<Start> start_for_device(const Outline& outline, const Start& start, const PieceSet& reached);
+// Nothing when host code may lead to a kernel without naming anything that does.
+std::optional<Start> start_for_device(const Outline& outline, bool looks_up_late);
 
 // Stands in place of a hollow function's body. Should the function reach the device after all, ptxas refuses
 // the instruction.

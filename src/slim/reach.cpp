@@ -22,15 +22,6 @@ constexpr std::string_view implicit_members =
     "get_return_object get_return_object_on_allocation_failure initial_suspend final_suspend return_void "
     "return_value yield_value unhandled_exception await_transform await_ready await_suspend await_resume";
 
-bool has_own_effect(const Outline& outline, const Piece& piece) {
-  if (piece.kind == Piece::Kind::other || piece.kind == Piece::Kind::instantiation) return true;
-  if (piece.is_unattached || piece.runs_code) return true;
-  if (piece.is_template) return false;
-  const bool is_defined = piece.kind != Piece::Kind::function || piece.body_at != 0;
-  return piece.is_forced || (piece.is_kernel && is_defined) ||
-         (piece.is_exported && !outline.namespaces.is_unnamed(piece.space));
-}
-
 // Whether nothing but its name can lead to a member.
 bool is_found_by_name(const Outline& outline, const Piece& member) {
   if (member.names.size() != 1 || member.is_forced || member.runs_code) return false;
@@ -64,12 +55,14 @@ class Search : private UseSink {
         is_offered_(outline.pieces.size()),
         is_awake_(outline.entities.size()),
         is_offered_whole_(outline.entities.size()),
+        is_taken_(outline.entities.size()),
         is_named_(outline.tokens.word_count()),
         is_method_named_(outline.tokens.word_count()),
         is_called_(outline.tokens.word_count()),
-        is_used_otherwise_(outline.tokens.word_count()),
+        is_used_in_any_way_(outline.tokens.word_count()),
+        has_template_arguments_(outline.tokens.word_count()),
         is_instantiated_(outline.tokens.word_count()),
-        is_tried_out_(operators_tried_out(outline)),
+        tried_(operators_tried_out(outline)),
         is_associated_(outline.namespaces.size()),
         functions_in_(outline.namespaces.size()),
         waiting_for_name_(outline.tokens.word_count()),
@@ -114,7 +107,7 @@ class Search : private UseSink {
       use({.name = t.find(name),
            .may_be_a_method = true,
            .finds_by_arguments = true,
-           .is_plain_call = name != "get"});
+           .form = name == "get" ? Use::Form::with_template_arguments : Use::Form::plain_call});
     for (const std::string& name : split(implicit_members, " "))
       use({.name = t.find(name), .may_be_a_method = true});
     use({t.find("operator"), &standard, t.end()});
@@ -161,14 +154,22 @@ class Search : private UseSink {
 
   void keep_if_conditions_hold(Index number) {
     const Piece& piece = outline_->pieces[number];
-    const bool is_tried_out =
-        piece.is_operator && !piece.is_template && is_tried_out_[outline_->tokens.word(piece.name_at + 1)];
     Conditions conditions;
-    if (piece.owner == number && !is_tried_out) conditions = conditions_of(*outline_, piece);
+    if (piece.owner == number) conditions = conditions_of(*outline_, piece);
     if (conditions.always.empty() && conditions.if_called_plainly.empty())
       keep(number);
     else
       conditionals_.push_back({number, current_, std::move(conditions)});
+  }
+
+  // The template sees the operator, or finds it through an operand of the operator's own namespace.
+  bool can_be_tried_out(const Piece& piece, const Conditions& conditions) const {
+    if (!piece.is_operator || piece.is_template || !tried_.symbols[outline_->tokens.word(piece.name_at + 1)])
+      return false;
+    for (const Condition& condition : conditions.always)
+      for (const Index entity : condition)
+        if (is_awake_[entity] && outline_->entities[entity].space == piece.space) return true;
+    return holds(tried_.in_sight, piece.space);
   }
 
   void keep_those_whose_conditions_hold() {
@@ -176,11 +177,10 @@ class Search : private UseSink {
       const auto is_met = [&](const Condition& condition) {
         return std::ranges::any_of(condition, [&](Index entity) { return is_awake_[entity]; });
       };
-      const Word name = outline_->pieces[conditional.piece].names.front();
-      if (!std::ranges::all_of(conditional.conditions.always, is_met) ||
-          (!is_used_otherwise_[name] &&
-           !std::ranges::all_of(conditional.conditions.if_called_plainly, is_met)))
-        return false;
+      const Piece& piece = outline_->pieces[conditional.piece];
+      const bool can_fit = std::ranges::all_of(conditional.conditions.always, is_met) &&
+          (!is_only_called_plainly(conditional.piece) || std::ranges::all_of(conditional.conditions.if_called_plainly, is_met));
+      if (!can_fit && !can_be_tried_out(piece, conditional.conditions)) return false;
       current_ = conditional.cause;
       keep(conditional.piece);
       return true;
@@ -212,7 +212,8 @@ class Search : private UseSink {
     if (use.name == 0) return;
     if (!use.is_suffix) name_members(use);
     is_called_[use.name] = is_called_[use.name] || use.finds_by_arguments;
-    bool finds_a_function = use.finds_by_arguments;
+    if (use.form == Use::Form::with_braces) is_used_in_any_way_[use.name] = true;
+    if (use.form == Use::Form::with_template_arguments) has_template_arguments_[use.name] = true;
     for (const Index number : outline_->entities_by_name[use.name]) {
       const Entity& entity = outline_->entities[number];
       // Argument-dependent lookup finds a function in the namespace of any class that is kept.
@@ -222,10 +223,25 @@ class Search : private UseSink {
                                entity.first_token < use.horizon && (entity.is_type || !use.needs_a_type);
       if (!(is_found_by_arguments || is_in_sight) || (!use.is_suffix && is_literal_operator(entity)))
         continue;
-      finds_a_function = finds_a_function || entity.is_function;
+      if (use.form == Use::Form::no_call && entity.is_function) note_taken(number);
       wake(number);
     }
-    if (finds_a_function && !use.is_plain_call) is_used_otherwise_[use.name] = true;
+  }
+
+  // A using-declaration hands the use on to functions of other namespaces.
+  void note_taken(Index number) {
+    if (is_taken_[number]) return;
+    is_taken_[number] = true;
+    const Entity& entity = outline_->entities[number];
+    for (const Index piece : entity.pieces)
+      if (outline_->pieces[piece].kind == Piece::Kind::import) is_used_in_any_way_[entity.name] = true;
+  }
+
+  bool is_only_called_plainly(Index number) const {
+    const Piece& piece = outline_->pieces[number];
+    const Word name = piece.names.front();
+    return !is_used_in_any_way_[name] && !(piece.is_template && has_template_arguments_[name]) &&
+           std::ranges::none_of(entities_of_[number], [&](Index entity) { return is_taken_[entity]; });
   }
 
   bool is_literal_operator(const Entity& entity) const {
@@ -278,13 +294,15 @@ class Search : private UseSink {
   // By entity.
   std::vector<bool> is_awake_;
   std::vector<bool> is_offered_whole_;
+  std::vector<bool> is_taken_;  // named without a call, as in `&f`
   // By word.
   std::vector<bool> is_named_;
   std::vector<bool> is_method_named_;
   std::vector<bool> is_called_;
-  std::vector<bool> is_used_otherwise_;  // than in a plain call
+  std::vector<bool> is_used_in_any_way_;
+  std::vector<bool> has_template_arguments_;
   std::vector<bool> is_instantiated_;
-  std::vector<bool> is_tried_out_;
+  TriedOperators tried_;
   // By namespace.
   std::vector<bool> is_associated_;
   std::vector<std::vector<Index>> functions_in_;
@@ -296,6 +314,15 @@ class Search : private UseSink {
 };
 
 }  // namespace
+
+bool has_own_effect(const Outline& outline, const Piece& piece) {
+  if (piece.kind == Piece::Kind::other || piece.kind == Piece::Kind::instantiation) return true;
+  if (piece.is_unattached || piece.runs_code) return true;
+  if (piece.is_template) return false;
+  const bool is_defined = piece.kind != Piece::Kind::function || piece.body_at != 0;
+  return piece.is_forced || (piece.is_kernel && is_defined) ||
+         (piece.is_exported && !outline.namespaces.is_unnamed(piece.space));
+}
 
 Start start_of(const Outline& outline) {
   PieceSet roots(outline.pieces.size());

@@ -14,6 +14,9 @@ struct Start {
   PieceSet hollow;  // functions whose bodies are left out, if they are kept at all
 };
 
+// Whether the compiler makes code or data of the piece although nothing uses it.
+bool has_own_effect(const Outline& outline, const Piece& piece);
+
 // The project's own code, and whatever has an effect without being used. No function is hollow.
 Start start_of(const Outline& outline);
 

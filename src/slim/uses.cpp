@@ -12,7 +12,6 @@ class Scanner {
     const bool sees_all = piece.origin == Origin::project || (looks_up_late && piece.is_in_template);
     horizon_ = sees_all ? outline.tokens.end() : piece.end;
     visible_ = outline.namespaces.around(piece.space, horizon_);
-    use_operators();
   }
 
   void scan(Index at, Index end) {
@@ -24,6 +23,7 @@ class Scanner {
         at = read_name(at);
         continue;
       }
+      if (!has_expression_ && may_begin_an_expression(at)) use_operators();
       if (t.opens(at)) brackets_.push_back(at);
       if (kind == WordKind::number) use_suffixes(t[at]);
       if (kind == WordKind::pragma) find_uses_in_pragma(*outline_, t[at], *sink_);
@@ -42,7 +42,15 @@ class Scanner {
     Index end;
   };
 
-  void use_operators() { sink_->use({outline_->tokens.find("operator"), &visible_, outline_->tokens.end()}); }
+  // A plain prototype has no expression, and so uses no operator.
+  bool may_begin_an_expression(Index at) const {
+    return piece_->kind != Piece::Kind::function || piece_->is_operator ||
+           is_one_of(outline_->tokens[at], {"{", "=", "<", "[", ":", "decltype", "noexcept", "requires", "sizeof"});
+  }
+
+  void use_operators() {
+    has_expression_ = true;
+ sink_->use({outline_->tokens.find("operator"), &visible_, outline_->tokens.end()}); }
 
   // Hexadecimal digits may run into the suffix, so each ending counts.
   void use_suffixes(std::string_view number) {
@@ -52,6 +60,15 @@ class Scanner {
                     .among = &visible_,
                     .horizon = horizon_,
                     .is_suffix = true});
+  }
+
+  // As `device` is in `__attribute__((device))`. An attribute's arguments stand in further brackets.
+  bool is_in_a_list_of_attributes() const {
+    if (brackets_.empty() || brackets_.back() < 2) return false;
+    const Tokens& t = outline_->tokens;
+    const Index open = brackets_.back();
+    return t[open - 1] == "__declspec" || (t[open - 1] == "(" && t[open - 2].starts_with("__attribute")) ||
+           (t[open] == "[" && t[open - 1] == "[");
   }
 
   bool follows_a_type(Index at) const {
@@ -109,12 +126,14 @@ class Scanner {
     return at == piece_->name_at ? !piece_->is_specialisation : follows_a_type(at);
   }
 
-  bool is_plain_call(Index at) const {
+  Use::Form form_of(Index at) const {
     const Tokens& t = outline_->tokens;
-    if (t[at + 1] != "(") return false;
+    if (piece_->kind == Piece::Kind::import) return Use::Form::plain_call;
+    if (t[at + 1] == "<") return Use::Form::with_template_arguments;
+    if (t[at + 1] != "(") return Use::Form::no_call;
     for (Index inner = at + 2; inner < t.after(at + 1); inner = t.after(inner))
-      if (t[inner] == "{" && (t[inner - 1] == "(" || t[inner - 1] == ",")) return false;
-    return true;
+      if (t[inner] == "{" && (t[inner - 1] == "(" || t[inner - 1] == ",")) return Use::Form::with_braces;
+    return Use::Form::plain_call;
   }
 
   Use use_at(Index at, const NamespaceSet* among, Index horizon) const {
@@ -127,13 +146,13 @@ class Scanner {
             .is_suffix = t.kind(at - 1) == WordKind::literal,
             .may_be_a_method = t[at + 1] == "(" || t[at + 1] == "<" || t[at - 1] == "::" ||
                                t[at - 1] == "template" || is_wrapped,
-            .is_plain_call = is_plain_call(at) || piece_->kind == Piece::Kind::import};
+            .form = form_of(at)};
   }
 
   // Follows a name with all that it qualifies, and returns the token after them.
   Index read_name(Index at) {
     const Tokens& t = outline_->tokens;
-    if (is_no_use(at)) return at + 1;
+    if (is_in_a_list_of_attributes() || is_no_use(at)) return at + 1;
     const Index before = t[at - 1] == "template" ? at - 2 : at - 1;
     // `struct X*` may be the first mention of a class that is defined later.
     const bool is_elaborated =
@@ -162,7 +181,7 @@ class Scanner {
       if (t[at] == "operator" && t[at + 1] == "\"\"") sink_->use(use_at(at + 2, &among, horizon));
       if (!t.is_name(at)) return at;
       Use use = use_at(at, &among, horizon);
-      use.is_plain_call = use.is_plain_call || is_imported;
+      if (is_imported) use.form = Use::Form::plain_call;
       use.may_be_a_method = use.may_be_a_method && !is_in_a_namespace;
       sink_->use(use);
       if (t[at + 1] != "::") return at + 1;
@@ -179,6 +198,7 @@ class Scanner {
   UseSink* sink_;
   Index horizon_ = 0;
   NamespaceSet visible_;
+  bool has_expression_ = false;
   std::vector<Index> brackets_;  // that are open
   std::vector<Local> locals_;
 };

@@ -1,6 +1,7 @@
 // The names that a piece uses, and how each is looked up.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "slim/outline.h"
@@ -15,9 +16,9 @@ struct Use {
   bool is_suffix = false;               // of a literal, as in `10ms`
   bool may_be_a_method = false;         // it is called or qualified
   bool finds_by_arguments = false;      // a call of a name that is not qualified
-  // A call without template arguments and without an argument in braces. Only then do the arguments' types
-  // tell which overloads can fit.
-  bool is_plain_call = false;
+  // Only in a plain call do the arguments' types tell which overloads can fit.
+  enum class Form : std::uint8_t { plain_call, with_template_arguments, with_braces, no_call };
+  Form form = Form::no_call;
 };
 
 class UseSink {
@@ -29,8 +30,7 @@ class UseSink {
   virtual void use(const Use& use) = 0;
 };
 
-// For the piece's own tokens up to `end`, without its members. Any expression may use an operator, so each
-// piece uses the word `operator`. `looks_up_late` is as in reach.h.
+// For the piece's own tokens up to `end`, without its members. Any expression may use an operator, so a piece with one uses the word `operator`. `looks_up_late` is as in reach.h.
 void find_uses(const Outline& outline, Index piece, Index end, bool looks_up_late, UseSink& sink);
 
 // A pragma's words may be names in any namespace.

@@ -48,6 +48,10 @@ TEST(SlimCut, KeepsWhatIsNamedWithAllItsOverloads) {
              "int g() { namespace c = a::b; return c::f(); }");
 }
 
+TEST(SlimCut, AnAttributesNameIsNoUseButItsArgumentsAre) {
+  expect_cut("int aligned(int GONE); constexpr int KEPT = 8;", "__attribute__((aligned(KEPT))) int n;");
+}
+
 TEST(SlimCut, KeepsWhatArgumentsFind) {
   expect_cut(
       "namespace a { struct S {}; inline int f(S) { return 'KEPT'; } }"
