@@ -28,6 +28,8 @@ void unify_spellings(Facts& facts) {
     add_fact(facts, "driver_cuda", fmt::format("{}.{}", code / 1000, code % 1000 / 10));
   if (const int digits = version_fact(facts, "python_minor").major(); digits != 0)
     add_fact(facts, "python", fmt::format("3.{}", digits));
+  if (const int bound = version_fact(facts, "gcc_below").major(); bound != 0)
+    add_fact(facts, "gcc_for_torch", std::to_string(bound - 1));
   if (facts.contains("mangled")) add_fact(facts, "symbol", binary::demangle(facts["mangled"]).substr(0, 160));
 }
 

@@ -13,7 +13,7 @@ constexpr std::size_t most_diagnoses = 5;
 constexpr std::size_t widest_excerpt = 400;
 constexpr std::size_t lines_after_unknown = 4;
 
-struct Candidate {
+struct SeenSign {
   const Sign* sign;
   const MatchedLine* matched_line;
   Facts facts;
@@ -33,26 +33,63 @@ std::string excerpt_of(std::string_view text, std::size_t column = 0) {
                      end < text.size() ? "..." : "");
 }
 
-Diagnosis diagnose(const Candidate& candidate) {
-  const Wording& wording = candidate.sign->wording;
-  const MatchedLine& seen = *candidate.matched_line;
-  std::string hint = wording.fix;
-  for (const std::string& advice : wording.advice) {
-    if (const auto text = fill_in(advice, candidate.facts)) {
-      hint = fmt::format("{}\n{}", printable(*text), hint);
-      break;
-    }
-  }
-  return {Diagnosis::Kind::cause,
-          {FindingId::from_data(candidate.sign->id), Severity::error, wording.meaning, hint, seen.line},
-          {excerpt_of(seen.text, seen.column)}};
+const MatchedLine* first_error(const LogSection& section, std::initializer_list<Role> roles) {
+  for (const Role role : roles)
+    if (const auto found = section.errors.find(role); found != section.errors.end()) return &found->second;
+  return nullptr;
 }
 
-Diagnosis diagnose_unknown(const Rules& rules, const MatchedLine& seen) {
+Diagnosis diagnosis_at(const MatchedLine& seen, const Facts& facts, Diagnosis::Kind kind, Finding finding) {
+  finding.line = seen.line;
+  Diagnosis diagnosis{kind, std::move(finding), {excerpt_of(seen.text, seen.column)}};
+  diagnosis.context = seen.before;
+  diagnosis.context.push_back(seen.text);
+  if (const auto found = facts.find("environment"); found != facts.end())
+    diagnosis.environment = found->second;
+  return diagnosis;
+}
+
+Diagnosis diagnose(const SeenSign& seen_sign) {
+  const Wording& wording = seen_sign.sign->wording;
+  Strings hint;
+  for (const std::string& advice : wording.advice)
+    if (const auto text = fill_in(advice, seen_sign.facts); text && hint.empty())
+      hint.push_back(printable(*text));
+  Strings candidates;
+  if (!wording.candidates.empty()) hint.emplace_back("The log fits each of these causes:");
+  for (const Candidate& candidate : wording.candidates) {
+    hint.push_back(fmt::format("- {}: {}", candidate.id, candidate.text));
+    candidates.push_back(candidate.id);
+  }
+  hint.push_back(wording.fix);
+  Diagnosis diagnosis = diagnosis_at(
+      *seen_sign.matched_line, seen_sign.facts, Diagnosis::Kind::cause,
+      {FindingId::from_data(seen_sign.sign->id), Severity::error, wording.meaning, join(hint, "\n")});
+  diagnosis.candidates = std::move(candidates);
+  diagnosis.is_weak = seen_sign.sign->strength > Strength::likely;
+  return diagnosis;
+}
+
+// A compiler names the file in the error itself, and Python in the last frame above the error.
+std::string file_of(const Rules& rules, const MatchedLine& seen, bool is_exception) {
+  Strings lines = is_exception ? Strings(seen.before.rbegin(), seen.before.rend()) : Strings{seen.text};
+  for (const std::string& line : lines)
+    if (Facts found = rules.error_file.captures(plain_form(line)); found.contains("file"))
+      return printable(found["file"]);
+  return {};
+}
+
+Diagnosis diagnose_unknown(const Rules& rules, const LogSection& section, const MatchedLine& seen,
+                           const Facts& of_log) {
   const Wording& wording = rules.cause("unknown").wording;
-  Diagnosis diagnosis{Diagnosis::Kind::error,
-                      {"unknown", Severity::error, wording.meaning, wording.fix, seen.line},
-                      {excerpt_of(seen.text, seen.column)}};
+  Diagnosis diagnosis = diagnosis_at(seen, facts_at(seen, rules, of_log), Diagnosis::Kind::error,
+                                     {"unknown", Severity::error, wording.meaning, wording.fix});
+  const bool is_exception = &seen == first_error(section, {Role::exception});
+  diagnosis.file = file_of(rules, seen, is_exception);
+  if (!is_exception) {
+    diagnosis.command = printable(seen.command);
+    diagnosis.command_line = seen.command_line;
+  }
   for (const std::string& line : seen.after) {
     if (diagnosis.excerpt.size() > lines_after_unknown || line.starts_with("Traceback") ||
         line.starts_with("ninja:"))
@@ -63,44 +100,37 @@ Diagnosis diagnose_unknown(const Rules& rules, const MatchedLine& seen) {
 }
 
 // The signs whose conditions hold, earliest first. Of two on one line, the narrower rule wins.
-std::vector<Candidate> candidates_of(const Rules& rules, const LogSection& section, const Facts& of_log) {
-  std::vector<Candidate> candidates;
+std::vector<SeenSign> signs_seen(const Rules& rules, const LogSection& section, const Facts& of_log) {
+  std::vector<SeenSign> signs;
   for (const auto& [number, matched_line] : section.signs) {
     const Sign& sign = rules.signs[number];
     Facts facts = facts_at(matched_line, rules, of_log);
     const auto is_true = [&](const std::string& condition) { return holds(condition, facts); };
     if (std::ranges::all_of(sign.when, is_true) && std::ranges::none_of(sign.unless, is_true))
-      candidates.push_back({&sign, &matched_line, std::move(facts)});
+      signs.push_back({&sign, &matched_line, std::move(facts)});
   }
-  std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
+  std::ranges::stable_sort(signs, {}, [](const SeenSign& one) {
     return std::tuple(one.matched_line->line, one.sign->strength > Strength::likely, !one.sign->is_narrow(),
                       one.sign->strength, !one.sign->special);
   });
-  return candidates;
-}
-
-const MatchedLine* first_error(const LogSection& section, std::initializer_list<Role> roles) {
-  for (const Role role : roles)
-    if (const auto found = section.errors.find(role); found != section.errors.end()) return &found->second;
-  return nullptr;
+  return signs;
 }
 
 // The causes that a line states. A mere symptom after a compiler's error is taken for its consequence.
-std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates,
-                                     const MatchedLine* source_error) {
+std::vector<Diagnosis> stated_causes(const std::vector<SeenSign>& signs, const MatchedLine* source_error) {
   std::vector<Diagnosis> diagnoses;
-  for (const Candidate& candidate : candidates) {
-    const Strength strength = candidate.sign->strength;
-    const std::uint64_t line = candidate.matched_line->line;
+  for (const SeenSign& seen_sign : signs) {
+    const Strength strength = seen_sign.sign->strength;
+    const std::uint64_t line = seen_sign.matched_line->line;
     if (strength > Strength::likely) continue;
     const bool follows = !diagnoses.empty() || (source_error != nullptr && source_error->line < line);
     if (strength == Strength::likely && follows &&
         (diagnoses.empty() || source_error == nullptr || source_error->line != line))
       continue;
     const bool repeats = std::ranges::any_of(diagnoses, [&](const Diagnosis& other) {
-      return other.finding.id.name() == candidate.sign->id || other.finding.line == line;
+      return other.finding.id.name() == seen_sign.sign->id || other.finding.line == line;
     });
-    if (!repeats && diagnoses.size() < most_diagnoses) diagnoses.push_back(diagnose(candidate));
+    if (!repeats && diagnoses.size() < most_diagnoses) diagnoses.push_back(diagnose(seen_sign));
   }
   return diagnoses;
 }
@@ -108,34 +138,43 @@ std::vector<Diagnosis> stated_causes(const std::vector<Candidate>& candidates,
 // Empty when the section says at most that something failed.
 std::vector<Diagnosis> judge(const Rules& rules, const LogSection& section, const Facts& of_log,
                              bool failed) {
-  const std::vector<Candidate> candidates = candidates_of(rules, section, of_log);
+  const std::vector<SeenSign> signs = signs_seen(rules, section, of_log);
   const MatchedLine* source_error = first_error(section, {Role::source_error});
-  std::vector<Diagnosis> diagnoses = stated_causes(candidates, source_error);
+  std::vector<Diagnosis> diagnoses = stated_causes(signs, source_error);
   if (!diagnoses.empty()) {
     // An earlier compiler error will still be there when the cause is fixed.
     if (source_error != nullptr && source_error->line + 3 < diagnoses[0].finding.line)
-      diagnoses.push_back(diagnose_unknown(rules, *source_error));
+      diagnoses.push_back(diagnose_unknown(rules, section, *source_error, of_log));
     return diagnoses;
   }
   const MatchedLine* error = first_error(section, {Role::source_error, Role::tool_error, Role::exception});
-  for (const Candidate& candidate : candidates) {
-    if (candidate.sign->strength <= Strength::likely) continue;
-    if (error != nullptr && error->line != candidate.matched_line->line) continue;
+  for (const SeenSign& seen_sign : signs) {
+    if (seen_sign.sign->strength <= Strength::likely) continue;
+    if (error != nullptr && error->line != seen_sign.matched_line->line) continue;
     const bool in_failure = failed || !section.errors.empty();
-    if (!in_failure && candidate.sign->strength != Strength::warning) continue;
-    diagnoses.push_back(diagnose(candidate));
+    if (!in_failure && seen_sign.sign->strength != Strength::warning) continue;
+    diagnoses.push_back(diagnose(seen_sign));
     if (!in_failure) diagnoses[0].finding.severity = Severity::warning;
     return diagnoses;
   }
   if (error == nullptr) error = first_error(section, {Role::vague_error});
-  if (error != nullptr) diagnoses.push_back(diagnose_unknown(rules, *error));
+  if (error != nullptr) diagnoses.push_back(diagnose_unknown(rules, section, *error, of_log));
   return diagnoses;
 }
 
-// A known cause just before an unknown error is its cause, although another job's success came between them.
+// A known cause just before an unknown error or a weak sign is its cause, although another job's success came
+// between them.
 bool leads_up_to(const std::vector<Diagnosis>& earlier, const Diagnosis& later) {
   return !earlier.empty() && earlier[0].kind == Diagnosis::Kind::cause &&
-         later.kind != Diagnosis::Kind::cause && earlier[0].finding.line + 20 > later.finding.line;
+         (later.kind != Diagnosis::Kind::cause || later.is_weak) &&
+         earlier[0].finding.line + 20 > later.finding.line;
+}
+
+bool reports_success(const Rules& rules, const Strings& lines) {
+  for (const std::string& line : lines)
+    for (const Rule& rule : rules.rules)
+      if (rule.role == Role::success && rule.pattern.find(plain_form(line))) return true;
+  return false;
 }
 
 }  // namespace
@@ -151,7 +190,7 @@ Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) 
   }
   const MatchedLine* summary = first_error(evidence.current, {Role::summary});
   if (diagnoses.empty() && summary != nullptr) {
-    diagnoses.push_back(diagnose_unknown(rules, *summary));
+    diagnoses.push_back(diagnose_unknown(rules, evidence.current, *summary, evidence.facts));
     diagnoses[0].kind = Diagnosis::Kind::summary;
     diagnoses[0].finding.message = "The log says that a step failed, but not why.";
     diagnoses[0].finding.hint =
@@ -159,6 +198,7 @@ Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) 
         "2>&1`.";
   }
   for (const std::string& line : evidence.last_lines) explanation.last_lines.push_back(excerpt_of(line));
+  explanation.ends_in_success = reports_success(rules, evidence.last_lines);
   return explanation;
 }
 
@@ -170,7 +210,9 @@ std::optional<Finding> cause_of(const Rules& rules, std::string_view message) {
   };
   const std::vector<Diagnosis> diagnoses = explain_log(rules, read, true).diagnoses;
   if (diagnoses.empty() || diagnoses[0].kind != Diagnosis::Kind::cause) return std::nullopt;
-  return diagnoses[0].finding;
+  Finding finding = diagnoses[0].finding;
+  if (!diagnoses[0].candidates.empty()) finding.hint = rules.cause(finding.id.name()).wording.fix;
+  return finding;
 }
 
 }  // namespace gpuwheel::explain

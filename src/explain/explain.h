@@ -7,6 +7,7 @@
 //
 // Invariants:
 // - A log is read once, in constant memory, and in time that is linear in its size.
+// - A cause is stated only if the log rules out its look-alikes. Otherwise they are all named, as candidates.
 // - All causes and their wording are data, in data/causes/.
 // - A line number is that of the file as it was given, and each excerpt is safe to print.
 #pragma once
@@ -27,16 +28,28 @@ struct Diagnosis {
   Kind kind = Kind::cause;
   Finding finding;  // its message is the meaning alone
   Strings excerpt;  // the decisive line; for an unknown cause also the lines that follow
+  // Empty for a verdict. Otherwise the log fits each of these causes, and the finding has the likeliest's id.
+  Strings candidates{};
+  bool is_weak = false;  // the sign counted only because the log shows nothing better
+  // Of an unknown error: the file that it lies in, and the command that met it. Either may be empty.
+  std::string file{};
+  std::string command{};
+  std::uint64_t command_line = 0;
+  // For a look at the machine: the lines up to the decisive one, and the Python environment that they name.
+  Strings context{};
+  std::string environment{};
 };
 
 struct Explanation {
   std::vector<Diagnosis> diagnoses;  // the most likely root cause first; none when the log shows no failure
   Strings last_lines;
+  bool ends_in_success = false;
 };
 
 // `failed` says that the command is known to have failed, whatever its output looks like.
 Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed = false);
-// The known cause that one error message states; nothing when no rule knows the message.
+// The known cause that one error message states, or the likeliest of its candidates; nothing when no rule
+// knows the message.
 std::optional<Finding> cause_of(const Rules& rules, std::string_view message);
 
 }  // namespace gpuwheel::explain

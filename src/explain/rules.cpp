@@ -32,6 +32,11 @@ Wording read_wording(const Value& table, Wording wording) {
   if (!table["meaning"].is_null()) wording.meaning = table["meaning"].text();
   if (!table["fix"].is_null()) wording = {wording.meaning, table["fix"].text(), {}};
   if (!table["advice"].is_null()) wording.advice = table["advice"].strings();
+  for (const Value& pair : table["candidates"].items()) {
+    const Strings parts = pair.strings();
+    if (parts.size() != 2) throw Error::usage("each of `candidates` must be a cause's id and a text");
+    wording.candidates.push_back({parts[0], parts[1]});
+  }
   return wording;
 }
 
@@ -42,7 +47,9 @@ class RuleCompiler {
         rules_{.harmless = make_pattern(reading["harmless"].text(), fragments_, "harmless"),
                .next_message = make_pattern(reading["next-message"].text(), fragments_, "next-message"),
                .goes_on = make_pattern(reading["goes-on"].text(), fragments_, "goes-on"),
-               .aside_end = make_pattern(reading["aside-end"].text(), fragments_, "aside-end")} {
+               .aside_end = make_pattern(reading["aside-end"].text(), fragments_, "aside-end"),
+               .command = make_pattern(reading["command"].text(), fragments_, "command"),
+               .error_file = make_pattern(reading["error-file"].text(), fragments_, "error-file")} {
     constexpr std::array roles{"noise",       "summary", "source-error", "tool-error", "exception",
                                "vague-error", "success", "retry",        "excuse",     "aside"};
     for (std::size_t role = 0; role < roles.size(); ++role)
@@ -67,6 +74,9 @@ class RuleCompiler {
   }
 
   Rules finish() {
+    // Throws for a candidate that is no cause.
+    for (const Sign& sign : rules_.signs)
+      for (const Candidate& candidate : sign.wording.candidates) rules_.cause(candidate.id);
     std::ranges::stable_sort(rules_.rules, {}, &Rule::role);
     Strings sources;
     for (const Rule& rule : rules_.rules) sources.push_back(rule.pattern.source());

@@ -12,10 +12,17 @@
 
 namespace gpuwheel::explain {
 
+// One of the causes that a message can have, where the log does not tell which.
+struct Candidate {
+  std::string id;
+  std::string text;  // how this cause gives that message, and its cure
+};
+
 struct Wording {
   std::string meaning;
   std::string fix;
   Strings advice;  // templates, of which the first whose facts are all known goes before `fix`
+  std::vector<Candidate> candidates{};  // if there are any, `fix` says how to tell them apart
 };
 
 struct Cause {
@@ -84,6 +91,8 @@ struct Rules {
   Pattern next_message;  // inside a line, where the log has lost its line ends
   Pattern goes_on;
   Pattern aside_end;
+  Pattern command;     // a line that starts a compiler or a linker
+  Pattern error_file;  // its group `file` is where an error or a frame of a traceback lies
 
   const Cause& cause(std::string_view id) const;
 };

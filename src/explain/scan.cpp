@@ -22,6 +22,12 @@ bool announces_error(std::string_view text) {
   return text.ends_with("Error:") || (text.ends_with("(message):") && contains(text, "CMake Error"));
 }
 
+// Spares most lines the pattern for commands.
+bool has_command_flag(std::string_view text) {
+  return contains(text, " -c ") || contains(text, " /c ") || contains(text, " -o ") ||
+         contains(text, "/OUT:");
+}
+
 // Tells a package's second try, whose success undoes its failure, from another job's success.
 class Attempts {
  public:
@@ -98,7 +104,9 @@ class Scanner {
             texts(index_ - std::min(index_, context_lines), index_),
             decoder_.decode(at(index_).text),
             texts(index_ + 1, std::min(count_, index_ + context_lines + 1)),
-            rule.pattern.captures(plain_)};
+            rule.pattern.captures(plain_),
+            decoder_.decode(command_),
+            command_line_};
   }
 
   void examine(std::uint64_t index) {
@@ -108,6 +116,10 @@ class Scanner {
     role_.reset();
     lead_ = 0;
     try_rules(text);
+    if (!role_ && has_command_flag(text) && rules_.command.find(plain_)) {
+      command_ = text;
+      command_line_ = at(index).line;
+    }
     // Rules know a project's own words by the `Error:` before them, which may end the line above.
     if (index == 0 || !announces_error(at(index - 1).text) || rules_.harmless.find(text)) return;
     constexpr std::string_view lead = "Error: ";
@@ -215,8 +227,21 @@ class Scanner {
     // An exception or an installer's error ends its program, whatever succeeds later.
     const bool is_fatal = role_ == Role::exception || (role_ == Role::vague_error && says_error());
     if (sign.strength <= Strength::likely && is_fatal) evidence_.current.failed = true;
-    evidence_.current.signs.try_emplace(rule.sign, std::move(seen));
-    disabled_[number] = 1;
+    keep_sign(number, std::move(seen));
+  }
+
+  // A weak sign counts only on the line of the first error, which a program may have announced lines before.
+  void keep_sign(int number, MatchedLine seen) {
+    const std::size_t sign = rules_.rules[number].sign;
+    LogSection& current = evidence_.current;
+    const bool is_weak = rules_.signs[sign].strength > Strength::likely;
+    const bool is_first_error = std::ranges::any_of(current.errors, [&](const auto& error) {
+      return error.first >= Role::source_error && error.first <= Role::exception &&
+             error.second.line == seen.line;
+    });
+    if (is_weak && is_first_error) current.signs.erase(sign);
+    current.signs.try_emplace(sign, std::move(seen));
+    if (!is_weak || is_first_error || ++context_checks_[sign] > most_context_checks) disabled_[number] = 1;
   }
 
   void see_role(const Rule& rule, const Match& match) {
@@ -269,6 +294,8 @@ class Scanner {
   std::uint64_t count_ = 0;
   int aside_ = 0;  // the lines that are left of a warning of several lines
   Attempts attempts_;
+  std::string command_;
+  std::uint64_t command_line_ = 0;
 
   // Of the line that is being examined.
   std::uint64_t index_ = 0;

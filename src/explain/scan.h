@@ -17,6 +17,8 @@ struct MatchedLine {
   std::string text;
   Strings after;
   Facts captures;
+  std::string command{};  // the last compiler or linker command before it
+  std::uint64_t command_line = 0;
 };
 
 // The lines between two successes.

@@ -42,6 +42,32 @@ def test_what_only_windows_refuses_gets_its_fix(gpuwheel, line, words):
     assert words in finding["hint"]
 
 
+def test_a_log_that_fits_several_causes_gets_candidates(gpuwheel):
+    log = b"ImportError: DLL load failed while importing k: %1 is not a valid Win32 application.\n"
+    text = gpuwheel("explain", "-", stdin=log).out
+    assert text.startswith("error [binary-damaged or wheel-wrong-platform]: ")
+    assert "gpuwheel explain LOG --python" in text
+
+
+def test_an_unknown_error_comes_with_its_file_and_its_command(gpuwheel, tmp_path):
+    (tmp_path / "k.h").write_text(
+        "".join(f"#warning {n}\n" for n in range(9)) + "int f() { return cuont; }\n"
+    )
+    (tmp_path / "k.cpp").write_text('#include "k.h"\n')
+    command = "g++ " + "-DPADDING " * 30 + "-c k.cpp -o k.o"
+    (tmp_path / "build.ninja").write_text(f"rule cc\n  command = {command}\nbuild k.o: cc k.cpp\n")
+    log = subprocess.run([use_build_tools() / "ninja"], cwd=tmp_path, capture_output=True).stdout
+    (finding,) = gpuwheel("explain", "-", "--json", stdin=log).json["findings"]
+    assert (finding["id"], finding["file"], finding["command"]) == ("unknown", "k.h", command)
+    assert "  file: k.h\n  command, on line 3: g++ ... k.cpp\n" in gpuwheel("explain", "-", stdin=log).out
+
+
+def test_a_log_that_is_cut_short_is_not_called_a_success(gpuwheel):
+    text = gpuwheel("explain", "-", stdin=b"running build_ext\nbuilding 'k' extension\n").out
+    assert "neither an error nor a success" in text
+    assert "building 'k' extension" in text
+
+
 def test_a_successful_or_empty_log_has_no_findings(gpuwheel):
     assert gpuwheel("explain", LOGS / "010.log").out == "The log shows no failure.\n"
     assert gpuwheel("explain", "-", "--json").json == {"schema": 1, "findings": []}
@@ -107,6 +133,21 @@ REAL_FAILURES = [
         "k.cu",
         "__global__ void k(__half2* h) { *h = __hfma2(*h, *h, *h); }",
     ),
+    ("include-missing", "g++ -c k.cpp", "k.cpp", "float f() { return FLT_MAX; }"),
+    (
+        "cuda-api-removed",
+        "nvcc -arch=sm_80 -cubin k.cu",
+        "k.cu",
+        "int f(cudaDeviceProp p) { return p.clockRate; }",
+    ),
+    (
+        "half-operators-disabled",
+        "nvcc -D__CUDA_NO_HALF_CONVERSIONS__ -arch=sm_80 -cubin k.cu",
+        "k.cu",
+        "#include <cuda_fp16.h>\n__global__ void k(__half* h, float* f) { *f = *h; }",
+    ),
+    ("dependency-missing", "g++ -c k.cpp", "k.cpp", "#include <CGAL/Absent.h>"),
+    ("warning-is-error", "g++ -Wall -Werror -c k.cpp", "k.cpp", "void f() { int n; }"),
     ("unknown", "g++ -c k.cpp", "k.cpp", "int f() { return cuont; }"),
     ("unresolved-symbol-at-link", "g++ k.cpp", "k.cpp", "void f(); int main() { f(); }"),
     (

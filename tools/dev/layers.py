@@ -7,7 +7,7 @@ from tools.dev.shell import ROOT
 ROWS = [
     ["cli"],
     ["pipeline", "publish", "pick", "workflow"],
-    ["steps", "doctor"],
+    ["steps", "doctor", "examine"],
     ["resolve"],
     ["plan", "verify", "compile"],
     ["explain", "engine", "index"],

@@ -1,0 +1,168 @@
+"""Answers `gpuwheel explain --python` about one module, as one line of JSON.
+
+`find NAME LINE...` says where this Python finds the module NAME, or else the one whose import fails in those
+lines of a log. It imports nothing of the user's. `load FILE PACKAGE` has the system's loader load a file.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib
+import importlib.util
+import json
+import os
+import re
+import sys
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from pathlib import Path
+
+SITE = r"(?:site|dist)-packages/(?:[^/]+\.egg/)?"
+
+
+def _imported_at(lines: list[str]) -> list[str]:
+    """What the last statement of a traceback may have imported, the likeliest first."""
+    frames = re.findall(rf'File "[^"]*{SITE}([^"]*)/[^/"]+"', "\n".join(lines))
+    package = frames[-1].split("/") if frames else []
+    for line in reversed(lines):
+        if found := re.match(r"\s*import ([\w.]+)", line):
+            return [found[1]]
+        if found := re.match(r"\s*from (\.*)([\w.]*) import \(?(\w*)", line):
+            parents = package[: len(package) + 1 - len(found[1])] if found[1] else []
+            base = ".".join([*parents, *filter(None, [found[2]])])
+            return [f"{base}.{found[3]}", base]
+    return []
+
+
+def _names_in(lines: list[str]) -> list[str]:
+    error = lines[-1]
+    if found := re.search(r"No module named ['\"]?([\w.]*\w)", error):
+        return [found[1]]
+    if found := re.search(
+        r"cannot import name '(\w+)' from (?:partially initialized module )?'([\w.]+)'", error
+    ):
+        return [f"{found[2]}.{found[1]}"]
+    if found := re.search(rf"{SITE}([\w/]+)[\w.-]*\.(?:so|pyd|dll)\b", error):
+        return [found[1].replace("/", ".")]
+    names = _imported_at(lines[:-1])
+    if found := re.search(r"while importing (\w+)|NameError: name '(\w+)'", error):
+        leaf = found[1] or found[2]
+        folders = re.findall(rf'File "[^"]*{SITE}([^"]*)/[^/"]+"', "\n".join(lines))
+        parts = folders[-1].split("/") if folders else []
+        around = [".".join([*parts[:depth], leaf]) for depth in range(len(parts), 0, -1)]
+        return [*(name for name in names if name.split(".")[-1] == leaf), *around, leaf]
+    return names
+
+
+def _descend(spec: ModuleSpec | None, parts: list[str]) -> tuple[ModuleSpec | None, list[str], str]:
+    """The module below a package, or else the folders and the name at which the search ended."""
+    folders: list[str] = []
+    for part in parts:
+        folders = list(spec.submodule_search_locations or []) if spec else []
+        spec = PathFinder.find_spec(part, folders)
+        if spec is None:
+            return None, folders, part
+    return spec, folders, ""
+
+
+def _installed_version(file: Path, depth: int) -> str:
+    site = file.parents[depth]
+    member = file.relative_to(site).as_posix()
+    for record in site.glob("*.dist-info/RECORD"):
+        if member in record.read_text(encoding="utf-8", errors="replace"):
+            return record.parent.stem.partition("-")[2]
+    return ""
+
+
+def _source_copy(top: str, lines: list[str]) -> ModuleSpec | None:
+    """The package outside the environment that the failed program would find first."""
+    roots = re.findall(rf'["(]((?:[A-Za-z]:)?/[^"()]*?)/{top}/[\w/]*\.py', "\n".join(lines))
+    # A network path in a stranger's log must not be visited.
+    for root in [str(Path.cwd()), *(root for root in roots if not re.search(f"^//|{SITE}", root + "/"))]:
+        spec = PathFinder.find_spec(top, [root])
+        if spec and spec.origin and spec.submodule_search_locations:
+            return spec
+    return None
+
+
+def _locate(name: str, lines: list[str]) -> dict[str, str]:
+    top, *below = name.split(".")
+    installed = importlib.util.find_spec(top)
+    spec, folders, missing = _descend(installed, below)
+    package = top
+    if (copy := _source_copy(top, lines)) and (installed is None or installed.origin != copy.origin):
+        in_copy, copy_folders, copy_missing = _descend(copy, below)
+        if spec and not in_copy:
+            return {"module": name, "state": "shadowed", "place": str(Path(str(copy.origin)).parent)}
+        # Only the user's own folder is loaded from, and never one that just the log names.
+        if Path(str(copy.origin)).parent.parent == Path.cwd() or not (spec or in_copy):
+            spec, folders, missing, package = in_copy, copy_folders, copy_missing, ""
+    if spec and spec.origin and spec.origin.endswith(tuple(EXTENSION_SUFFIXES)):
+        version = _installed_version(Path(spec.origin), len(below))
+        return {
+            "module": name,
+            "state": "compiled",
+            "place": spec.origin,
+            "package": package,
+            "version": version,
+        }
+    if spec:
+        place = spec.origin or next(iter(spec.submodule_search_locations or []), "")
+        return {"module": name, "state": "python", "place": place}
+    for folder in folders or ([] if below else sys.path):
+        for suffix in ("so", "pyd"):
+            for other in Path(folder).glob(f"{missing or top}.*{suffix}"):
+                return {"module": name, "state": "other-python", "place": str(other)}
+    if folders:
+        return {"module": name, "state": "not-in-package", "place": folders[0]}
+    return {"module": name, "state": "absent"}
+
+
+def find(given: str, lines: list[str]) -> dict[str, str]:
+    lines = [re.sub(r"\\+", "/", line) for line in lines]
+    names = [given] if given else _names_in(lines)
+    answers = [_locate(name, lines) for name in names if re.fullmatch(r"\w+(\.\w+)*", name)]
+    telling = [one for one in answers if one["state"] in ("compiled", "shadowed", "other-python")]
+    if telling or given:
+        return next(iter(telling or answers), {})
+    # What these errors name may be a variable or a function, whose absence says nothing about the files.
+    if any(words in lines[-1] for words in ("NameError", "cannot import name")):
+        answers = [one for one in answers if re.search(r"(\._C|_cuda|_ext|csrc|_kernels?)$", one["module"])]
+    return next(iter(answers), {})
+
+
+def _load_error(file: str) -> str | None:
+    try:
+        ctypes.CDLL(file, getattr(os, "RTLD_NOW", 0))
+    except OSError as error:
+        return str(error)
+    return None
+
+
+def load(file: str, package: str) -> dict[str, object]:
+    if _load_error(file) is None:
+        return {}
+    try:
+        if importlib.util.find_spec("torch"):
+            importlib.import_module("torch")
+    except Exception as error:
+        return {"torch_error": f"{type(error).__name__}: {error}"}
+    if _load_error(file) is None:
+        return {"needs_torch": True}
+    # The package may load the libraries that its module needs, or register their folder.
+    with contextlib.suppress(Exception):
+        importlib.import_module(package)
+    return {"error": _load_error(file)}
+
+
+def main() -> None:
+    # The scripts beside this one are not the user's modules.
+    sys.path[:] = [folder for folder in sys.path if Path(folder) != Path(__file__).parent]
+    question, subject, *rest = sys.argv[1:]
+    answer = find(subject, rest) if question == "find" else load(subject, rest[0])
+    print("\ngpuwheel-answer:" + json.dumps(answer), flush=True)
+    # A library that half loaded may crash while Python shuts down.
+    os._exit(0)
+
+
+main()
