@@ -8,6 +8,7 @@ def main() -> None:
     sys.path[:] = [folder for folder in sys.path if folder]
     import importlib.util
     import json
+    import os
     import sysconfig
 
     torch = importlib.util.find_spec("torch")
@@ -20,6 +21,10 @@ def main() -> None:
         "base_prefix": sys.base_prefix,
         "include": sysconfig.get_path("include"),
         "scripts": sysconfig.get_path("scripts"),
+        "site": sysconfig.get_path("purelib"),
+        "data": sysconfig.get_path("data"),
+        "managed": sys.prefix == sys.base_prefix
+        and os.access(sysconfig.get_path("stdlib") + "/EXTERNALLY-MANAGED", os.F_OK),
         "path": sys.path,
         "torch": folders[0] if folders else None,
     }

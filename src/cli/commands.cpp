@@ -4,6 +4,7 @@ namespace gpuwheel::cli {
 
 std::vector<CommandSpec> all_commands() {
   std::vector<CommandSpec> commands;
+  commands.push_back(install_command());
   commands.push_back(init_command());
   commands.push_back(doctor_command());
   commands.push_back(plan_command());

@@ -8,6 +8,7 @@ namespace gpuwheel::cli {
 // In the order of the help.
 std::vector<CommandSpec> all_commands();
 
+CommandSpec install_command();
 CommandSpec init_command();
 CommandSpec doctor_command();
 CommandSpec plan_command();

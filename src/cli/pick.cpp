@@ -33,7 +33,7 @@ void report_near_misses(const std::vector<pick::Rejection>& rejected) {
 
 std::string why_none(const pick::Choice& choice) {
   if (!choice.rejected.empty()) return {};
-  if (choice.similar_project.empty()) return "--from leads to no wheels of it";
+  if (choice.similar_project.empty()) return "no wheels of it were found";
   return fmt::format("there is none of that name; the nearest is `{}`", choice.similar_project);
 }
 
@@ -90,8 +90,8 @@ CommandSpec pick_command() {
           {{"NAME", "", "The package, with ==VERSION or a range if not the newest",
             &given->request.requirement, Need::required},
            {"--from", "SOURCE...",
-            "A folder, an index URL, github:owner/repo, or a requirements file or list", &given->from,
-            Need::required},
+            "A folder, an index URL, github:owner/repo, a list, or a publisher (default: the catalogue)",
+            &given->from},
            {"--python", "V", "A version, or an interpreter's path (default: the active Python)",
             &given->request.python},
            {"--torch", "V", "The version of torch (default: that Python's)", &given->request.torch},

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "doctor/checks.h"
+#include "doctor/extensions.h"
 #include "fixes/patch.h"
 #include "fixes/table.h"
 #include "resolve/pytorch_source.h"
@@ -102,6 +103,8 @@ Report examine(const Path& folder, const plan::Options& options) {
   if (report.python && !resolve::is_pytorch_source(folder))
     append(report.findings, check_plain_pip(folder, *report.python));
   append(report.findings, check_wheels(folder, report.python));
+  if (report.python && report.python->torch)
+    append(report.findings, check_extensions(*report.python, report.gpus.archs()));
   report.findings = worst_first_and_once(report.findings);
   return report;
 }

@@ -79,7 +79,10 @@ Python probe_python(const Path& where) {
       .prefix = facts["prefix"].text(),
       .base_prefix = facts["base_prefix"].text(),
       .include = facts["include"].text(),
-      .scripts = facts["scripts"].text()};
+      .scripts = facts["scripts"].text(),
+      .site = facts["site"].text(),
+      .data = facts["data"].text(),
+      .externally_managed = facts["managed"].boolean()};
   for (const std::string& folder : facts["path"].strings()) python.import_path.emplace_back(folder);
   if (facts["torch"].is_string()) python.torch = read_torch(facts["torch"].text());
   return python;

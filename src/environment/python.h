@@ -38,6 +38,9 @@ struct Python {
   Path scripts;
   std::vector<Path> import_path;  // sys.path
   std::optional<Torch> torch;
+  Path site{};                      // where an installer puts packages
+  Path data{};                      // and their other files
+  bool externally_managed = false;  // the system's package manager owns it (PEP 668)
 };
 
 // `where` is an interpreter, or the folder of an environment. Throws a usage error.

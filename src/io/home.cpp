@@ -23,6 +23,7 @@ constexpr std::array kept_folders{
     KeptFolder{"w", "work folders", ""},
     KeptFolder{"runs", "work folders", ""},
     KeptFolder{"tmp", "work folders", ""},
+    KeptFolder{"verdicts", "work folders", ""},
     KeptFolder{"logs", "logs", "run-trace.json"},
     KeptFolder{"sources", "sources", "archives requirements"},
     KeptFolder{"sources/git", "sources", ""},
@@ -30,6 +31,7 @@ constexpr std::array kept_folders{
     KeptFolder{"pyc", "bytecode", "*"},
     KeptFolder{"headers", "headers for fixes, and copies of compilers", ""},
     KeptFolder{"msvc-mirrors", "headers for fixes, and copies of compilers", ""},
+    KeptFolder{"wheels", "wheels that `install` built", "", true},
     KeptFolder{"envs", "Python environments", "cp3*-*-*", true},
     KeptFolder{"toolkits", "toolkits", "cu1?? rocm*.* msvc-* .staging-* .downloads-* .*.lock", true},
     KeptFolder{"tools", "tools", "cmake cmake.lock ninja ninja.lock uv-*", true}};

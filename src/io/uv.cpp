@@ -5,6 +5,18 @@
 #include "platform/http.h"
 
 namespace gpuwheel {
+namespace {
+
+Variables& uv_settings() {
+  static Variables settings;
+  return settings;
+}
+
+}  // namespace
+
+void set_uv_variables(const Variables& settings) {
+  uv_settings() = settings;
+}
 
 std::optional<Path> find_uv() {
   const Variables variables = Variables::inherited();
@@ -37,6 +49,12 @@ Command uv_command(const Strings& arguments) {
   const std::string pip_index = variable("PIP_INDEX_URL");
   if (!pip_index.empty() && variable("UV_DEFAULT_INDEX").empty() && variable("UV_INDEX_URL").empty())
     command.variables->set("UV_DEFAULT_INDEX", pip_index);
+  for (const auto& [name, value] : uv_settings().entries()) {
+    if (value.empty())
+      command.variables->unset(name);
+    else
+      command.variables->set(name, value);
+  }
   return command;
 }
 

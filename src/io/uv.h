@@ -14,6 +14,10 @@ std::optional<Path> find_uv();
 // forbidden, throws with the line that installs uv.
 Command uv_command(const Strings& arguments);
 
+// Gives every later uv_command() these variables, and removes those whose value is empty. As with pip, the
+// indexes of a requirements file thus serve the requirements of builds too. Call it before any thread starts.
+void set_uv_variables(const Variables& settings);
+
 // For a uv that failed and said `output`. A lost network gets its own hint and id in place of `hint`.
 Error uv_failure(const std::string& subject, std::string_view output, std::string hint = {});
 

@@ -16,6 +16,16 @@ namespace {
 
 constexpr int most_tries = 4;
 
+struct TimeLimit {
+  std::chrono::seconds silence;
+  std::chrono::steady_clock::time_point end;
+};
+
+std::optional<TimeLimit>& thread_time_limit() {
+  thread_local std::optional<TimeLimit> limit;
+  return limit;
+}
+
 bool is_redirect(const HttpResponse& response) {
   return response.status / 100 == 3 && !response.header("location").empty();
 }
@@ -36,7 +46,11 @@ Page web_get(const std::string& url, HttpHeaders headers, const HttpSink& sink) 
     if (!here.user.empty())
       request.headers["authorization"] =
           "Basic " + to_base64(percent_decode(here.user) + (contains(here.user, ":") ? "" : ":"));
+    const std::optional<TimeLimit>& limit = thread_time_limit();
+    if (limit) request.idle_timeout = limit->silence;
     page.response = http_exchange(request, [&](const HttpResponse& response, std::string_view bytes) {
+      if (limit && std::chrono::steady_clock::now() > limit->end)
+        throw as_transient(Error(fmt::format("cannot read {}", without_secrets(url)), "it is too slow"));
       if (!is_redirect(response)) sink(response, bytes);
     });
     if (!is_redirect(page.response)) return page;
@@ -95,6 +109,18 @@ void download_with_retries(const Download& request, const Path& part) {
 
 }  // namespace
 
+Impatience::Impatience(std::chrono::seconds silence, std::chrono::seconds total) {
+  thread_time_limit() = TimeLimit{silence, std::chrono::steady_clock::now() + total};
+}
+
+Impatience::~Impatience() {
+  thread_time_limit().reset();
+}
+
+Page fetch_stream(const std::string& url, const HttpHeaders& headers, const HttpSink& sink) {
+  return web_get(url, headers, sink);
+}
+
 void back_off(int attempt) {
   // The jitter keeps jobs that failed together from trying again together.
   const auto ticks = static_cast<unsigned>(5 << std::min(attempt, 8));
@@ -113,14 +139,15 @@ bool is_transient_status(int status) {
 }
 
 Page fetch_page(const std::string& url, const HttpHeaders& headers, std::uint64_t limit) {
-  return with_retries(most_tries, [&](int attempt) {
+  const int tries = thread_time_limit() ? 1 : most_tries;
+  return with_retries(tries, [&](int attempt) {
     std::string body;
     Page page = web_get(url, headers, [&](const HttpResponse& /*response*/, std::string_view bytes) {
       if (body.append(bytes).size() > limit)
         throw Error(
             fmt::format("{} is larger than the limit of {}", without_secrets(url), format_size(limit)));
     });
-    if (is_transient_status(page.response.status) && attempt < most_tries)
+    if (is_transient_status(page.response.status) && attempt < tries)
       throw bad_status(url, page.response.status);
     page.body = std::move(body);
     return page;

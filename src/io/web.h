@@ -20,6 +20,19 @@ struct Page {
 // Tries again after a cut connection, a 429 or a 5xx. Other statuses are the caller's to judge.
 Page fetch_page(const std::string& url, const HttpHeaders& headers = {}, std::uint64_t limit = 256 * mib);
 
+// While one lives, the requests of its thread get one try, give up after `silence`, and must all be over
+// within `total`. For a server that is only one of several, and that nobody should wait for.
+class Impatience {
+ public:
+  Impatience(std::chrono::seconds silence, std::chrono::seconds total);
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience();
+};
+
+// One request, with redirects as for fetch_page(). `sink` gets the body, and may throw to stop it.
+Page fetch_stream(const std::string& url, const HttpHeaders& headers, const HttpSink& sink);
+
 // Waits before try number `attempt` + 1, longer each time. Ctrl-C ends the wait.
 void back_off(int attempt);
 // Whether the same request may succeed later.

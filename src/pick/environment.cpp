@@ -16,16 +16,6 @@ Error bad_option(std::string_view option, const std::string& value, std::string_
                       fmt::format("write it like {}", example));
 }
 
-Platform host_platform() {
-  FileSource program(own_executable());
-  const binary::Format format = binary::recognise(program, "").value();
-  Platform platform{host_os(), binary::read_binary(program, format, binary::Depth::linkage).linkage.machine};
-  if (const auto libc = verify::read_system_library("libc.so.6"))
-    for (std::string_view version : libc->versions)
-      if (consume(version, "GLIBC_")) platform.glibc = std::max(platform.glibc, Version::leading(version));
-  return platform;
-}
-
 Platform wanted_platform(const std::string& text) {
   if (text.empty()) return host_platform();
   if (lower(text) == "windows" || lower(text) == "linux")
@@ -96,6 +86,28 @@ bool wanted_cxx11abi(const Request& request, const Wanted& wanted, const environ
 }
 
 }  // namespace
+
+Platform host_platform() {
+  FileSource program(own_executable());
+  const binary::Format format = binary::recognise(program, "").value();
+  Platform platform{host_os(), binary::read_binary(program, format, binary::Depth::linkage).linkage.machine};
+  if (const auto libc = verify::read_system_library("libc.so.6"))
+    for (std::string_view version : libc->versions)
+      if (consume(version, "GLIBC_")) platform.glibc = std::max(platform.glibc, Version::leading(version));
+  return platform;
+}
+
+Wanted wanted_by(const environment::Python& python, const Archs& gpus) {
+  const environment::Torch& torch = python.torch.value();
+  Wanted wanted{.python = python.version,
+                .platform = host_platform(),
+                .torch = torch.version,
+                .container = container_of(torch.full_version),
+                .backend = torch.backend,
+                .gpus = gpus};
+  wanted.cxx11abi = wanted_cxx11abi({}, wanted, &torch);
+  return wanted;
+}
 
 Environment read_environment(const Request& request) {
   Wanted wanted{.platform = wanted_platform(request.platform), .gpus = request.gpus};

@@ -15,14 +15,6 @@ namespace {
 
 constexpr std::size_t most_list_files = 1000;
 
-std::string read_list_text(const std::string& location) {
-  if (!is_web_url(location)) return read_text(location);
-  const Page page = fetch_page(location, {}, 64 * mib);
-  if (page.response.ok()) return decode_text(page.body);
-  throw Error(fmt::format("cannot read {}", without_secrets(location)),
-              fmt::format("the server answered {}", page.response.status));
-}
-
 // pip looks for a relative path in the working folder, and people expect it beside the list.
 std::string locate_listed(const std::string& written, const std::string& list) {
   if (is_web_url(written)) return written;
@@ -78,6 +70,14 @@ void add_list_file(const std::string& location, std::set<std::string>& seen, std
 }
 
 }  // namespace
+
+std::string read_list_text(const std::string& location) {
+  if (!is_web_url(location)) return read_text(location);
+  const Page page = fetch_page(location, {}, 64 * mib);
+  if (page.response.ok()) return decode_text(page.body);
+  throw Error(fmt::format("cannot read {}", without_secrets(location)),
+              fmt::format("the server answered {}", page.response.status));
+}
 
 std::vector<IndexFile> read_list_file(const std::string& location) {
   std::set<std::string> seen;

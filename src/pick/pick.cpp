@@ -6,8 +6,11 @@
 #include "base/url.h"
 #include "inspect/reach.h"
 #include "io/knowledge.h"
+#include "io/report.h"
 #include "io/web.h"
+#include "pick/catalogue.h"
 #include "pick/listing.h"
+#include "pick/offers.h"
 #include "wheel/dist_info.h"
 #include "wheel/metadata.h"
 #include "wheel/requirement.h"
@@ -39,7 +42,7 @@ std::string metadata_of(const IndexFile& file) {
 }
 
 // An installer would refuse the wheel, or replace torch to suit it.
-std::string metadata_mismatch(const wheel::Metadata& metadata, const Wanted& wanted, Known& known) {
+std::string metadata_misfit(const wheel::Metadata& metadata, const Wanted& wanted, Known& known) {
   if (const std::string python = metadata.value("Requires-Python");
       !wheel::admits_python(python, wanted.python.series))
     return fmt::format("it requires Python {}, not {}", printable(python), wanted.python.to_string());
@@ -89,7 +92,7 @@ std::string examine_wheel(const IndexFile& file, const wheel::Label& label, cons
            .backend = label.backend.has_value(),
            .gpus = wanted.gpus.empty() || !label.archs.empty() || !file.device_code.empty()};
   try {
-    std::string misfit = metadata_mismatch(wheel::Metadata(metadata_of(file)), wanted, known);
+    std::string misfit = metadata_misfit(wheel::Metadata(metadata_of(file)), wanted, known);
     const bool needs_content = is_local(file) && (!wanted.gpus.empty() || !label.backend);
     return misfit.empty() && needs_content ? content_mismatch(file.url, wanted, known) : misfit;
   } catch (const Error& error) {
@@ -115,12 +118,46 @@ Findings warnings_of(const Known& known) {
   return warnings;
 }
 
+// Those of the makers, and of the publishers that the user has agreed to.
+std::vector<IndexFile> list_catalogue(const Wanted& wanted) {
+  std::vector<Question> questions;
+  Strings skipped;
+  for (const Place& place : catalogue().places_of(wanted)) {
+    if (is_trusted(place))
+      questions.push_back({place.location, wanted.project});
+    else
+      skipped.push_back(place.publisher->name);
+  }
+  sort_unique(skipped);
+  if (questions.empty() && skipped.empty())
+    throw Error::usage(fmt::format("the catalogue knows no wheels of {}", wanted.project), "",
+                       "say where to look with --from");
+  if (!skipped.empty())
+    report::note(fmt::format("third parties publish {} too; to look there, add --from {}", wanted.project,
+                             join_words(skipped, "or")));
+  return Offers().ask(questions);
+}
+
+std::vector<IndexFile> list_named(const std::string& name, const Wanted& wanted) {
+  if (catalogue().find_publisher(name) == nullptr) return list_wheels(name, wanted.project);
+  std::vector<IndexFile> files;
+  for (const Place& place : catalogue().places_of(wanted))
+    if (place.publisher != nullptr && place.publisher->name == name)
+      append(files, list_wheels(place.location, wanted.project));
+  return files;
+}
+
 }  // namespace
 
+std::string metadata_mismatch(const wheel::Metadata& metadata, const Wanted& wanted) {
+  Known known;
+  return metadata_misfit(metadata, wanted, known);
+}
+
 Choice pick_wheel(const Strings& places, const Wanted& wanted) {
-  std::vector<IndexFile> files;
+  std::vector<IndexFile> files = places.empty() ? list_catalogue(wanted) : std::vector<IndexFile>{};
   for (const std::string& place : places)
-    std::ranges::move(list_wheels(place, wanted.project), std::back_inserter(files));
+    std::ranges::move(list_named(place, wanted), std::back_inserter(files));
   // The last wheel to be examined is the chosen one.
   Known known;
   Choice choice =

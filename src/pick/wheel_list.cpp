@@ -10,34 +10,6 @@ namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 
-// Without comments, and with each line that ends in a backslash joined to the next, as pip reads them.
-Strings logical_lines(std::string_view text) {
-  Strings lines(1);
-  for (const std::string& physical : split_lines(text)) {
-    std::string_view line = trim(physical).starts_with('#') ? "" : std::string_view(physical);
-    const bool goes_on = consume_suffix(line, "\\");
-    std::string& logical = lines.back() += line;
-    if (goes_on) continue;
-    logical.resize(std::min({logical.find(" #"), logical.find("\t#"), logical.size()}));
-    lines.emplace_back();
-  }
-  return lines;
-}
-
-// A variable that is not set stays as it is written.
-std::string with_variables(std::string_view line, const Variables& variables) {
-  std::string filled;
-  for (std::size_t start = 0; (start = line.find("${")) != nowhere;) {
-    const std::size_t end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", start + 2);
-    const bool closed = end != nowhere && line[end] == '}';
-    const std::string value = closed ? variables.get(line.substr(start + 2, end - start - 2)) : "";
-    filled +=
-        value.empty() ? std::string(line.substr(0, start + 2)) : std::string(line.substr(0, start)) + value;
-    line.remove_prefix(value.empty() ? start + 2 : end + 1);
-  }
-  return filled += line;
-}
-
 // Just past the first `.whl` that ends a file's name, and is not part of a folder's or of `.whl.metadata`.
 std::size_t end_of_wheel_name(std::string_view text) {
   for (std::size_t at = 0; (at = text.find(".whl", at)) != nowhere;) {
@@ -146,6 +118,34 @@ void read_toml_value(const Value& value, const Variables& variables, WheelList& 
 }
 
 }  // namespace
+
+Strings logical_lines(std::string_view text) {
+  Strings lines;
+  std::size_t first = 0;
+  for (const std::string& physical : split_lines(text)) {
+    std::string_view line = trim(physical).starts_with('#') ? "" : std::string_view(physical);
+    const bool goes_on = consume_suffix(line, "\\");
+    lines.emplace_back();
+    std::string& logical = lines[first] += line;
+    if (goes_on) continue;
+    logical.resize(std::min({logical.find(" #"), logical.find("\t#"), logical.size()}));
+    first = lines.size();
+  }
+  return lines;
+}
+
+std::string with_variables(std::string_view line, const Variables& variables) {
+  std::string filled;
+  for (std::size_t start = 0; (start = line.find("${")) != nowhere;) {
+    const std::size_t end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", start + 2);
+    const bool closed = end != nowhere && line[end] == '}';
+    const std::string value = closed ? variables.get(line.substr(start + 2, end - start - 2)) : "";
+    filled +=
+        value.empty() ? std::string(line.substr(0, start + 2)) : std::string(line.substr(0, start)) + value;
+    line.remove_prefix(value.empty() ? start + 2 : end + 1);
+  }
+  return filled += line;
+}
 
 IndexFile wheel_at(std::string_view location) {
   if (!is_web_url(location) && !lower(location).starts_with("file:")) {

@@ -18,6 +18,12 @@ struct WheelList {
   Strings indexes{};   // from --index-url, --extra-index-url and --find-links
 };
 
+// Without comments, and with each line that ends in a backslash joined to the next, as pip reads them. An
+// empty line stands for each that was joined, so that all keep their numbers.
+Strings logical_lines(std::string_view text);
+// Fills in `${NAME}`. A variable that is not set stays as it is written.
+std::string with_variables(std::string_view line, const Variables& variables);
+
 // `variables` fill in `${NAME}`.
 WheelList parse_wheel_list(std::string_view text, const Variables& variables);
 WheelList wheels_in_toml(const Value& document, const Variables& variables);

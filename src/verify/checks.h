@@ -33,6 +33,9 @@ struct Contents {
 // One pass over the archive, which also checks every hash. Throws when it cannot be read as a wheel.
 Contents read_contents(const Path& wheel, const inspect::ReadOptions& options);
 
+// The same for a wheel that an installer has unpacked beside `dist_info`. Hashes are checked only if asked.
+Contents read_unpacked(const Path& dist_info, const wheel::WheelName& name, bool check_hashes);
+
 Findings check_metadata(const Contents& contents);
 Findings check_device_code(const Contents& contents, const Options& options);
 Findings check_label(const Contents& contents, const Options& options);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "io/text_file.h"
 #include "verify/checks.h"
 #include "wheel/dist_info.h"
 #include "wheel/record.h"
@@ -103,7 +104,57 @@ wheel::WheelName name_of_wheel(const Path& wheel) {
   }
 }
 
+bool has_library_name(const std::string& file) {
+  return matches_any(lower(Path(file).filename().string()), "*.so *.so.* *.pyd *.dll");
+}
+
+bool has_recorded_hash(ByteSource& source, const wheel::RecordRow& row) {
+  const auto algorithm = row.algorithm();
+  if (!algorithm) return true;
+  Hasher hasher(*algorithm);
+  for (std::uint64_t offset = 0; offset < source.size();) {
+    const std::string_view bytes = source.peek(offset);
+    hasher.update(bytes);
+    offset += bytes.size();
+  }
+  return row.has_digest(hasher.finish());
+}
+
+void read_unpacked_file(const Path& site, const std::string& name, Contents& contents) {
+  FileSource source(site / name);
+  if (name.ends_with(".py"))
+    note_python_calls(source, contents);
+  else if (auto module = inspect::read_module(source, name, {binary::Depth::device_code, true}))
+    contents.modules.push_back(std::move(*module));
+}
+
 }  // namespace
+
+Contents read_unpacked(const Path& dist_info, const wheel::WheelName& name, bool check_hashes) {
+  const Path site = dist_info.parent_path();
+  Contents contents{.subject = "it", .name = name, .label = wheel::Label::parse(name.local())};
+  contents.metadata = wheel::Metadata(read_file(dist_info / "METADATA"));
+  if (is_file(dist_info / "gpuwheel.json"))
+    contents.built_for_torch = Version::leading(read_json(dist_info / "gpuwheel.json")["torch"].text());
+  MemberFaults faults;
+  wheel::read_record(read_file(dist_info / "RECORD"), [&](const wheel::RecordRow& row) {
+    const std::string file = replace_all(row.path, "\\", "/");
+    const bool is_library = has_library_name(file);
+    if (file.starts_with("../")) return;
+    if (!is_file(site / file)) {
+      if (is_library) faults.add("RECORD lists files that are missing", file);
+      return;
+    }
+    if (file.ends_with(".py")) contents.python_files.push_back(file);
+    if (is_library || file.ends_with(".py") || matches_any(file, "*.cubin *.fatbin *.hsaco *.co *.kpack"))
+      read_unpacked_file(site, file, contents);
+    if (!check_hashes) return;
+    if (FileSource source(site / file); !has_recorded_hash(source, row))
+      faults.add("the hash differs from the one in RECORD", file);
+  });
+  contents.faults = faults.findings();
+  return contents;
+}
 
 Contents read_contents(const Path& wheel, const inspect::ReadOptions& options) {
   ZipReader zip(wheel);

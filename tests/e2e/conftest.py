@@ -1,4 +1,5 @@
 import pytest
+from support.installing import open_site
 from support.minio import Bucket
 from support.program import Program
 from support.sandbox import open_sandbox
@@ -39,6 +40,12 @@ def builder(tmp_path):
 @pytest.fixture
 def sandbox(gpuwheel, tmp_path):
     with open_sandbox(gpuwheel, tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def site(gpuwheel, tmp_path):
+    with open_site(gpuwheel, tmp_path) as opened:
         yield opened
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tools.dev import wine
 from tools.dev.build import build
-from tools.dev.shell import locked
+from tools.dev.shell import ROOT, locked
 
 # gpuwheel behaves otherwise in CI and in an active environment. A test that wants either sets the variable.
 NOT_INHERITED = dict.fromkeys(
@@ -65,7 +65,8 @@ class Program:
         return windows_path(value) if self.system == "windows" and isinstance(value, Path) else str(value)
 
     def start(self, *arguments, env=None, cwd=None, **options):
-        changes = {"GPUWHEEL_HOME": self.home, **NOT_INHERITED, **self.variables, **(env or {})}
+        own = {"GPUWHEEL_HOME": self.home, "GPUWHEEL_CATALOGUE": ROOT / "tests/data/empty-catalogue.toml"}
+        changes = {**own, **NOT_INHERITED, **self.variables, **(env or {})}
         argv = [self.installed or executable(self.system), *map(self.native, arguments)]
         if self.system == "windows":
             changes = {**wine.start(), **changes}

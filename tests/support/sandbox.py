@@ -32,7 +32,7 @@ class Sandbox:
     root: Path
 
 
-def _build_tools():
+def build_tools():
     def download(folder):
         run(install.pypi("pip", "pip") / "pip", "download", "-q", "--no-deps", "-d", folder, *BUILD_TOOLS)
 
@@ -40,7 +40,7 @@ def _build_tools():
 
 
 def _make_index(index):
-    for wheel in _build_tools():
+    for wheel in build_tools():
         write(index / wheel.name.partition("-")[0], {wheel.name: wheel.read_bytes()})
     add_rocm_sdk(index)
     pure_wheel(index / "numpy", "numpy", "2.0", {})
@@ -57,12 +57,13 @@ def _make_index(index):
 def _make_environment(folder, index):
     uv = use_build_tools() / "uv"
     subprocess.run([uv, "venv", "-q", "--python", sys.executable, folder], check=True)
-    wheels = [*_build_tools(), *index.glob("torch/torch-2.7.1*")]
+    wheels = [*build_tools(), *index.glob("torch/torch-2.7.1*")]
     subprocess.run([uv, "pip", "install", "-q", "--offline", "--python", folder, *wheels], check=True)
 
 
 def _make_project(folder):
     plain_project(folder, files={"kernel.cu": "__global__ void k() {}", "build.log": "ok\n"})
+    write(folder, {"requirements.txt": "numpy\ntorch\nflash-attn\n"})
     shutil.copytree(ROOT / "examples", folder / "examples")
     module = binaries.pe(holds=[binaries.fatbin("sm_80")])
     shutil.copy(binaries.elf(holds=[binaries.fatbin("sm_80")]), folder / "k.so")
@@ -85,6 +86,7 @@ def open_sandbox(gpuwheel, root):
     _make_index(index)
     _make_environment(environment, index)
     _make_project(folder)
+    write(root, {"catalogue.toml": '[packages.flash-attn]\nwheels = "github:me/demo"\n'})
     gpuwheel.folder = folder
     with serve(index) as packages, serve_cuda("linux") as nvidia, github_releases.serve() as github:
         _add_release(github, root / "released")
@@ -94,6 +96,7 @@ def open_sandbox(gpuwheel, root):
             github.variables,
             **dict.fromkeys(("UV_DEFAULT_INDEX", "PIP_INDEX_URL"), packages),
             **dict.fromkeys(("GPUWHEEL_TORCH_INDEX", "GPUWHEEL_ROCM_MIRROR"), packages),
+            GPUWHEEL_CATALOGUE=root / "catalogue.toml",
             GPUWHEEL_CUDA_MIRROR=nvidia.url,
             GPUWHEEL_CUDA_ROOTS=cuda.toolkit(),
             GPUWHEEL_ROCM_ROOTS="",

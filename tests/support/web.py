@@ -60,14 +60,15 @@ def answering(answer, tls=None):
                 for name, value in {**reply.headers, "content-length": len(reply.body)}.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
+                if self.command != "HEAD":
+                    self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
                 if reply.hangs:
                     self.rfile.read(1)
             if not reply or reply.cut:
                 self.close_connection = True
                 self.connection.shutdown(socket.SHUT_RDWR)
 
-        do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = handle_any
+        do_GET = do_HEAD = do_PUT = do_POST = do_PATCH = do_DELETE = handle_any
 
     with _Server(("127.0.0.1", 0), Handler) as server:
         if tls:

@@ -6,6 +6,7 @@ from tools.dev.shell import ROOT
 
 ROWS = [
     ["cli"],
+    ["install"],
     ["pipeline", "publish", "pick", "workflow"],
     ["steps", "doctor", "examine"],
     ["resolve"],

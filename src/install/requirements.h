@@ -1,0 +1,50 @@
+// Reads requirements as pip does. uv reads such files too, but refuses some lines that pip takes, gives
+// others another meaning, and does not tell what it has read.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "wheel/requirement.h"
+
+namespace gpuwheel::install {
+
+struct Line {
+  // A path has become a `file:` URL. The project is empty while only the source could tell it.
+  wheel::Requirement requirement;
+  Strings hashes{};    // of --hash; the file must have one of them
+  Strings settings{};  // of --config-settings
+  bool editable = false;
+  std::string where{};  // `requirements.txt:3`
+};
+
+// What --no-binary or --only-binary names, which may be `:all:`.
+using Formats = std::set<std::string>;
+
+struct Requirements {
+  std::vector<Line> lines;  // without those whose marker is false
+  std::vector<Line> constraints;
+  std::string index;
+  Strings extra_indexes;
+  Strings links;
+  Strings trusted_hosts;
+  Formats no_binary;
+  Formats only_binary;
+  bool no_index = false;
+  bool prereleases = false;
+  bool require_hashes = false;
+
+  bool allows_wheel(const std::string& project) const;
+  bool allows_source(const std::string& project) const;
+};
+
+// `typed` are from the command line, and `files` requirements files or a pyproject.toml. Throws one usage
+// error that names every bad line.
+Requirements read_requirements(const Strings& typed, const Strings& files,
+                               const wheel::MarkerVariables& markers);
+
+// `name[extra]>=1 ; marker`, `name @ URL`, or a URL alone.
+std::string to_text(const wheel::Requirement& requirement);
+
+}  // namespace gpuwheel::install

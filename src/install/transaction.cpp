@@ -1,0 +1,218 @@
+#include "install/transaction.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "base/error.h"
+#include "io/digest.h"
+#include "io/report.h"
+#include "io/staged.h"
+#include "io/text_file.h"
+#include "platform/system.h"
+#include "wheel/record.h"
+
+namespace gpuwheel::install {
+namespace {
+
+Path work_folder_of(const environment::Python& python) {
+  return python.data / ".gpuwheel-install";
+}
+
+Path lock_file_of(const environment::Python& python) {
+  std::error_code missing;
+  const Path real = std::filesystem::weakly_canonical(python.data, missing);
+  return gpuwheel_home() / "locks" / sha256_hex(real.string()).substr(0, 16);
+}
+
+bool is_there(const Path& path) {
+  return status_of(path, false).kind != FileStatus::Kind::missing;
+}
+
+std::vector<Path> sites_below(const Path& prefix) {
+  if (host_os() == Os::windows) return {prefix / "Lib" / "site-packages"};
+  std::vector<Path> sites;
+  for (const char* name : {"lib", "lib64"})
+    for (const Path& folder : list_folder(prefix / name))
+      if (is_folder(folder / "site-packages")) sites.push_back(folder / "site-packages");
+  return sites;
+}
+
+// Bytecode that Python wrote later belongs to whoever owns the rest.
+bool owns_all(const Path& folder, const std::set<Path>& files) {
+  return std::ranges::all_of(list_folder(folder), [&](const Path& path) {
+    if (status_of(path, false).kind != FileStatus::Kind::folder) return files.contains(path);
+    return path.filename() == "__pycache__" || owns_all(path, files);
+  });
+}
+
+// The fewest paths below `folder` that hold all of `files` there and nothing else.
+void add_owned(const Path& folder, const std::set<Path>& files, std::set<Path>& owned) {
+  std::set<Path> children;
+  for (auto file = files.upper_bound(folder); file != files.end(); ++file) {
+    const Path child = *file->lexically_relative(folder).begin();
+    if (child == "..") break;
+    children.insert(folder / child);
+  }
+  for (const Path& child : children) {
+    const bool is_real_folder = status_of(child, false).kind == FileStatus::Kind::folder;
+    if (is_real_folder ? child.filename() != "__pycache__" && owns_all(child, files) : files.contains(child))
+      owned.insert(child);
+    else
+      add_owned(child, files, owned);
+  }
+}
+
+// Each step is skipped where it was never made or is already undone, so this may be killed and run again.
+void undo_journal(const Path& root, const Path& journal) {
+  const Value moves = read_json(journal);
+  if (moves["format"].integer() != 1)
+    throw Error::usage(fmt::format("cannot take back the install that `{}` records", journal),
+                       "a later gpuwheel wrote it", "run that gpuwheel's `install` once more");
+  for (const Value& move : moves["moves"].items() | std::views::reverse) {
+    const Path from = (root / move["from"].text()).lexically_normal();
+    const Path to = (root / move["to"].text()).lexically_normal();
+    if (is_there(from) || !is_there(to)) continue;
+    create_folder(from.parent_path());
+    replace_file(to, from);
+  }
+  remove_tree(journal);
+}
+
+}  // namespace
+
+doctor::Distributions staged_in(const Path& prefix) {
+  return doctor::list_distributions(sites_below(prefix));
+}
+
+void set_direct_url(const doctor::Distribution& package, const Value& record) {
+  const std::string name = package.info.filename().string() + "/direct_url.json";
+  std::string rows;
+  wheel::read_record(read_file(package.info / "RECORD"), [&](const wheel::RecordRow& row) {
+    if (replace_all(row.path, "\\", "/") != name) rows += row.to_string();
+  });
+  remove_tree(package.site() / name);
+  if (!record.is_null()) {
+    write_file(package.site() / name, to_compact_json(record));
+    rows += wheel::RecordRow::of(name, to_compact_json(record)).to_string();
+  }
+  write_file(package.info / "RECORD", rows);
+}
+
+bool is_half_changed(const environment::Python& python) {
+  return is_file(work_folder_of(python) / "journal.json");
+}
+
+Transaction::Transaction(const environment::Python& python)
+    : python_(python), lock_(lock_file_of(python), python.prefix.string()), folder_(work_folder_of(python)) {
+  if (is_half_changed(python)) {
+    report::note("an earlier install was cut short, and is taken back");
+    take_back();
+  }
+  remove_quietly(folder_);
+}
+
+Transaction::~Transaction() {
+  try {
+    take_back();
+    remove_quietly(folder_);
+  } catch (const std::exception& error) {
+    report::error(Error("the environment is still half changed", error.what(),
+                        "close the programs that use it, and run `gpuwheel install` again"));
+  }
+}
+
+// Windows may not have let an earlier run remove all of its own.
+Path Transaction::new_name() {
+  while (is_there(folder_ / std::to_string(++names_))) continue;
+  return folder_ / std::to_string(names_);
+}
+
+Path Transaction::new_prefix() {
+  Path prefix = new_name();
+  create_folder(prefix);
+  return prefix;
+}
+
+void Transaction::plan_removal(const doctor::Distribution& package, Moves& moves) {
+  const Path site = package.site().lexically_normal();
+  std::set<Path> inside;
+  std::set<Path> owned{package.info.lexically_normal()};
+  for (const std::string& name : package.files()) {
+    const Path file = (site / name).lexically_normal();
+    const Path top = *file.lexically_relative(site).begin();
+    if (top == package.info.filename() || top == "torch" || top == "." || !is_there(file)) continue;
+    if (top != "..")
+      inside.insert(file);
+    else if (!is_folder(file) && name_inside(file.parent_path() / "any", python_.data))
+      owned.insert(file);
+  }
+  add_owned(site, inside, owned);
+  for (const Path& path : owned) moves.emplace_back(path, new_name());
+}
+
+void Transaction::plan_merge(const Path& from, const Path& to, Moves& moves) {
+  if (status_of(from, false).kind == FileStatus::Kind::folder && is_folder(to)) {
+    for (const Path& child : list_folder(from)) plan_merge(child, to / child.filename(), moves);
+    return;
+  }
+  if (is_there(to)) moves.emplace_back(to, new_name());
+  moves.emplace_back(from, to);
+}
+
+void Transaction::perform(const Moves& moves) {
+  if (moves.empty()) return;
+  // Relative, since an embedded Python is often moved as a whole.
+  for (const auto& [from, to] : moves)
+    journal_.push(Value::table(
+        {{"from", from.lexically_relative(python_.data)}, {"to", to.lexically_relative(python_.data)}}));
+  write_file(folder_ / "journal.json", to_compact_json(Value::table({{"format", 1}, {"moves", journal_}})));
+  try {
+    for (const auto& [from, to] : moves) replace_file(from, to);
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot change `{}`", python_.prefix), error.message(),
+                "close the programs that use this environment, and check that you may write to it");
+  }
+}
+
+void Transaction::apply(const std::vector<Path>& prefixes, const doctor::Distributions& installed) {
+  for (const Path& prefix : prefixes)
+    for (const auto& [name, package] : staged_in(prefix)) {
+      if (name == "torch" || is_there(package.site() / "torch"))
+        throw Error(fmt::format("{} would write into torch's own folder", name),
+                    "gpuwheel never replaces torch")
+            .with_id("conflict");
+      // One that lies outside the environment is only hidden by the new one.
+      Moves moves;
+      if (const auto old = installed.find(name);
+          old != installed.end() && name_inside(old->second.info, python_.data))
+        plan_removal(old->second, moves);
+      perform(moves);
+    }
+  create_folder(python_.site);
+  const std::string scripts = host_os() == Os::windows ? "Scripts" : "bin";
+  for (const Path& prefix : prefixes) {
+    for (const Path& site : sites_below(prefix)) {
+      Moves moves;
+      if (is_folder(site)) plan_merge(site, python_.site, moves);
+      perform(moves);
+    }
+    Moves moves;
+    for (const Path& path : list_folder(prefix))
+      if (path.filename() != ".lock")
+        plan_merge(path, path.filename() == scripts ? python_.scripts : python_.data / path.filename(),
+                   moves);
+    perform(moves);
+  }
+}
+
+void Transaction::take_back() {
+  if (is_file(folder_ / "journal.json")) undo_journal(python_.data, folder_ / "journal.json");
+  journal_ = Value::array();
+}
+
+void Transaction::keep() {
+  remove_tree(folder_ / "journal.json");
+}
+
+}  // namespace gpuwheel::install

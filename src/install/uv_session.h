@@ -1,0 +1,83 @@
+// All that `install` asks of uv. None of it changes the environment.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "environment/python.h"
+#include "install/requirements.h"
+#include "io/simple_index.h"
+#include "platform/process.h"
+
+namespace gpuwheel::install {
+
+// A package that uv would install.
+struct Pin {
+  std::string name;
+  std::string version{};  // may be empty where there is a URL
+  std::string url{};      // empty for a package from an index
+  // Its files in the index; a `url` is a path for a local one.
+  std::vector<IndexFile> wheels{};
+  std::optional<IndexFile> sdist{};
+};
+
+struct UvFailure {
+  std::string message;  // without secrets
+  Strings blamed;       // the packages that uv could not find, download or build
+  bool is_network = false;
+};
+
+struct Problem {
+  std::vector<Line> lines;
+  std::vector<Line> constraints;
+  // uv sees an empty wheel in place of each of these, and so neither looks for the package nor builds it.
+  std::set<std::string> hidden;
+  std::map<std::string, std::string> provided;  // the same with a version, which requirements must admit
+};
+
+struct Solution {
+  std::vector<Pin> pins;
+  Strings hidden;  // the hidden packages that something may need; uv forgets the markers of those
+  std::optional<UvFailure> failure;
+};
+
+class UvSession {
+ public:
+  // Makes the indexes of `requirements` those of every uv that this process starts.
+  UvSession(const environment::Python& python, const Requirements& requirements, Path scratch);
+
+  // What would have to be installed beside what is there. The same problem is solved only once.
+  const Solution& solve(const Problem& problem);
+  // The newest release in the indexes that has a wheel for this Python, or else a source archive.
+  std::optional<Pin> newest(const std::string& project, const std::string& specifiers, bool as_source);
+  // Installs exactly `lines` below `prefix`. Several calls may run side by side.
+  std::optional<UvFailure> stage(const std::vector<Line>& lines, const Path& prefix, bool are_wheels);
+
+  // The indexes whose addresses are known without asking uv, the default one last.
+  Strings indexes() const;
+
+ private:
+  struct Call {
+    Command command;
+    int number = 0;
+    int secrets = 0;
+  };
+
+  Call start(const Strings& arguments);
+  void add_file(Call& call, std::string_view option, const std::vector<Line>& lines,
+                const Strings& head = {}) const;
+  void add_build_options(Call& call, const std::vector<Line>& lines) const;
+  Strings format_lines(const std::set<std::string>& exempt) const;
+  Line stub(const std::string& name, const std::string& version) const;
+  std::vector<Pin> locate(const std::vector<Line>& lines, const Strings& formats);
+
+  const environment::Python& python_;
+  const Requirements& requirements_;
+  Path scratch_;
+  std::atomic<int> calls_ = 0;
+  std::map<std::string, Solution> solutions_;
+};
+
+}  // namespace gpuwheel::install
