@@ -5,6 +5,7 @@ option(GPUWHEEL_TESTS "Build the unit tests" OFF)
 option(GPUWHEEL_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUWHEEL_DOWNLOAD "Download the pinned source of a library that is not installed" ${CMAKE_HOST_WIN32})
 set(GPUWHEEL_EXECUTABLE "" CACHE FILEPATH "Compile nothing, and install this executable")
+set(GPUWHEEL_WINDOWS_EXECUTABLE "" CACHE FILEPATH "Install this gpuwheel.exe beside it, for builds under Wine")
 set(GPUWHEEL_NOTICES "" CACHE FILEPATH "For a wheel: the notices of the libraries in that executable")
 
 # In a wheel it is a script, so that installers put the executable itself on PATH.
@@ -14,7 +15,7 @@ if(SKBUILD)
   install(FILES ${GPUWHEEL_NOTICES} DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
 endif()
 if(GPUWHEEL_EXECUTABLE)
-  install(PROGRAMS "${GPUWHEEL_EXECUTABLE}" DESTINATION "${programs}")
+  install(PROGRAMS "${GPUWHEEL_EXECUTABLE}" ${GPUWHEEL_WINDOWS_EXECUTABLE} DESTINATION "${programs}")
   return()
 endif()
 

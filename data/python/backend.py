@@ -10,7 +10,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from . import extension_flags, gpu_emulation, launch_hook, operator_library
+from . import extension_flags, gpu_emulation, launch_hook, operator_library, reproducible
 from .import_hook import after_import
 
 
@@ -28,6 +28,7 @@ def main(arguments: list[str]) -> None:
     asked = gpu_emulation.install(request["gpus"]) if request["gpus"] else set()
     _drop_own_run_path()
     launch_hook.install()  # an embedded Python ignores PYTHONPATH
+    reproducible.sort_folder_listings()
     extension_flags.pass_cxxflags()
     for code in request["fixes"]:
         exec(code, {"os": os, "sys": sys, "after_import": after_import})  # a `python` of data/fixes/
@@ -43,6 +44,7 @@ def main(arguments: list[str]) -> None:
     answer = {
         "result": result,
         "asked": sorted(asked),
+        "installed": reproducible.installed_versions(request.get("requirements", [])),
         "operator_libraries": sorted(operator_libraries),
     }
     Path(request["answer"]).write_text(json.dumps(answer), encoding="utf-8")

@@ -22,6 +22,8 @@ def main() -> None:
     sys.path[:] = overlays + [folder for folder in sys.path if folder not in (here, *overlays)]
     for folder in overlays:
         site.addsitedir(folder)
+    if "GPUWHEEL_WINE_VERSION" in os.environ:
+        importlib.import_module("_gpuwheel.under_wine").install()
     importlib.import_module(f"_gpuwheel.{sys.argv[1]}").main(sys.argv[2:])
 
 

@@ -116,6 +116,7 @@ constexpr auto finding_ids = std::to_array<std::string_view>({
     "wheel-version-mismatch",
     "wheel-wrong-platform",
     "windows-sdk-missing",
+    "wine-not-ready",
     "yanked",
 });
 

@@ -75,22 +75,12 @@ void add_object(Binary& library, Binary object) {
 }
 
 Binary read_static_library(ByteSource& source, Depth depth) {
-  constexpr std::uint64_t header_size = 60;
-  constexpr std::size_t size_at = 48;
-  constexpr std::size_t size_digits = 10;
   Binary library{.format = Format::ar, .linkage = {.role = Linkage::Role::object}};
-  for (std::uint64_t at = ar_magic.size(); at < source.size(); at += at % 2) {
-    const std::string header = source.read(at, header_size, "static library");
-    const auto size = parse_integer(trim(header.substr(size_at, size_digits)));
-    if (!size || *size < 0 || !header.ends_with("`\n")) throw Error::usage("the static library is damaged");
-    SliceSource member(source, at + header_size, static_cast<std::uint64_t>(*size), "static library");
-    at += header_size + member.size();
-    // The tables of symbols and of long names are called `/`, `//` and `/SYM64/`.
-    if (header[0] == '/' && !is_digit(header[1])) continue;
+  visit_archive_members(source, [&](std::uint64_t /*offset*/, ByteSource& member) {
     const auto format = recognise(member, ".obj");
     if (format == Format::elf || format == Format::coff)
       add_object(library, read_binary(member, *format, depth));
-  }
+  });
   Strings& needed = library.linkage.needed;
   sort_unique(needed);
   return library;
@@ -136,6 +126,22 @@ Binary read_binary(ByteSource& source, Format format, Depth depth) {
   apply_sections(scan, binary);
   binary.fatbins = std::move(scan.fatbins);
   return binary;
+}
+
+void visit_archive_members(ByteSource& source,
+                           const std::function<void(std::uint64_t offset, ByteSource& member)>& visit) {
+  constexpr std::uint64_t header_size = 60;
+  constexpr std::size_t size_at = 48;
+  constexpr std::size_t size_digits = 10;
+  for (std::uint64_t at = ar_magic.size(); at < source.size(); at += at % 2) {
+    const std::string header = source.read(at, header_size, "static library");
+    const auto size = parse_integer(trim(header.substr(size_at, size_digits)));
+    if (!size || *size < 0 || !header.ends_with("`\n")) throw Error::usage("the static library is damaged");
+    SliceSource member(source, at + header_size, static_cast<std::uint64_t>(*size), "static library");
+    // The tables of symbols and of long names are called `/`, `//` and `/SYM64/`.
+    if (header[0] != '/' || is_digit(header[1])) visit(at + header_size, member);
+    at += header_size + member.size();
+  }
 }
 
 }  // namespace gpuwheel::binary

@@ -11,6 +11,7 @@
 // - A file is streamed, and never held in memory as a whole.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -41,5 +42,9 @@ enum class Depth { linkage, device_code, kernels, all_kernels };
 
 // Throws a usage error on damage.
 Binary read_binary(ByteSource& source, Format format, Depth depth);
+
+// The files in a static library, each with its place in `source`.
+void visit_archive_members(ByteSource& source,
+                           const std::function<void(std::uint64_t offset, ByteSource& member)>& visit);
 
 }  // namespace gpuwheel::binary

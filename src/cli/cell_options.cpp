@@ -4,6 +4,7 @@ namespace gpuwheel::cli {
 
 std::vector<Option> cell_options(plan::Options& given) {
   return {{"--os", "OS", "windows or linux", &given.os},
+          {"--cpu", "CPU", "x86_64 or aarch64", &given.cpu},
           {"--python", "PYTHON", "A version such as 3.12, or the path of an interpreter to build in",
            &given.python},
           {"--torch", "VERSION", "A version such as 2.7.1; 2.7 is the newest 2.7.x", &given.torch},
@@ -20,6 +21,8 @@ std::vector<Option> setting_options(plan::Options& given) {
        &given.env},
       {"--label", "TEMPLATE", "The wheel's local version; by default {backend}torch{torch_minor}",
        &given.label},
+      {"--glibc", "VERSION", "Make manylinux wheels for this glibc, such as 2.28, or for that of `torch`",
+       &given.glibc},
       {"--trim-archs", "",
        "Compile only the architectures asked for, even where the configuration says otherwise",
        &given.trim_archs},

@@ -8,9 +8,9 @@
 
 namespace gpuwheel::cli {
 
-// --os, --python, --torch, --backend, --arch, --only and --config.
+// --os, --cpu, --python, --torch, --backend, --arch, --only and --config.
 std::vector<Option> cell_options(plan::Options& given);
-// --env, --label, --trim-archs and --no-fixes, for the commands that build or name wheels.
+// --env, --label, --glibc, --trim-archs and --no-fixes, for the commands that build or name wheels.
 std::vector<Option> setting_options(plan::Options& given);
 // --project, --to and --job, for the commands that take several projects.
 std::vector<Option> project_options(plan::Options& given);

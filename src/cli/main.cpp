@@ -4,6 +4,8 @@
 #include "cli/commands.h"
 #include "cli/parser.h"
 #include "io/report.h"
+#include "pipeline/handover.h"
+#include "pipeline/pipeline.h"
 #include "platform/system.h"
 #include "steps/cmake.h"
 
@@ -59,6 +61,10 @@ int run_program(const Strings& arguments) {
   const std::vector<CommandSpec> commands = all_commands();
   try {
     if (Path(arguments.front()).stem() == steps::nvcc_stand_in) return steps::run_as_nvcc(words);
+    if (words.size() == 2 && words[0] == pipeline::handover_option) {
+      report::data(to_json(pipeline::build_handed_over(words[1])));
+      return 0;
+    }
     words = in_usual_form(std::move(words));
     const int status = run_command(commands, words);
     if (report::lost_data())

@@ -10,6 +10,8 @@
 #include "toolchain/install_msvc.h"
 #include "toolchain/toolkit_slot.h"
 #include "toolchain/vcvars.h"
+#include "wine/readiness.h"
+#include "wine/wine.h"
 
 namespace gpuwheel::cli {
 namespace {
@@ -49,15 +51,19 @@ Outcome list_toolkits() {
   const toolchain::Machine machine = toolchain::survey(request, toolchain::Scope::everything);
   std::vector<Strings> rows = doctor::toolkit_rows(machine);
   Value toolsets = Value::array();
-  for (const toolchain::HostCompiler& compiler : machine.compilers) {
-    if (!compiler.is_msvc()) continue;
-    const Path folder = toolchain::toolset_folder(compiler);
-    rows.push_back({compiler.name(), compiler.origin, folder.string()});
-    toolsets.push(Value::table({{"name", toolchain::msvc_name(compiler.version.series())},
-                                {"version", compiler.version.to_string()},
+  const auto add_toolset = [&](const Path& folder, const std::string& origin) {
+    const Version version = Version::leading(folder.filename().string());
+    rows.push_back({"MSVC " + version.to_string(), origin, folder.string()});
+    toolsets.push(Value::table({{"name", toolchain::msvc_name(version.series())},
+                                {"version", version.to_string()},
                                 {"path", folder},
-                                {"origin", compiler.origin}}));
-  }
+                                {"origin", origin}}));
+  };
+  for (const toolchain::HostCompiler& compiler : machine.compilers)
+    if (compiler.is_msvc()) add_toolset(toolchain::toolset_folder(compiler), compiler.origin);
+  if (host_os() == Os::linux)
+    for (const Path& folder : wine::find_toolsets())
+      add_toolset(folder, name_inside(folder, gpuwheel_home()) ? "gpuwheel" : "GPUWHEEL_MSVC");
   std::string text = report::format_table(rows);
   for (const toolchain::RocmSdk& sdk : machine.rocm)
     if (!sdk.packages.empty() && sdk.root != "/usr")
@@ -69,6 +75,12 @@ Outcome list_toolkits() {
 
 Outcome install_toolset(const ToolkitArguments& given, Version series) {
   refuse_gpu_options(given);
+  if (host_os() == Os::linux) {
+    const Path folder =
+        wine::install_msvc(lower(given.backend), given.mirror.value_or(""), given.accept_license);
+    return {.text = folder.string() + "\n",
+            .json = Value::table({{"backend", folder.filename()}, {"path", folder}})};
+  }
   if (series.empty()) {
     std::vector<toolchain::Request> requests;
     resolve::Host host;
@@ -106,7 +118,7 @@ Outcome remove_toolkit(const ToolkitArguments& given) {
     throw Error::usage("`msvc` does not say which toolset to remove", "",
                        "write it like msvc-14.44; `gpuwheel toolkit list` has the versions");
   const std::string name = series ? toolchain::msvc_name(*series) : backend_argument(given).to_string();
-  if (!toolchain::ToolkitSlot(name).remove())
+  if (!(series && host_os() == Os::linux ? wine::remove_msvc(name) : toolchain::ToolkitSlot(name).remove()))
     throw Error(fmt::format("gpuwheel has installed no toolkit for {}", name), "",
                 "it removes only its own, which `gpuwheel toolkit list` marks `gpuwheel`");
   report::step("Removed " + name);

@@ -71,7 +71,8 @@ std::optional<Finding> check_gpu(const toolchain::Gpu& gpu, const resolve::Recip
   // Any other torch may hold what its maker chose.
   if (!cell.backend.is_cuda() || compatibility().find_torch(cell.torch().release()) == nullptr)
     return std::nullopt;
-  const Archs official = compatibility().official_archs(cell.torch().release(), cell.backend);
+  const Archs official =
+      compatibility().official_archs(cell.torch().release(), cell.backend, cell.target.cpu);
   if (official.empty() || any_runs_on(official, gpu.arch)) return std::nullopt;
   return Finding{"no-kernel-image", Severity::warning,
                  fmt::format("the official torch {} for {} has no code for {}", cell.torch().to_string(),

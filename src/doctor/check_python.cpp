@@ -171,7 +171,7 @@ Findings check_wheels(const Path& folder, const std::optional<environment::Pytho
       if (!name || ++seen > enough) continue;
       if (const std::optional<Finding> finding = check_wheel_version(file, *name))
         findings.push_back(*finding);
-      if (!wheel::fits_platform(*name, {host_os(), "x86_64"}) ||
+      if (!wheel::fits_platform(*name, {host_os(), host_cpu()}) ||
           (python && !wheel::fits_python(*name, python->version)))
         foreign.push_back(file.filename().string());
     }

@@ -3,6 +3,7 @@
 
 #include "doctor/doctor.h"
 #include "io/report.h"
+#include "platform/files.h"
 
 namespace gpuwheel::doctor {
 namespace {
@@ -59,6 +60,10 @@ Strings reasons_for(const resolve::Recipe& recipe) {
   else if (compiler.is_msvc())
     reasons.emplace_back(choice.cuda ? "the newest toolset that it accepts and that accepts it"
                                      : "the newest toolset");
+  else if (compiler.is_manylinux)
+    reasons.emplace_back(is_file(compiler.cxx)
+                             ? "gpuwheel's own compiler for manylinux"
+                             : "gpuwheel's own compiler for manylinux, which is yet to be installed");
   else if (compiler.origin == "CXX" || compiler.origin == "CC")
     reasons.push_back(fmt::format("the compiler that {} names", compiler.origin));
   else

@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "base/os.h"
 #include "base/text.h"
 #include "model/backend.h"
 #include "model/version.h"
@@ -41,6 +42,7 @@ struct Python {
   Path site{};                      // where an installer puts packages
   Path data{};                      // and their other files
   bool externally_managed = false;  // the system's package manager owns it (PEP 668)
+  std::optional<Os> os{};           // set only where it is not this machine's; see windows_python.h
 };
 
 // `where` is an interpreter, or the folder of an environment. Throws a usage error.

@@ -84,8 +84,8 @@ TorchSource locate_torch(const Cell& cell, TorchSource configured) {
   }
   if (cell.torch().is_nightly()) return {fmt::format("{}/nightly/{}", official_torch_index, backend)};
   const TorchFacts* facts = compatibility().find_torch(cell.torch().release());
-  const bool has_backend =
-      cell.target.os == Os::windows ? cell.backend.is_cpu() : facts != nullptr && facts->pypi == cell.backend;
+  const bool has_backend = facts != nullptr ? facts->default_backend(cell.target) == cell.backend
+                                            : cell.target.os == Os::windows && cell.backend.is_cpu();
   if (has_backend && (facts == nullptr || std::ranges::count(facts->not_on_pypi, cell.python()) == 0))
     return {};
   return {fmt::format("{}/{}", official_torch_index, backend)};

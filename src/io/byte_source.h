@@ -28,6 +28,10 @@ class ByteSource {
 
   // One or more bytes from `offset`, which is below size(). Valid until the next read of any kind.
   virtual std::string_view peek(std::uint64_t offset) = 0;
+  // Where these bytes lie in a file, as File::write_from(). Otherwise it writes none.
+  virtual std::uint64_t write_to(File& /*file*/, std::uint64_t /*offset*/, std::uint64_t /*length*/) {
+    return 0;
+  }
 
   std::string read(std::uint64_t offset, std::uint64_t length, std::string_view what);
   void read_into(std::string& buffer, std::uint64_t offset, std::uint64_t length, std::string_view what);
@@ -57,6 +61,9 @@ class SliceSource : public ByteSource {
   }
   std::string_view peek(std::uint64_t offset) override {
     return whole_.peek(start_ + offset).substr(0, size() - offset);
+  }
+  std::uint64_t write_to(File& file, std::uint64_t offset, std::uint64_t length) override {
+    return whole_.write_to(file, start_ + offset, length);
   }
 
  private:
@@ -97,6 +104,9 @@ class BlockSource : public ByteSource {
 class FileSource : public BlockSource {
  public:
   explicit FileSource(const Path& path) : FileSource(File(path)) {}
+  std::uint64_t write_to(File& file, std::uint64_t offset, std::uint64_t length) override {
+    return file.write_from(file_, offset, length);
+  }
 
  private:
   explicit FileSource(File file) : BlockSource(file.size()), file_(std::move(file)) {}

@@ -33,8 +33,9 @@ constexpr std::array kept_folders{
     KeptFolder{"msvc-mirrors", "headers for fixes, and copies of compilers", ""},
     KeptFolder{"wheels", "wheels that `install` built", "", true},
     KeptFolder{"envs", "Python environments", "cp3*-*-*", true},
-    KeptFolder{"toolkits", "toolkits", "cu1?? rocm*.* msvc-* .staging-* .downloads-* .*.lock", true},
-    KeptFolder{"tools", "tools", "cmake cmake.lock ninja ninja.lock uv-*", true}};
+    KeptFolder{"toolkits", "toolkits", "cu1?? rocm*.* msvc-* gcc*-glibc* .staging-* .downloads-* .*.lock",
+               true},
+    KeptFolder{"tools", "tools", "cmake cmake.lock ninja ninja.lock uv-* python3.*", true}};
 
 // Such as `3cd55a6`, `1bd31eb591.lock`, `saxpy-5e06fe` or a temporary folder's `gw5f3a09c1`.
 bool is_named_by_digest(const std::string& name) {
@@ -80,6 +81,10 @@ HomeInUse::HomeInUse() {
   }
 }
 
+Path home_under_wine() {
+  return gpuwheel_home() / "wine" / "drive_c" / "gpuwheel";
+}
+
 FileLock lock_whole_home() {
   FileLock lock(cleaning_lock(), "its home");
   // An install of a toolkit holds a lock beside the toolkit.
@@ -98,7 +103,9 @@ std::vector<HomePart> clean_home(bool all) {
   for (const KeptFolder& folder : kept_folders) {
     if (parts.empty() || parts.back().name != folder.part)
       parts.push_back({std::string(folder.part), 0, all || !folder.slow_to_make});
-    for (const Path& entry : list_folder(gpuwheel_home() / folder.name)) {
+    std::vector<Path> entries = list_folder(gpuwheel_home() / folder.name);
+    append(entries, list_folder(home_under_wine() / folder.name));
+    for (const Path& entry : entries) {
       const std::string name = entry.filename().string();
       if (!is_named_by_digest(name) && !matches_any(name, folder.entries)) continue;
       parts.back().bytes += own_bytes(entry);

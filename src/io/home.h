@@ -16,6 +16,9 @@ class HomeInUse {
   std::optional<FileLock> lock_;
 };
 
+// The home of the gpuwheel.exe that builds Windows wheels on Linux: C:\gpuwheel in a Wine prefix.
+Path home_under_wine();
+
 // No other command starts while this lock is held. Throws when a command is running.
 FileLock lock_whole_home();
 

@@ -11,6 +11,7 @@
 #include "io/staged.h"
 #include "io/uv.h"
 #include "io/web.h"
+#include "model/platform.h"
 #include "platform/system.h"
 
 namespace gpuwheel {
@@ -40,8 +41,9 @@ void announce_uv_download(const std::string& source) {
 void download_uv_release(const Path& destination) {
   const std::string& releases = uv_facts()["releases"].text();
   announce_uv_download(releases);
-  const std::string url = fmt::format("{}/{}/{}", releases, uv_facts()["version"].text(),
-                                      uv_facts()["archives"][to_string(host_os())].text());
+  const std::string url =
+      fmt::format("{}/{}/{}", releases, uv_facts()["version"].text(),
+                  uv_facts()["archives"][Platform{host_os(), host_cpu()}.system()].text());
   const Page checksum = fetch_page(url + ".sha256");
   const Strings words = split(checksum.body, " \r\n");
   if (!checksum.response.ok() || words.empty() || words.front().size() != 64)
@@ -50,7 +52,7 @@ void download_uv_release(const Path& destination) {
 }
 
 void download_uv_wheel(const std::string& index, const Path& destination) {
-  const Value& wheel = uv_facts()["wheels"][to_string(host_os())];
+  const Value& wheel = uv_facts()["wheels"][Platform{host_os(), host_cpu()}.system()];
   announce_uv_download(index);
   const std::vector<IndexFile> files = read_index(index, "uv").value_or(std::vector<IndexFile>());
   const auto file = std::ranges::find(files, wheel["file"].text(), &IndexFile::name);
@@ -62,6 +64,10 @@ void download_uv_wheel(const std::string& index, const Path& destination) {
 
 Path own_uv_path() {
   return gpuwheel_home() / "tools" / ("uv-" + uv_facts()["version"].text()) / program_name("uv");
+}
+
+std::string own_uv_version() {
+  return uv_facts()["version"].text();
 }
 
 std::string why_uv_download_is_forbidden() {

@@ -9,6 +9,7 @@ namespace gpuwheel {
 
 // Where that uv is, or will be.
 Path own_uv_path();
+std::string own_uv_version();
 // Empty when uv may be downloaded.
 std::string why_uv_download_is_forbidden();
 // Returns own_uv_path(), which appears only when it is whole.

@@ -84,7 +84,13 @@ void ZipWriter::put_member(const ZipEntry& entry, ByteSource& compressed) {
   if (entry.name.size() > zip::largest_short)
     throw Error::usage("a member's name is too long for a zip archive");
   put(zip_header(entry, false));
-  for (std::uint64_t at = 0; at < compressed.size();) {
+  std::uint64_t at = 0;
+  if (compressed.size() >= mib) {
+    file_.write(std::exchange(pending_, {}));
+    at = compressed.write_to(file_, 0, compressed.size());
+    offset_ += at;
+  }
+  while (at < compressed.size()) {
     const std::string_view piece = compressed.peek(at);
     put(piece);
     at += piece.size();

@@ -3,8 +3,7 @@
 namespace gpuwheel {
 
 std::string Cell::id() const {
-  const std::string system =
-      fmt::format("{}{}", to_string(target.os), target.cpu == "x86_64" ? "" : "-" + target.cpu);
+  const std::string system = target.system();
   if (is_library()) return fmt::format("{}-{}-{}", system, backend.to_string(), lower(config()));
   return fmt::format("{}-{}-torch{}-{}", system, python().tag(), torch().to_string(), backend.to_string());
 }

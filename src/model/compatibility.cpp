@@ -86,6 +86,19 @@ std::vector<PythonVersion> TorchFacts::pythons_of(const Version& release, Os os)
   return offered;
 }
 
+std::vector<Backend> TorchFacts::backends_for(const Platform& target) const {
+  std::vector<Backend> offered = backends_on(target.os);
+  if (target.cpu == "x86_64") return offered;
+  if (!table[target.cpu].is_null()) return read_facts<Backend>(table[target.cpu]);
+  std::erase_if(offered, [](const Backend& backend) { return backend.is_rocm(); });
+  return offered;
+}
+
+Backend TorchFacts::default_backend(const Platform& target) const {
+  if (target.os == Os::windows) return {};
+  return Backend::parse(table[target.cpu + "-pypi"].text()).value_or(pypi);
+}
+
 Compatibility Compatibility::from(const Value& data) {
   Compatibility facts{.table = data};
   for (const auto& [series, entry] : data["torch"].members())
@@ -108,12 +121,14 @@ const CudaFacts* Compatibility::find_cuda(const Version& version) const {
   return found == cuda.end() ? nullptr : &*found;
 }
 
-Archs Compatibility::official_archs(const Version& torch_version, const Backend& backend) const {
+Archs Compatibility::official_archs(const Version& torch_version, const Backend& backend,
+                                    std::string_view cpu) const {
   if (backend.is_cpu()) return {};
   if (backend.is_rocm()) return archs_in_force(table, torch_version, "rocm");
+  const std::string prefix = cpu == "x86_64" ? "" : fmt::format("{}-", cpu);
   for (const std::string& key : {backend.to_string(), fmt::format("cu{}", backend.version.major())})
-    if (Archs archs = archs_in_force(table, torch_version, key); !archs.empty()) return archs;
-  return archs_in_force(table, torch_version, "cuda");
+    if (Archs archs = archs_in_force(table, torch_version, prefix + key); !archs.empty()) return archs;
+  return archs_in_force(table, torch_version, prefix + "cuda");
 }
 
 Archs Compatibility::accepted_archs(const Version& torch_version) const {
@@ -127,6 +142,11 @@ bool Compatibility::official_cxx11abi(const Version& torch_version, const Backen
   if (facts == nullptr || facts->table["old-string-abi"].is_null())
     return torch_version.series() > Version{2, 6};
   return !includes(split(facts->table["old-string-abi"].text(), " "), backend.to_string());
+}
+
+// torch moved to the newer string and to manylinux_2_28 in one step.
+Version Compatibility::official_glibc(const Version& torch_version, const Backend& backend) const {
+  return official_cxx11abi(torch_version, backend, Os::linux) ? Version{2, 28} : Version{2, 17};
 }
 
 }  // namespace gpuwheel

@@ -8,6 +8,7 @@
 #include "base/value.h"
 #include "model/arch.h"
 #include "model/backend.h"
+#include "model/platform.h"
 #include "model/version.h"
 
 namespace gpuwheel {
@@ -33,6 +34,9 @@ struct TorchFacts {
   }
   // Without the Pythons that were dropped before `release`.
   std::vector<PythonVersion> pythons_of(const Version& release, Os os) const;
+  std::vector<Backend> backends_for(const Platform& target) const;
+  // The backend of the wheel in the default index.
+  Backend default_backend(const Platform& target) const;
 };
 
 struct CudaFacts {
@@ -69,11 +73,14 @@ struct Compatibility {
   const CudaFacts* find_cuda(const Version& version) const;
 
   // The architectures inside the official build. A newer torch counts as the newest known one.
-  Archs official_archs(const Version& torch_version, const Backend& backend) const;
+  Archs official_archs(const Version& torch_version, const Backend& backend,
+                       std::string_view cpu = "x86_64") const;
   // What this torch takes in TORCH_CUDA_ARCH_LIST.
   Archs accepted_archs(const Version& torch_version) const;
   // `torch._C._GLIBCXX_USE_CXX11_ABI` of the official build.
   bool official_cxx11abi(const Version& torch_version, const Backend& backend, Os os) const;
+  // The glibc that the official Linux build needs.
+  Version official_glibc(const Version& torch_version, const Backend& backend) const;
 };
 
 }  // namespace gpuwheel

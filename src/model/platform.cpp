@@ -30,4 +30,8 @@ std::string Platform::to_string() const {
                        : fmt::format("manylinux_{}_{}_{}", glibc.major(), glibc.minor(), cpu);
 }
 
+std::string Platform::system() const {
+  return fmt::format("{}{}", gpuwheel::to_string(os), cpu == "x86_64" ? "" : "-" + cpu);
+}
+
 }  // namespace gpuwheel

@@ -19,6 +19,7 @@ struct Platform {
   // From a wheel's platform tag. Nothing for `any`, and for systems other than Linux and Windows.
   static std::optional<Platform> parse(std::string_view tag);
   std::string to_string() const;  // as a wheel's platform tag
+  std::string system() const;     // `linux`, `windows` or `linux-aarch64`
 
   bool operator==(const Platform&) const = default;
 };

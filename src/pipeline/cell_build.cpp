@@ -218,7 +218,8 @@ void CellBuild::make_wheel(const steps::WorkFolder& work) {
     wheel = steps::repair_wheel(wheel, recipe_, toolchain_, session, work, runner_);
   runner_.begin("labelling");
   candidate_ = steps::label_wheel(wheel, recipe_, toolchain_,
-                                  {files_->seen().snapshot.commit, applied_fixes()}, session, paths_.check);
+                                  {&files_->seen(), applied_fixes(), steps::installed_requirements(work)},
+                                  session, paths_.check);
 }
 
 void CellBuild::make_library(const steps::WorkFolder& work) {

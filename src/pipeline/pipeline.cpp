@@ -5,10 +5,13 @@
 #include <memory>
 
 #include "io/report.h"
+#include "io/text_file.h"
 #include "pipeline/cell_build.h"
+#include "pipeline/handover.h"
 #include "pipeline/install.h"
 #include "pipeline/needed_wheels.h"
 #include "pipeline/order.h"
+#include "pipeline/wine_builds.h"
 #include "pipeline/workers.h"
 #include "plan/projects.h"
 #include "toolchain/install_msvc.h"
@@ -48,7 +51,8 @@ std::vector<plan::ProjectPlan> plan_in_order(const Options& options) {
 std::unique_ptr<ProjectFiles> read_files(plan::ProjectPlan& project, Run& run, bool is_only_project) {
   std::vector<plan::PlannedCell> cells;
   for (const plan::PlannedCell& planned : project.plan.cells)
-    if (resolve::Host::can_build(planned.cell)) cells.push_back(planned);
+    if (resolve::Host::can_build(planned.cell) || resolve::Host::builds_under_wine(planned))
+      cells.push_back(planned);
   if (cells.empty()) return nullptr;
   try {
     steps::Project files = steps::read_project(project.source, cells, run.out.path());
@@ -70,8 +74,9 @@ std::unique_ptr<ProjectFiles> read_files(plan::ProjectPlan& project, Run& run, b
   }
 }
 
-// Gives each cell its place in `results`, and returns the cells that have to run.
-std::vector<LocalCell> list_cells(const std::vector<plan::ProjectPlan>& projects, Results& results) {
+// Gives each cell its place in `results`, and returns those that this process builds itself.
+std::vector<LocalCell> list_cells(const std::vector<plan::ProjectPlan>& projects, WineBuilds& under_wine,
+                                  Results& results) {
   std::vector<LocalCell> local;
   for (const plan::ProjectPlan& project : projects) {
     results.projects.push_back(project.name);
@@ -82,6 +87,8 @@ std::vector<LocalCell> list_cells(const std::vector<plan::ProjectPlan>& projects
     for (const plan::PlannedCell& planned : project.plan.cells) {
       if (resolve::Host::can_build(planned.cell)) local.push_back({&project, &planned, results.cells.size()});
       results.cells.push_back({planned.cell});
+      if (resolve::Host::builds_under_wine(planned))
+        under_wine.add(project, planned, results.cells.size() - 1, results);
     }
     if (project.failure) report::finding(results.findings.emplace_back(plan::failure_of(project)));
   }
@@ -98,13 +105,16 @@ void offer_missing_compilers(const std::vector<LocalCell>& cells) {
   toolchain::offer_msvc(requests);
 }
 
+// The wheels of other projects that a cell is built with.
+using WheelsFor = std::function<std::vector<Path>(const LocalCell& cell)>;
+
 void run_cells(Run& run, const std::vector<plan::ProjectPlan>& projects,
                const std::map<std::string, std::unique_ptr<ProjectFiles>>& files,
-               const std::vector<LocalCell>& local, Results& results) {
+               const std::vector<LocalCell>& local, const WheelsFor& wheels_for,
+               const std::function<void(const CellResult&)>& finished, Results& results) {
   std::vector<Cell> cells;
   cells.reserve(local.size());
   for (const LocalCell& cell : local) cells.push_back(cell.planned->cell);
-  NeededWheels needed(projects, run.options.plan);
   // Only the cells at work have one, so that a farm's memory does not grow with the number of its cells.
   std::vector<std::unique_ptr<CellBuild>> builds(local.size());
 
@@ -116,28 +126,49 @@ void run_cells(Run& run, const std::vector<plan::ProjectPlan>& projects,
       build = std::make_unique<CellBuild>(
           run, *files.at(cell.project), *entry.planned, fmt::format("[{}/{}]", turn.cell + 1, local.size()),
           projects.size() == 1 ? cell.id() : fmt::format("{} {}", cell.project, cell.id()),
-          [&needed, &entry, &cell] { return needed.of(*entry.project, cell); });
+          [&wheels_for, &entry] { return wheels_for(entry); });
     const StageOutcome outcome = build->run(turn.stage);
     if (outcome.finished) {
       results.cells[entry.result] = build->result();
-      needed.add(build->result());
+      finished(build->result());
       build.reset();
     }
     return outcome;
   };
-  const StayAwake awake;
   run_stages(CellQueue(queued_cells(cells, needs_among(projects))),
              worker_count(run.compiles.jobs(), run.compiles.budget()), run_stage);
 }
 
 // The trace goes beside the first cell's log.
 void summarise_compiles(const Run& run, Results& results) {
-  const auto logged =
-      std::ranges::find_if(results.cells, [](const CellResult& cell) { return !cell.log.empty(); });
+  const auto logged = std::ranges::find_if(results.cells, [](const CellResult& cell) {
+    return !cell.log.empty() && resolve::Host::can_build(cell.cell);
+  });
   if (logged == results.cells.end()) return;
   const Path trace = logged->log.parent_path() / "trace.json";
-  results.compile_summary = run.compiles.finish(trace);
-  if (!results.compile_summary.empty()) results.trace = trace;
+  const std::string summary = run.compiles.finish(trace);
+  if (!summary.empty()) results.trace = trace;
+  results.compile_summary.insert(0, summary);
+}
+
+std::string advice_for(const Cell& skipped) {
+  if (skipped.target.os == host_os())
+    return fmt::format("run this on an {} machine, or add `--cpu {}`", skipped.target.cpu, host_cpu());
+  if (host_os() == Os::windows) return "add `--os windows`, or run this on Linux";
+  return "add `--os linux`, or `--os windows` to build the Windows cells under Wine";
+}
+
+// The copy is gpuwheel's own, and the other side has noted what it was made from.
+steps::Project project_of(const Handover& handover) {
+  steps::Project project{handover.source};
+  project.source.fetched = true;
+  project.snapshot = {source::list_project(project.source, {}), handover.digest};
+  project.snapshot.project = Path(handover.project).make_preferred();
+  project.snapshot.commit = handover.commit;
+  if (!handover.project.empty()) project.source.folder /= project.snapshot.project;
+  project.build_scripts = handover.build_scripts;
+  project.applied_patches = handover.patch_texts;
+  return project;
 }
 
 void require_a_cell(const Results& results) {
@@ -146,8 +177,8 @@ void require_a_cell(const Results& results) {
     throw Error("the configuration leaves no cell", "", "`gpuwheel plan` gives the reasons");
   if (std::ranges::all_of(results.cells,
                           [](const CellResult& cell) { return cell.status == Status::skipped; }))
-    throw Error(fmt::format("no cell is for {}", to_string(host_os())), "each system builds its own wheels",
-                fmt::format("add `--os {}`, or run this on the other system", to_string(host_os())));
+    throw Error(fmt::format("no cell is for {}", Platform{host_os(), host_cpu()}.system()), "",
+                advice_for(results.cells[0].cell));
 }
 
 }  // namespace
@@ -165,12 +196,19 @@ Results build_all(const Options& options) {
   std::map<std::string, std::unique_ptr<ProjectFiles>> files;
   for (plan::ProjectPlan& project : projects)
     files[project.name] = read_files(project, run, projects.size() == 1);
-  const std::vector<LocalCell> local = list_cells(projects, results);
+  WineBuilds under_wine(run);
+  const std::vector<LocalCell> local = list_cells(projects, under_wine, results);
   if (!results.dropped.empty())
     report::note(fmt::format("{} dropped; `gpuwheel plan` gives the reasons",
                              counted(results.dropped.size(), "cell")));
   offer_missing_compilers(local);
-  run_cells(run, projects, files, local, results);
+  const StayAwake awake;
+  NeededWheels needed(projects, options.plan);
+  run_cells(
+      run, projects, files, local,
+      [&](const LocalCell& cell) { return needed.of(*cell.project, cell.planned->cell); },
+      [&](const CellResult& result) { needed.add(result); }, results);
+  under_wine.build(files, needed, results);
 
   try {
     summarise_compiles(run, results);
@@ -182,6 +220,32 @@ Results build_all(const Options& options) {
   }
   results.time = std::chrono::steady_clock::now() - started;
   return results;
+}
+
+Value build_handed_over(const Path& file) {
+  const Handover handover = handover_from(read_json(file));
+  Options options{.out = handover.out,
+                  .compile = compile::Options::from(Variables::inherited()),
+                  .force = handover.force};
+  if (handover.seconds_left > 0) options.compile.time_limit = Seconds(handover.seconds_left);
+  Run run(options);
+  const std::string& name = handover.cells.at(0).cell.project;
+  const std::vector<plan::ProjectPlan> projects{{.name = name, .plan = {handover.cells}}};
+  std::map<std::string, std::unique_ptr<ProjectFiles>> files;
+  files[name] = std::make_unique<ProjectFiles>(project_of(handover));
+
+  Results results;
+  WineBuilds none(run);
+  const auto wheels_for = [&](const LocalCell& cell) {
+    const auto wheels = handover.wheels.find(cell.planned->cell.id());
+    return wheels == handover.wheels.end() ? std::vector<Path>()
+                                           : std::vector<Path>(wheels->second.begin(), wheels->second.end());
+  };
+  run_cells(
+      run, projects, files, list_cells(projects, none, results), wheels_for, [](const CellResult&) {},
+      results);
+  summarise_compiles(run, results);
+  return to_value(results).set("summary", results.compile_summary);
 }
 
 }  // namespace gpuwheel::pipeline

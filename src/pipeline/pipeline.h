@@ -29,4 +29,7 @@ struct Options {
 // Throws a usage error for bad input, before anything is installed or compiled.
 Results build_all(const Options& options);
 
+// gpuwheel.exe's side of a Windows build on Linux; see handover.h.
+Value build_handed_over(const Path& file);
+
 }  // namespace gpuwheel::pipeline

@@ -150,7 +150,8 @@ ArchChoice official_choice(const Cell& cell, const Preset* preset, const Project
   const Version torch = cell.is_library() ? compatibility().torch.back().series : cell.torch().release();
   const AmdWindowsFacts* amd = amd_windows_build(cell);
   if (amd == nullptr && is_windows_rocm(cell)) amd = &compatibility().amd_windows.back();
-  Archs official = amd != nullptr ? amd->archs : compatibility().official_archs(torch, cell.backend);
+  Archs official =
+      amd != nullptr ? amd->archs : compatibility().official_archs(torch, cell.backend, cell.target.cpu);
   if (preset != nullptr && cell.backend.is_rocm() && !preset->rocm_default.empty())
     official = preset->rocm_default;
   ArchChoice choice = narrowed(official, cell, preset, project);

@@ -39,19 +39,20 @@ bool amd_builds(const AmdWindowsFacts& build, const Version& torch) {
 
 bool is_unconfirmed(const Cell& cell) {
   if (const AmdWindowsFacts* amd = amd_windows_build(cell)) return !amd->confirmed;
-  return std::ranges::count(unconfirmed_backends(cell.torch().release(), cell.target.os), cell.backend) > 0;
+  return std::ranges::count(unconfirmed_backends(cell.torch().release(), cell.target), cell.backend) > 0;
 }
 
 std::string why_no_backend(const Cell& cell, const TorchFacts& facts) {
-  const std::vector<Backend> offered = offered_backends(cell.torch().release(), cell.target.os);
+  const std::vector<Backend> offered = offered_backends(cell.torch().release(), cell.target);
   if (std::ranges::count(offered, cell.backend) > 0 || is_unconfirmed(cell)) return {};
   for (const AmdWindowsFacts& build : compatibility().amd_windows)
     if (cell.target.os == Os::windows && build.backend == cell.backend)
       return fmt::format("torch {} has no {} build for Windows; AMD built {}", cell.torch().to_string(),
                          cell.backend.to_string(), join_words(to_strings(build.torch), "and"));
   const bool on_linux = std::ranges::count(facts.backends, cell.backend) > 0;
+  const char* system = cell.target.os == Os::windows ? " for Windows" : " for ARM";
   return fmt::format("torch {} has no {} build{}; it has {}", cell.torch().to_string(),
-                     cell.backend.to_string(), on_linux ? " for Windows" : "",
+                     cell.backend.to_string(), on_linux ? system : "",
                      join_words(to_strings(offered), "and"));
 }
 
@@ -74,22 +75,24 @@ bool may_still_change(const Version& torch) {
                                [&](const TorchFacts& facts) { return facts.series > torch.series(); }) < 3;
 }
 
-std::vector<Backend> offered_backends(const Version& torch, Os os) {
+std::vector<Backend> offered_backends(const Version& torch, const Platform& target) {
   const TorchFacts* facts = compatibility().find_torch(torch);
-  std::vector<Backend> offered = (facts != nullptr ? *facts : compatibility().torch.back()).backends_on(os);
+  std::vector<Backend> offered =
+      (facts != nullptr ? *facts : compatibility().torch.back()).backends_for(target);
   for (const AmdWindowsFacts& build : compatibility().amd_windows)
-    if (os == Os::windows && amd_builds(build, torch)) offered.push_back(build.backend);
+    if (target.os == Os::windows && amd_builds(build, torch)) offered.push_back(build.backend);
   return offered;
 }
 
-std::vector<Backend> unconfirmed_backends(const Version& torch, Os os) {
+std::vector<Backend> unconfirmed_backends(const Version& torch, const Platform& target) {
   const TorchFacts* facts = compatibility().find_torch(torch);
-  return facts != nullptr && os == Os::linux ? facts->unconfirmed_backends : std::vector<Backend>{};
+  return facts != nullptr && target.system() == "linux" ? facts->unconfirmed_backends
+                                                        : std::vector<Backend>{};
 }
 
 Backend full_backend(const Cell& cell) {
   if (!cell.backend.is_rocm() || cell.is_library()) return cell.backend;
-  for (const Backend& offered : offered_backends(cell.torch().release(), cell.target.os))
+  for (const Backend& offered : offered_backends(cell.torch().release(), cell.target))
     if (offered.is_rocm() && offered.version.starts_with(cell.backend.version)) return offered;
   return cell.backend;
 }
@@ -103,6 +106,9 @@ const AmdWindowsFacts* amd_windows_build(const Cell& cell) {
 }
 
 std::string why_unavailable(const Cell& cell, const Version& newest_torch) {
+  if (cell.target.cpu != "x86_64" && cell.target.os == Os::windows)
+    return "gpuwheel builds for ARM only on Linux";
+  if (cell.target.cpu != "x86_64" && cell.backend.is_rocm()) return "ROCm has no build for ARM";
   if (cell.is_library() || !cell.interpreter().empty()) return {};
   const Version torch = cell.torch().release();
   const TorchFacts* facts = compatibility().find_torch(torch);

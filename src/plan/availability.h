@@ -14,10 +14,10 @@ namespace gpuwheel::plan {
 // written.
 bool may_still_change(const Version& torch);
 
-// The backends of this torch on `os`. A torch newer than the table counts as the newest in it.
-std::vector<Backend> offered_backends(const Version& torch, Os os);
+// The backends of this torch on `target`. A torch newer than the table counts as the newest in it.
+std::vector<Backend> offered_backends(const Version& torch, const Platform& target);
 // The backends that this torch probably has too. They never decide which torch is the default.
-std::vector<Backend> unconfirmed_backends(const Version& torch, Os os);
+std::vector<Backend> unconfirmed_backends(const Version& torch, const Platform& target);
 // The cell's backend as torch's index spells it: rocm6.2.4 for rocm6.2.
 Backend full_backend(const Cell& cell);
 // Such a cell's torch comes from AMD, since PyTorch's own index has none.

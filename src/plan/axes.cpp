@@ -22,6 +22,14 @@ std::string read_os(std::string_view text) {
                nearest(name, {"linux", "windows"}));
 }
 
+std::string read_cpu(std::string_view text) {
+  const std::string name = replace_all(lower(text), "-", "_");
+  if (includes({"x86_64", "amd64", "x64"}, name)) return "x86_64";
+  if (includes({"aarch64", "arm64", "arm", "sbsa"}, name)) return "aarch64";
+  refuse_value(text, "processor that gpuwheel builds for: those are x86_64 and aarch64",
+               nearest(name, {"x86_64", "aarch64"}));
+}
+
 std::string read_python(std::string_view text) {
   const std::optional<PythonVersion> python = PythonVersion::parse(text);
   if (python && python->series >= Version{3, 6} && python->series < Version{3, 40} &&
@@ -114,7 +122,7 @@ std::string read_build_type(std::string_view text) {
 // so are CUDA and ROCm.
 Strings values_from(Axis axis, std::string_view text) {
   const std::string oldest = read_value(axis, text);
-  if (axis == Axis::os || axis == Axis::config || oldest == "cpu")
+  if (axis == Axis::os || axis == Axis::cpu || axis == Axis::config || oldest == "cpu")
     throw Error::usage(fmt::format("`>={}` is no range", oldest), "", "leave out the `>=`");
   std::map<Version, std::string> values;
   for (const TorchFacts& torch : compatibility().torch) {
@@ -137,12 +145,13 @@ Strings values_from(Axis axis, std::string_view text) {
 }  // namespace
 
 std::string_view to_string(Axis axis) {
-  constexpr std::array<std::string_view, all_axes.size()> names{"os", "python", "torch", "backend", "config"};
+  constexpr std::array<std::string_view, all_axes.size()> names{"os",    "cpu",     "python",
+                                                                "torch", "backend", "config"};
   return names[static_cast<std::size_t>(axis)];
 }
 
 std::string read_value(Axis axis, std::string_view text) {
-  constexpr std::array readers{read_os, read_python, read_torch, read_backend, read_build_type};
+  constexpr std::array readers{read_os, read_cpu, read_python, read_torch, read_backend, read_build_type};
   return readers[static_cast<std::size_t>(axis)](trim(text));
 }
 
@@ -170,6 +179,7 @@ bool is_torch_series(std::string_view value) {
 
 std::string value_of(const Cell& cell, Axis axis) {
   if (axis == Axis::os) return std::string(to_string(cell.target.os));
+  if (axis == Axis::cpu) return cell.target.cpu;
   if (axis == Axis::python) return cell.python().to_string();
   if (axis == Axis::torch) return cell.torch().to_string();
   return axis == Axis::backend ? cell.backend.to_string() : cell.config();
@@ -177,6 +187,7 @@ std::string value_of(const Cell& cell, Axis axis) {
 
 void set_value(Cell& cell, Axis axis, const std::string& value) {
   if (axis == Axis::os) cell.target.os = value == "windows" ? Os::windows : Os::linux;
+  if (axis == Axis::cpu) cell.target.cpu = value;
   if (axis == Axis::python) cell.wheel().python = PythonVersion::parse(value).value();
   if (axis == Axis::torch)
     cell.wheel().torch = TorchVersion(is_torch_series(value) ? newest_release(value) : value);

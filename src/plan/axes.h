@@ -10,9 +10,9 @@
 
 namespace gpuwheel::plan {
 
-enum class Axis { os, python, torch, backend, config };
-inline constexpr std::array<Axis, 5> all_axes{Axis::os, Axis::python, Axis::torch, Axis::backend,
-                                              Axis::config};
+enum class Axis { os, cpu, python, torch, backend, config };
+inline constexpr std::array<Axis, 6> all_axes{Axis::os,    Axis::cpu,     Axis::python,
+                                              Axis::torch, Axis::backend, Axis::config};
 
 std::string_view to_string(Axis axis);
 

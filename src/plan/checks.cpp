@@ -37,7 +37,7 @@ std::vector<std::pair<int, Cell>> neighbours_on(Axis axis, const Cell& cell) {
       add(python.to_string(),
           distance_between(python.series, cell.python().series) + (python.free_threaded ? 1 : 0));
     for (const Backend& backend :
-         axis == Axis::backend ? offered_backends(torch.series, cell.target.os) : std::vector<Backend>{})
+         axis == Axis::backend ? offered_backends(torch.series, cell.target) : std::vector<Backend>{})
       if (!backend.is_cpu() && (backend.kind == cell.backend.kind || cell.backend.is_cpu()))
         add(backend.to_string(), distance_between(backend.version, cell.backend.version));
   }
@@ -131,7 +131,7 @@ std::string file_name_of(const PlannedCell& planned) {
 }
 
 std::string telling_field(const Cell& a, const Cell& b) {
-  if (a.target.os != b.target.os) return "{os}";
+  if (a.target.system() != b.target.system()) return "{os}";
   if (a.backend != b.backend) return "{backend}";
   return a.is_library() ? "{config_lower}" : "{torch}";
 }
@@ -143,7 +143,7 @@ void check_options(const std::vector<Resolved>& points, const Inputs& inputs) {
   if (request.arch &&
       std::ranges::count(points, FindingId("arch-unsupported-by-toolkit"), &Resolved::problem_id) > 0)
     check_arch_option(points, inputs);
-  for (const Axis axis : {Axis::backend, Axis::torch, Axis::python, Axis::os})
+  for (const Axis axis : {Axis::backend, Axis::torch, Axis::python, Axis::os, Axis::cpu})
     for (const std::string& value : request.axes.contains(axis) ? request.axes.at(axis) : Strings{})
       need_a_cell(fmt::format("--{} {}", to_string(axis), value), points, inputs,
                   [&](const Cell& cell) { return value_matches(axis, value, cell); });

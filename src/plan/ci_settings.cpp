@@ -32,6 +32,10 @@ std::string repository_in(const Entry& entry) {
 void read_runners(const Entry& entry, CiSettings& ci) {
   entry.reader.expect_table(entry.value, entry.key);
   for (const Value::Member& member : entry.value.members()) {
+    if (lower(member.key) == "linux-aarch64") {
+      ci.arm_runner = entry.reader.texts(member.value, member.key);
+      continue;
+    }
     Cell cell;
     entry.reader.located(member.value, [&] { set_value(cell, Axis::os, read_value(Axis::os, member.key)); });
     const Strings labels = entry.reader.texts(member.value, member.key);
@@ -73,6 +77,7 @@ const std::vector<Key<CiSettings>>& all_ci_keys() {
       {"ci", "repository", [](In in, CiSettings& to) { to.repository = repository_in(in); }},
       {"ci", "install", [](In in, CiSettings& to) { to.install = in.text(); }},
       {"ci", "runners", read_runners},
+      {"ci", "accept-msvc-license", [](In in, CiSettings& to) { to.accept_msvc_license = in.flag(); }},
       {"ci", "shards", [](In in, CiSettings& to) { to.shards = in.reader.number(in.value, in.key, 1, 250); }},
       {"ci", "cells-per-run",
        [](In in, CiSettings& to) { to.cells_per_run = in.reader.number(in.value, in.key, 1, 100'000); }},

@@ -8,6 +8,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/platform.h"
 #include "plan/reader.h"
 
 namespace gpuwheel::plan {
@@ -21,8 +22,10 @@ struct CiSettings {
 
   std::string install;  // gpuwheel itself, as a requirement; empty for this version
   std::map<Os, Strings> runners;
-  int cells_per_run = 0;  // of a farm; 0 leaves it to data/ci.toml
-  int shards = 0;         // 0 leaves it to the preset
+  Strings arm_runner{};
+  bool accept_msvc_license = false;  // for the Windows cells on a Linux runner
+  int cells_per_run = 0;             // of a farm; 0 leaves it to data/ci.toml
+  int shards = 0;                    // 0 leaves it to the preset
   Seconds time_limit = std::chrono::minutes(330);
 
   std::string publish = "github:{repository}@{tag}";  // empty for nowhere
@@ -33,6 +36,10 @@ struct CiSettings {
   std::string endpoint;
   bool public_read = false;
   bool pages = false;
+
+  const Strings& runner_for(const Platform& target) const {
+    return target.cpu == "x86_64" ? runners.at(target.os) : arm_runner;
+  }
 };
 
 Strings ci_keys();

@@ -27,6 +27,8 @@ struct Choices {
   std::optional<ArchRequest> rocm;
   std::optional<std::string> preset;  // empty for none; nothing to go by the project's name
   Library library;
+  std::string glibc;  // from read_glibc()
+  bool cross = false;
 };
 
 // [gpu], [build] and [library] together, one [[override]], or those keys of one [[project]].

@@ -63,8 +63,8 @@ Strings torch_candidates(const Point& point, bool rocm) {
 // The backend of the default index first, then from the newest down.
 std::vector<Backend> backend_candidates(const Cell& cell, bool rocm) {
   const Version torch = cell.torch().release();
-  std::vector<Backend> candidates = offered_backends(torch, cell.target.os);
-  append(candidates, unconfirmed_backends(torch, cell.target.os));
+  std::vector<Backend> candidates = offered_backends(torch, cell.target);
+  append(candidates, unconfirmed_backends(torch, cell.target));
   for (const TorchFacts& other : cell.is_library() ? compatibility().torch : std::vector<TorchFacts>{})
     append(candidates, other.backends);
   std::erase_if(candidates,
@@ -115,7 +115,7 @@ std::vector<Cell> candidates_with(const PythonVersion& python, const Point& poin
   const bool rocm = !point.has_backend && prefers_rocm(cell.target.os, inputs);
   for (const std::string& torch : torch_candidates(point, rocm)) {
     if (!cell.is_library()) cell.wheel().torch = TorchVersion(torch);
-    const std::vector<Backend> unconfirmed = unconfirmed_backends(Version::leading(torch), cell.target.os);
+    const std::vector<Backend> unconfirmed = unconfirmed_backends(Version::leading(torch), cell.target);
     for (const Backend& backend :
          point.has_backend ? std::vector{point.cell.backend} : backend_candidates(cell, rocm)) {
       if (point.cell.torch().empty() && std::ranges::count(unconfirmed, backend) > 0) continue;

@@ -21,7 +21,7 @@ Value cell_value(const PlannedCell& planned) {
     const std::string text = value_of(cell, axis);
     value.set(to_string(axis), text.empty() ? Value() : Value(text));
   }
-  value.set("archs", to_strings(cell.archs));
+  value.set("platform", cell.target.to_string()).set("archs", to_strings(cell.archs));
   if (planned.library) {
     value.set("config", cell.config()).set("archive", planned.library->archive);
     value.set("cmake", variables_value(planned.library->cmake));

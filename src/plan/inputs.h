@@ -21,6 +21,7 @@ struct Machine {
   Variables variables;
   std::function<toolchain::MachineGpus()> gpus;
   std::function<std::optional<environment::Python>()> active_python;
+  std::string cpu = "x86_64";
 
   // The GPUs that may choose a default for a cell of `target`. A CI runner's never do, because its wheels
   // are for other machines.
@@ -37,6 +38,7 @@ struct Request {
   std::optional<std::string> label;
   bool trim_archs = false;
   bool no_fixes = false;
+  std::optional<std::string> glibc{};  // from read_glibc()
 };
 
 struct Inputs {
@@ -53,7 +55,8 @@ struct Inputs {
 // Throws a usage error.
 Request read_request(const Options& options);
 Machine this_machine();
-// Plans the same everywhere: it has no GPU, no Python and no variables, and builds for both systems.
+// Plans the same everywhere: it has no GPU and no Python, builds for both systems, and has only the variables
+// that a workflow sets.
 Machine neutral_machine();
 
 }  // namespace gpuwheel::plan

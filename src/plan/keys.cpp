@@ -4,6 +4,7 @@
 
 #include "fixes/table.h"
 #include "io/knowledge.h"
+#include "plan/glibc.h"
 #include "plan/label.h"
 #include "plan/presets.h"
 
@@ -30,6 +31,12 @@ std::string label_in(const Entry& entry) {
   std::string pattern = entry.is_switch() && !entry.flag() ? "" : entry.text();
   entry.reader.located(entry.value, [&] { check_label(pattern); });
   return pattern;
+}
+
+std::string glibc_in(const Entry& entry) {
+  if (entry.is_switch()) return entry.flag() ? "torch" : "";
+  const std::string text = entry.text();
+  return entry.reader.located(entry.value, [&] { return read_glibc(text); });
 }
 
 std::vector<Path> patches_in(const Entry& entry) {
@@ -157,6 +164,8 @@ const std::vector<Key<Choices>>& all_keys() {
       {"build", "torch-links", [](In in, Choices& to) { to.settings.torch_links = index_in(in); }},
       {"build", "allow-unsupported-compiler",
        [](In in, Choices& to) { to.settings.allow_unsupported_compiler = in.flag(); }},
+      {"build", "glibc", [](In in, Choices& to) { to.glibc = glibc_in(in); }},
+      {"build", "cross", [](In in, Choices& to) { to.cross = in.flag(); }},
       {"build", "preset", [](In in, Choices& to) { to.preset = preset_in(in); }},
       {"library", "name", [](In in, Choices& to) { to.library.name = file_part_in(in); }},
       {"library", "version", [](In in, Choices& to) { to.library.version = file_part_in(in); }},

@@ -16,7 +16,7 @@ std::string without_dots(const Version& version) {
 }
 
 Fields cell_fields(const Cell& cell) {
-  Fields fields{{"os", std::string(to_string(cell.target.os))}, {"backend", cell.backend.to_string()}};
+  Fields fields{{"os", cell.target.system()}, {"backend", cell.backend.to_string()}};
   for (const std::string kind : {"cuda", "rocm"}) {
     const bool applies = kind == "cuda" ? cell.backend.is_cuda() : cell.backend.is_rocm();
     const auto field = [&](const std::string& text) { return applies ? std::optional(text) : std::nullopt; };

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <memory>
 
+#include "environment/windows_python.h"
 #include "io/knowledge.h"
 #include "plan/expand.h"
+#include "plan/glibc.h"
 #include "plan/label.h"
 #include "platform/files.h"
 
@@ -38,7 +40,9 @@ bool names_interpreter(const std::string& text) {
 void add_axis_option(Axis axis, const Strings& texts, Request& request) {
   for (const std::string& text : texts) {
     if (axis == Axis::python && names_interpreter(text))
-      request.interpreters.push_back(environment::probe_python(text));
+      request.interpreters.push_back(environment::is_windows_python_on_linux(text)
+                                         ? environment::read_windows_python(text)
+                                         : environment::probe_python(text));
     else
       for_option(to_string(axis), [&] { add_values(axis, text, request.axes[axis]); });
   }
@@ -72,6 +76,7 @@ Request read_request(const Options& options) {
   if (request.only.empty() && !options.only.empty())
     throw Error::usage("--only: the pattern is empty", "", R"(write it like --only "*-cp312-*")");
   add_axis_option(Axis::os, options.os, request);
+  add_axis_option(Axis::cpu, options.cpu, request);
   add_axis_option(Axis::python, options.python, request);
   add_axis_option(Axis::torch, options.torch, request);
   add_axis_option(Axis::backend, options.backend, request);
@@ -94,6 +99,7 @@ Request read_request(const Options& options) {
                          "write it like --env MY_SWITCH=1, or name a variable that is set");
     request.env[entry.substr(0, sign)] = entry.substr(sign + 1);
   }
+  if (options.glibc) for_option("glibc", [&] { request.glibc = read_glibc(*options.glibc); });
   if (options.label) for_option("label", [&] { check_label(*options.label); });
   return request;
 }
@@ -102,12 +108,15 @@ Machine this_machine() {
   return {.os = host_os(),
           .variables = Variables::inherited(),
           .gpus = remembered([] { return toolchain::find_gpus(); }),
-          .active_python = remembered(environment::active_python)};
+          .active_python = remembered(environment::active_python),
+          .cpu = host_cpu()};
 }
 
 Machine neutral_machine() {
+  Variables variables(Os::linux);
+  variables.set(default_glibc_variable, "torch");
   return {.systems = {"windows", "linux"},
-          .variables = Variables(Os::linux),
+          .variables = variables,
           .gpus = [] { return toolchain::MachineGpus{}; },
           .active_python = [] { return std::optional<environment::Python>(); }};
 }

@@ -35,6 +35,8 @@ struct Options {
   bool trim_archs = false;
   bool no_fixes = false;
   Path config;  // read in place of the project's own
+  Strings cpu{};
+  std::optional<std::string> glibc{};
   // Only plan_projects() reads the rest.
   Strings projects{};  // the names of the projects to keep; none for all
   std::string to{};    // the destination, whose cells are left out
@@ -45,6 +47,7 @@ struct PlannedCell {
   Cell cell;
   Settings settings;
   std::optional<Library> library;  // set for a native library
+  bool cross = false;              // Linux may build this Windows cell, under Wine
 };
 
 struct Dropped {

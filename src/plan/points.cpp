@@ -28,6 +28,11 @@ std::vector<Point> multiplied(const std::vector<Point>& points, Axis axis, const
   return product;
 }
 
+bool runs_cell(const environment::Python& python, const Cell& cell, const Machine& machine) {
+  if (python.os == Os::windows) return cell.target.os == Os::windows;
+  return cell.target.os == machine.os && cell.target.cpu == machine.cpu;
+}
+
 // The interpreter's own torch takes the place of the configured torch and backends.
 std::vector<Point> own_torch_points(const Point& start, const environment::Python& python,
                                     const Inputs& inputs) {
@@ -64,7 +69,7 @@ std::vector<Point> interpreter_points(Point start, const environment::Python& py
                        "install torch there, or add `--torch VERSION` to build in a new environment")
         .with_id("torch-missing-in-build-env");
   start.cell.wheel().python = python.version;
-  if (start.cell.target.os == inputs.machine.os) start.cell.wheel().base_python = python.executable;
+  if (runs_cell(python, start.cell, inputs.machine)) start.cell.wheel().base_python = python.executable;
   std::vector<Point> points =
       multiplied(multiplied({start}, Axis::torch, axes[Axis::torch]), Axis::backend, axes[Axis::backend]);
   for (Point& point : points)
@@ -77,10 +82,16 @@ std::vector<Point> interpreter_points(Point start, const environment::Python& py
 
 std::vector<Point> points_of(Axes axes, bool excludable, const Inputs& inputs) {
   if (axes[Axis::os].empty()) axes[Axis::os] = inputs.machine.systems;
+  if (axes[Axis::os].empty())
+    for (const environment::Python& python : inputs.request.interpreters)
+      add_values(Axis::os, to_string(python.os.value_or(inputs.machine.os)), axes[Axis::os]);
   if (axes[Axis::os].empty()) axes[Axis::os] = {std::string(to_string(inputs.machine.os))};
   if (axes[Axis::config].empty() && inputs.config.is_library) axes[Axis::config] = {"Release"};
+  std::vector<Point> starts = multiplied({{.excludable = excludable}}, Axis::os, axes[Axis::os]);
+  for (Point& start : starts)
+    if (start.cell.target.os == Os::linux) start.cell.target.cpu = inputs.machine.cpu;
   std::vector<Point> points;
-  for (const Point& start : multiplied({{.excludable = excludable}}, Axis::os, axes[Axis::os])) {
+  for (const Point& start : multiplied(starts, Axis::cpu, axes[Axis::cpu])) {
     if (inputs.request.interpreters.empty() || inputs.request.axes.contains(Axis::python)) {
       std::vector<Point> product{start};
       for (const Axis axis : {Axis::python, Axis::torch, Axis::backend, Axis::config})
@@ -143,7 +154,7 @@ Cell in_environment(Cell cell, const environment::Python& python, const Machine&
   cell.wheel().torch = TorchVersion(python.torch->version);
   cell.backend = python.torch->backend;
   cell.wheel().base_python.clear();
-  if (cell.target.os == machine.os) cell.wheel().interpreter = python.executable;
+  if (runs_cell(python, cell, machine)) cell.wheel().interpreter = python.executable;
   return cell;
 }
 

@@ -114,7 +114,10 @@ void keep_cells_of_job(ProjectPlan& project, const JobProject& job, const Path& 
     return *found;
   };
   std::vector<PlannedCell> cells;
-  for (const std::string& id : job.cells) cells.push_back(planned_cell(id));
+  for (const std::string& id : job.cells) {
+    PlannedCell& planned = cells.emplace_back(planned_cell(id));
+    planned.cross = planned.cell.target.os == Os::windows;  // the job's runner was chosen for it
+  }
   for (const NeededWheel& wheel : job.needed)
     project.published.push_back(
         {.cell = planned_cell(wheel.cell).cell, .file = wheel.file, .url = wheel.url});

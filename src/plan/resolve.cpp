@@ -5,6 +5,7 @@
 #include "plan/archs.h"
 #include "plan/availability.h"
 #include "plan/build_env.h"
+#include "plan/glibc.h"
 #include "plan/label.h"
 #include "toolchain/facts.h"
 
@@ -40,6 +41,7 @@ void take_arch_variables(const Strings& names, const Backend& backend, Choices& 
 Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inputs) {
   const Strings variables = cell.is_library() ? Strings{} : arch_variables(cell.backend, preset);
   Choices choices;
+  choices.glibc = read_glibc(inputs.machine.variables.get(default_glibc_variable));
   for (const std::string& name : variables) choices.settings.env[name] = inputs.machine.variables.get(name);
   take_arch_variables(variables, cell.backend, choices);
   for (const Layer& layer : inputs.config.layers) {
@@ -59,6 +61,10 @@ Choices gather_choices(const Cell& cell, const Preset* preset, const Inputs& inp
     switch_fixes(choices.settings, "archs-added", false);
   choices.settings.has_preset = preset != nullptr;
   choices.settings.label = inputs.request.label.value_or(choices.settings.label);
+  choices.glibc = inputs.request.glibc.value_or(choices.glibc);
+  // Whoever names Windows on the command line wants that wheel, whatever the configuration says.
+  choices.cross |= inputs.request.axes.contains(Axis::os) ||
+                   std::ranges::count(inputs.request.interpreters, Os::windows, &environment::Python::os) > 0;
   return choices;
 }
 
@@ -134,6 +140,10 @@ Resolved resolve(const Cell& cell, const Inputs& inputs, const Version& newest_t
   if (!result.problem.empty()) return result;
 
   Choices choices = gather_choices(cell, preset, inputs);
+  result.planned.cross = choices.cross && cell.target.os == Os::windows;
+  result.planned.cell.target.glibc = glibc_for(cell, choices.glibc);
+  result.problem = why_glibc_is_too_old(result.planned.cell);
+  if (!result.problem.empty()) return result;
   const std::optional<ArchRequest>& request = request_of(choices, cell.backend);
   std::optional<Preset> trimmed;
   if (preset != nullptr && !fixes::is_skipped(choices.settings.skipped_fixes, "archs-dropped"))

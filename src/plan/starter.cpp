@@ -31,6 +31,7 @@ std::string matrix_section(const Cell& cell, const Preset* preset) {
   const Strings systems =
       preset != nullptr && !preset->systems.empty() ? preset->systems : Strings{"windows", "linux"};
   std::string text = fmt::format("[matrix]\nos = {}\n", toml_list(systems));
+  if (cell.target.cpu != "x86_64") text += fmt::format("cpu = {}\n", toml_list({"x86_64", cell.target.cpu}));
   if (!cell.is_library())
     text += fmt::format("python = {}\ntorch = {}\n", toml_list({cell.python().to_string()}),
                         toml_list({cell.torch().to_string()}));
@@ -56,6 +57,7 @@ std::string wheel_section(const Preset* preset) {
   std::string text = "[build]\n";
   if (preset != nullptr) text += fmt::format("# gpuwheel knows {}, and sets its switches.\n", preset->name);
   return text + fmt::format("label = {}\n", to_compact_json(Settings{}.label)) +
+         "glibc = \"torch\" # Linux wheels run wherever torch's own wheels do\n"
          "# env = { MY_SWITCH = \"1\" }\n"
          "# test = [\"python\", \"-c\", \"import my_package\"]\n";
 }

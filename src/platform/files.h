@@ -31,6 +31,9 @@ class File {
   // Short only at the end. Safe from several threads; do not mix with read().
   std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
   void write(std::string_view bytes);
+  // Writes bytes of `from` without reading them into this process. Returns how many it wrote, which may be
+  // none: not every system and file system can do this.
+  std::uint64_t write_from(const File& from, std::uint64_t offset, std::uint64_t length);
   void seek(std::uint64_t offset);
   void sync();
   // Exclusive, between processes, until the file is closed or its process dies.

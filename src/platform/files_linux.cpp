@@ -77,6 +77,21 @@ void File::write(std::string_view bytes) {
         "write", path_, [&] { return ::write(static_cast<int>(handle_), bytes.data(), bytes.size()); }));
 }
 
+std::uint64_t File::write_from(const File& from, std::uint64_t offset, std::uint64_t length) {
+  constexpr std::uint64_t most_at_once = std::uint64_t{1} << 28;
+  auto position = static_cast<off_t>(offset);
+  std::uint64_t done = 0;
+  while (done < length) {
+    check_interrupt();
+    const ssize_t count =
+        copy_file_range(static_cast<int>(from.handle_), &position, static_cast<int>(handle_), nullptr,
+                        std::min(length - done, most_at_once), 0);
+    if (count <= 0) break;  // the caller's own write() reports a real fault
+    done += count;
+  }
+  return done;
+}
+
 void File::seek(std::uint64_t offset) {
   if (lseek(static_cast<int>(handle_), static_cast<off_t>(offset), SEEK_SET) < 0)
     file_failed("seek in", path_);

@@ -123,6 +123,10 @@ void File::write(std::string_view bytes) {
       file_failed("write", path_);
 }
 
+std::uint64_t File::write_from(const File& /*from*/, std::uint64_t /*offset*/, std::uint64_t /*length*/) {
+  return 0;
+}
+
 void File::seek(std::uint64_t offset) {
   LARGE_INTEGER position{};
   position.QuadPart = static_cast<LONGLONG>(offset);

@@ -19,6 +19,8 @@
 namespace gpuwheel {
 
 Os host_os();
+// As Linux names it: `x86_64` or `aarch64`.
+std::string host_cpu();
 // Adds `.exe` on Windows.
 std::string program_name(std::string_view stem);
 

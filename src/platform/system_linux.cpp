@@ -1,6 +1,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -24,6 +25,12 @@ int descriptor_of(Stream stream) {
 
 Os host_os() {
   return Os::linux;
+}
+
+std::string host_cpu() {
+  utsname names{};
+  uname(&names);
+  return names.machine;
 }
 
 std::string program_name(std::string_view stem) {

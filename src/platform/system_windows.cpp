@@ -40,6 +40,10 @@ Os host_os() {
   return Os::windows;
 }
 
+std::string host_cpu() {
+  return "x86_64";
+}
+
 std::string program_name(std::string_view stem) {
   return std::string(stem) + ".exe";
 }

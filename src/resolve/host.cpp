@@ -7,7 +7,8 @@ namespace {
 
 // Cells that share an environment, and variables other than their architectures, see the same machine.
 std::string survey_key(const toolchain::Request& request) {
-  std::string key = fmt::format("{}|{}", request.python_prefix, static_cast<int>(request.backend.kind));
+  std::string key = fmt::format("{}|{}|{}", request.python_prefix, static_cast<int>(request.backend.kind),
+                                request.glibc.to_string());
   for (const auto& [name, value] : request.variables.entries())
     if (!contains(name, "ARCH") && !name.ends_with("_FLAGS")) key += fmt::format("|{}={}", name, value);
   return key;
@@ -16,7 +17,11 @@ std::string survey_key(const toolchain::Request& request) {
 }  // namespace
 
 bool Host::can_build(const Cell& cell) {
-  return cell.target.os == host_os();
+  return cell.target.os == host_os() && cell.target.cpu == host_cpu();
+}
+
+bool Host::builds_under_wine(const plan::PlannedCell& planned) {
+  return planned.cross && host_os() == Os::linux;
 }
 
 const toolchain::MachineGpus& Host::gpus() {

@@ -17,6 +17,8 @@ namespace gpuwheel::resolve {
 class Host {
  public:
   static bool can_build(const Cell& cell);
+  // Such a cell is handed to gpuwheel.exe, which makes its recipe.
+  static bool builds_under_wine(const plan::PlannedCell& planned);
 
   const toolchain::MachineGpus& gpus();
   // The Python of the environment that the user named for the cell; nothing where gpuwheel makes one.

@@ -10,7 +10,8 @@ toolchain::Request request_for(const plan::PlannedCell& planned,
                              .archs = planned.cell.archs,
                              .torch_version = planned.cell.torch().to_string(),
                              .variables = std::move(variables),
-                             .allow_unsupported_compiler = planned.settings.allow_unsupported_compiler};
+                             .allow_unsupported_compiler = planned.settings.allow_unsupported_compiler,
+                             .glibc = planned.cell.target.glibc};
   if (python) {
     request.python_prefix = python->prefix;
     request.import_path = python->import_path;

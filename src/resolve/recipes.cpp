@@ -7,6 +7,7 @@
 #include "plan/inputs.h"
 #include "resolve/pytorch_source.h"
 #include "toolchain/machine.h"
+#include "wine/readiness.h"
 
 namespace gpuwheel::resolve {
 namespace {
@@ -30,7 +31,7 @@ std::vector<Recipe> bare_recipes(Host& host, const Path& folder, const plan::Opt
   const plan::Request asked = plan::read_request(options);
   const std::optional<environment::Python> python =
       asked.interpreters.empty() ? environment::active_python() : asked.interpreters.front();
-  plan::PlannedCell planned{{.target = {host_os()}}, {.env = asked.env}};
+  plan::PlannedCell planned{{.target = {host_os(), host_cpu()}}, {.env = asked.env}};
   const Archs archs = asked.arch ? gpu_names().parse_list(asked.arch->list, host.gpus().archs()) : Archs{};
 
   std::vector<Backend> backends;
@@ -56,16 +57,31 @@ std::vector<Recipe> bare_recipes(Host& host, const Path& folder, const plan::Opt
   return recipes;
 }
 
+// gpuwheel.exe chooses the tools of such a cell only once it builds.
+Findings check_wine(const Cell& cell) {
+  if (Findings missing = wine::find_missing(cell); !missing.empty()) return missing;
+  return {{"configuration", Severity::note,
+           fmt::format("Windows cells are built under Wine {}, with MSVC {}", wine::wine_version(),
+                       wine::find_toolsets().front().filename()),
+           "the first build installs Python, torch and CUDA for Windows"}};
+}
+
 Recipes planned_recipes(Host& host, const Path& folder, const plan::Options& options) {
   const plan::Plan plan = plan::make_plan(folder, options);
   Recipes recipes{.findings = plan.notes};
   for (const plan::PlannedCell& planned : plan.cells)
     if (Host::can_build(planned.cell))
       recipes.list.push_back(host.recipe(planned, host.given_python(planned.cell), Variables::inherited()));
-  if (recipes.list.empty() && !plan.cells.empty())
-    recipes.findings.push_back({"configuration", Severity::warning,
-                                fmt::format("no cell is for {}, so none was checked", to_string(host_os())),
-                                "each system builds its own wheels: run this on the other one"});
+  for (const plan::PlannedCell& planned : plan.cells)
+    if (Host::builds_under_wine(planned)) append(recipes.findings, check_wine(planned.cell));
+  if (recipes.list.empty() && !plan.cells.empty() &&
+      std::ranges::none_of(plan.cells, Host::builds_under_wine))
+    recipes.findings.push_back(
+        {"configuration", Severity::warning,
+         fmt::format("no cell is for {}, so none was checked", to_string(host_os())),
+         host_os() == Os::linux
+             ? "`--os windows` checks what Windows cells need here; ARM cells need an ARM machine"
+             : "Linux cells are built on Linux: run this there"});
   return recipes;
 }
 

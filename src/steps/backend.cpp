@@ -109,6 +109,9 @@ Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, enviro
 
   create_folder(raw_wheel_folder(work));
   request.set("hook", "build_wheel");
+  Strings declared = source::read_build_system(copy).requirements;
+  append(declared, recipe.settings.requirements);
+  request.set("requirements", declared);
   runner.compile("compiling", hook_command(request, session, copy, work), backend_failure);
   const Value answer = read_answer(work, runner);
   report_changes(answer, runner);
@@ -116,6 +119,10 @@ Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, enviro
   if (!is_file(wheel))
     throw Error("the project's build left no wheel", "", fmt::format("see {}", runner.log_file()));
   return wheel;
+}
+
+Strings installed_requirements(const WorkFolder& work) {
+  return read_json(answer_file(work))["installed"].strings();
 }
 
 }  // namespace gpuwheel::steps

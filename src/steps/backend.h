@@ -12,4 +12,7 @@ namespace gpuwheel::steps {
 Path run_backend(const resolve::Recipe& recipe, const PythonFixes& fixes, environment::Session& session,
                  const Path& copy, const WorkFolder& work, Runner& runner);
 
+// After run_backend(): the versions of the build requirements that the project and its settings declare.
+Strings installed_requirements(const WorkFolder& work);
+
 }  // namespace gpuwheel::steps

@@ -22,6 +22,7 @@ Value settings_value(const plan::Settings& settings, const Project& project) {
   Value value = Value::array();
   value.push(table_of(env)).push(table_of(config_settings));
   for (const Path& patch : patches) value.push(sha256_hex(project.patches.at(patch)));
+  for (const std::string& text : project.applied_patches) value.push(sha256_hex(text));
   for (const Strings& command : before) value.push(command);
   value.push(label).push(requirements).push(test).push(test_requirements);
   value.push(skipped_fixes)

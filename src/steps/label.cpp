@@ -1,6 +1,5 @@
 #include "steps/label.h"
 
-#include "base/about.h"
 #include "base/error.h"
 #include "inspect/run_paths.h"
 #include "plan/label.h"
@@ -29,22 +28,6 @@ std::string torch_requirement(plan::TorchPin pin, const std::string& torch, cons
   return fmt::format("torch=={}.*", Version::leading(torch).series().to_string());
 }
 
-// Nothing here tells of the build machine or the hour, so that equal builds give equal wheels.
-Value build_record(const resolve::Recipe& recipe, const toolchain::Toolchain& toolchain,
-                   const Origin& origin) {
-  const environment::Python& python = *recipe.python;
-  return Value::table({{"format", 1},
-                       {"gpuwheel", program_version()},
-                       {"cell", recipe.cell.id()},
-                       {"python", python.full_version},
-                       {"torch", python.torch->full_version},
-                       {"backend", recipe.cell.backend.to_string()},
-                       {"archs", to_strings(recipe.cell.archs)},
-                       {"toolchain", toolchain.record},
-                       {"commit", origin.commit.empty() ? Value() : Value(origin.commit)},
-                       {"fixes", to_value(origin.fixes)}});
-}
-
 }  // namespace
 
 std::string build_date() {
@@ -59,8 +42,11 @@ std::string build_date() {
 Path label_wheel(const Path& wheel, const resolve::Recipe& recipe, const toolchain::Toolchain& toolchain,
                  const Origin& origin, const environment::Session& session, const Path& folder) {
   const plan::LabelFacts facts{[&] { return uses_cxx11_abi(session); },
-                               [&] { return origin.commit.substr(0, 7); }, build_date()};
+                               [&] { return origin.project->snapshot.commit.substr(0, 7); }, build_date()};
   wheel::RetagOptions options;
+  options.normalise = true;
+  if (!recipe.cell.target.glibc.empty() && wheel::WheelName::of(wheel).platform != "any")
+    options.platform = recipe.cell.target.to_string();
   options.local = plan::after_own_local(wheel::WheelName::of(wheel).local(),
                                         plan::expand_label(recipe.settings.label, recipe.cell, facts));
   const inspect::Modules modules = inspect::read_modules(wheel, {binary::Depth::linkage});

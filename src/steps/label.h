@@ -2,16 +2,10 @@
 #pragma once
 
 #include "environment/overlay.h"
-#include "fixes/applied.h"
 #include "resolve/recipe.h"
+#include "steps/build_record.h"
 
 namespace gpuwheel::steps {
-
-// What went into a wheel, besides its recipe.
-struct Origin {
-  std::string commit;  // the source's, or empty
-  fixes::AppliedFixes fixes;
-};
 
 // Writes the cell's label, its pin on torch and a record of the tools into a new wheel in `folder`, and
 // returns the new wheel. The run paths into this machine's folders are taken out of its binaries.

@@ -16,6 +16,7 @@ struct Project {
   source::Snapshot snapshot{};
   std::map<Path, std::string> patches{};  // their texts
   std::string build_scripts{};            // their texts, joined; they name the variables that the build reads
+  Strings applied_patches{};              // the texts of those that the files have already
 };
 
 // Reads the files of `source` without copying them. `cells` are the project's cells that will be built, and

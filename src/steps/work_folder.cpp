@@ -30,6 +30,10 @@ void set_work_variables(const plan::Settings& settings, const WorkFolder& work, 
     if (!settings.env.contains(name)) variables.set(name, work.temporary().string());
   create_folder(work.reads());
   variables.set("GPUWHEEL_READS", work.reads().string());
+  // Equal builds give equal bytes only without the clock, and without the random order of Python's sets.
+  for (const auto& [name, value] : {std::pair{"SOURCE_DATE_EPOCH", "315532800"}, {"PYTHONHASHSEED", "0"}})
+    if (variables.get(name).empty()) variables.set(name, value);
+  if (variables.os() == Os::windows) variables.append_word("_LINK_", "/Brepro");
 }
 
 }  // namespace gpuwheel::steps

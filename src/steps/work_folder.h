@@ -25,7 +25,8 @@ struct WorkFolder {
 Path copy_source(const Project& project, const plan::Settings& settings, const WorkFolder& work,
                  Runner& runner);
 
-// Sets what every build tool should hear: where to put temporary files, and how to show progress.
+// Sets what every build tool should hear: where to put temporary files, how to show progress, and to leave
+// the time out of what it makes.
 void set_work_variables(const plan::Settings& settings, const WorkFolder& work, Variables& variables);
 
 }  // namespace gpuwheel::steps

@@ -67,7 +67,7 @@ Destination Destination::parse(std::string_view text) {
     throw Error::usage(
         "gpuwheel does not upload to PyPI", "that is the job of `uv publish` or `twine upload`",
         "PyPI needs wheels without a label and with a manylinux tag: build with label = \"\" and "
-        "repair = true. For a folder of this name, write ./ before it");
+        "glibc = \"torch\". For a folder of this name, write ./ before it");
   if (lowered.starts_with("github.com/") || Url::parse(lowered).host == "github.com")
     throw bad_destination(text, "a release is named by its repository and tag, not by its web address");
   if (contains(text, "://") || lowered.starts_with("s3:"))

@@ -6,6 +6,7 @@
 #include "platform/pdb_server.h"
 #include "platform/registry.h"
 #include "toolchain/facts.h"
+#include "toolchain/manylinux.h"
 #include "toolchain/nvcc_host.h"
 #include "toolchain/search.h"
 #include "toolchain/vcvars.h"
@@ -22,6 +23,7 @@ void activate_unix_compiler(const Choice& choice, Variables& variables) {
   const HostCompiler& compiler = *choice.compiler;
   variables.set("CC", compiler.cc.string());
   variables.set("CXX", compiler.cxx.string());
+  if (compiler.is_manylinux) variables.prepend_folder("PATH", plain_programs_of(compiler));
 }
 
 // cl.exe reads CL before its arguments, also when nvcc runs it.
@@ -148,7 +150,7 @@ void activate_rocm(Os os, const RocmSdk& rocm, Toolchain& toolchain) {
   }
 }
 
-// On Linux, the user's CC and CXX take part in the choice.
+// On Linux, the user's CC and CXX take part in the choice, unless the wheel is a manylinux one.
 void note_replaced_compilers(const Variables& before, Toolchain& toolchain) {
   for (const char* name : {"CC", "CXX"})
     if (const std::string given = before.get(name), taken = toolchain.variables.get(name);
@@ -162,6 +164,7 @@ Value record_of(const Choice& choice) {
   if (choice.cuda) record.set("cuda", choice.cuda->version.to_string());
   if (choice.rocm) record.set("rocm", choice.rocm->version.to_string());
   record.set(lower(choice.compiler->family()), choice.compiler->version.to_string());
+  if (choice.compiler->is_manylinux) record.set("sysroot", choice.compiler->glibc.to_string());
   if (choice.windows_sdk) record.set("windows_sdk", choice.windows_sdk->version.to_string());
   if (choice.overrides_limits) record.set("unsupported_compiler", true);
   return record;
@@ -184,7 +187,7 @@ Toolchain activate(Os os, const Choice& choice, const Variables& variables) {
   toolchain.variables.set("TORCH_DONT_CHECK_COMPILER_ABI", "1");
   if (choice.cuda) activate_cuda(os, choice, toolchain);
   if (choice.rocm) activate_rocm(os, *choice.rocm, toolchain);
-  if (os == Os::windows) note_replaced_compilers(variables, toolchain);
+  if (os == Os::windows || choice.compiler->is_manylinux) note_replaced_compilers(variables, toolchain);
   return toolchain;
 }
 

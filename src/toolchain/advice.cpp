@@ -50,6 +50,7 @@ std::string msvc_advice(const Machine& machine, const Request& request, const Ch
 }  // namespace
 
 std::string compiler_advice(const Machine& machine, const Request& request, const Choice& toolkit) {
+  if (!request.glibc.empty()) return "to build with this machine's own compiler, add `--glibc none`";
   return machine.os == Os::windows ? msvc_advice(machine, request, toolkit) : gcc_advice(toolkit.cuda);
 }
 

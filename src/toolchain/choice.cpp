@@ -180,6 +180,8 @@ std::string summarise(const Choice& choice) {
   if (choice.cuda) parts.push_back("CUDA " + choice.cuda->version.to_string());
   if (choice.rocm) parts.push_back(choice.rocm->name());
   if (choice.compiler) parts.push_back(choice.compiler->name());
+  if (choice.compiler && choice.compiler->is_manylinux)
+    parts.back() += " for glibc " + choice.compiler->glibc.to_string();
   if (choice.windows_sdk) parts.push_back("Windows SDK " + choice.windows_sdk->version.to_string());
   return join_words(parts, "and");
 }

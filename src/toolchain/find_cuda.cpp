@@ -68,15 +68,16 @@ Candidates cuda_candidates(Os os, const Request& request) {
 
 // conda keeps the toolkit's files under targets/, and so do NVIDIA's installers, behind links.
 Path cuda_include_folder(const Path& root) {
-  for (const Path& folder : {root / "include", root / "targets" / "x86_64-linux" / "include",
-                             root / "targets" / "sbsa-linux" / "include"})
+  for (const Path& folder :
+       {root / "include", root / "targets" / "x86_64-linux" / "include",
+        root / "targets" / "sbsa-linux" / "include", root / "targets" / "aarch64-linux" / "include"})
     if (is_file(folder / "cuda_runtime.h")) return folder;
   return root / "include";
 }
 
 Path cuda_library_folder(const Path& base) {
   const std::vector<Path> folders = {base / "lib" / "x64", base / "lib64", base / "lib",
-                                     base / "lib" / "x86_64-linux-gnu"};
+                                     base / "lib" / (host_cpu() + "-linux-gnu")};
   for (const Path& folder : folders)
     for (const char* name : {"cudart.lib", "libcudart.so", "libcudart_static.a"})
       if (is_file(folder / name)) return folder;

@@ -8,6 +8,7 @@
 #include "io/report.h"
 #include "io/text_file.h"
 #include "io/web.h"
+#include "model/platform.h"
 #include "platform/files.h"
 #include "toolchain/facts.h"
 #include "toolchain/install.h"
@@ -96,7 +97,7 @@ std::vector<ArchiveToFetch> archives_in(const Value& manifest, const InstallRequ
   for (const std::string& component : more)
     if (!includes(components, component)) components.push_back(component);
 
-  const std::string platform = fmt::format("{}-x86_64", to_string(os));
+  const std::string platform = archive_facts()["platforms"][Platform{os, host_cpu()}.system()].text();
   const std::string subject =
       fmt::format("cannot use the manifest of CUDA {}", request.backend.version.to_string());
   std::vector<ArchiveToFetch> archives;

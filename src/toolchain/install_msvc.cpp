@@ -121,9 +121,6 @@ std::string msvc_mirror_from(const Variables& variables) {
 
 Path install_msvc(const MsvcInstall& request) {
   const ToolkitSlot slot(msvc_name(request.series));
-  if (host_os() != Os::windows)
-    throw Error::usage("cannot install " + msvc_name(request.series), "MSVC is for Windows",
-                       "run this command with gpuwheel.exe");
   const auto is_whole = [&] { return why_msvc_incomplete(slot.folder(), request.series).empty(); };
   if (is_whole()) return slot.folder();
 

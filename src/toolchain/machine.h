@@ -46,8 +46,9 @@ struct HostCompiler {
   Version version;  // for MSVC that of the toolset: 14.44.35207
   Path cxx{};
   Path cc{};
-  std::string origin{};  // `CXX`, `CC`, `conda`, `PATH`, or the name of a Visual Studio
-  Version glibc{};       // whose headers it compiles with; empty when unknown
+  std::string origin{};       // `CXX`, `CC`, `conda`, `PATH`, or the name of a Visual Studio
+  Version glibc{};            // whose headers it compiles with; empty when unknown
+  bool is_manylinux = false;  // see manylinux.h; it may be yet to be installed
 
   // MSVC only.
   Path studio{};       // its Visual Studio, if it has one

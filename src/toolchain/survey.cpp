@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "platform/files.h"
 #include "platform/process.h"
+#include "toolchain/manylinux.h"
 #include "toolchain/search.h"
 
 namespace gpuwheel::toolchain {
@@ -11,6 +12,8 @@ Machine survey(const Request& request, Scope scope) {
   Machine machine;
   if (machine.os == Os::windows)
     find_msvc(request.variables, machine);
+  else if (!request.glibc.empty())
+    list_manylinux_compilers(request, machine);
   else
     find_unix_compilers(request, machine);
   if (scope == Scope::everything || request.backend.is_rocm()) find_rocm(request, machine);

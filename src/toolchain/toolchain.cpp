@@ -4,6 +4,7 @@
 #include "io/report.h"
 #include "toolchain/activate.h"
 #include "toolchain/install.h"
+#include "toolchain/manylinux.h"
 #include "toolchain/search.h"
 #include "toolchain/wheel_layout.h"
 
@@ -18,6 +19,7 @@ void throw_first_error(const Choice& choice) {
 
 void finish_unix_choice(Choice& choice, const Variables& variables) {
   HostCompiler& compiler = *choice.compiler;
+  if (compiler.is_manylinux) install_manylinux_compiler(compiler);
   if (compiler.version.size() == 1)
     compiler.version = read_unix_compiler(compiler.cxx, variables).value_or(compiler).version;
   if (choice.cuda) choice.cuda = made_linkable(*choice.cuda, compiler, variables);

@@ -28,6 +28,7 @@ struct Request {
   bool allow_unsupported_compiler = false;
   Strings cuda_libraries{};  // needed beyond torch's own, such as `cufft`
   Strings rocm_packages{};   // that the project asks CMake for
+  Version glibc{};           // of a manylinux build, which takes gpuwheel's own GCC; see manylinux.h
 };
 
 struct Toolchain {

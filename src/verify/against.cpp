@@ -88,7 +88,8 @@ Findings softened(Findings findings, std::string_view why) {
 
 void note_unread_modules(const Contents& contents, Findings& findings) {
   for (const inspect::Module& module : contents.modules)
-    if (module.linkage.role == binary::Linkage::Role::unread && module.linkage.machine == "x86_64")
+    if (module.linkage.role == binary::Linkage::Role::unread &&
+        includes({"x86_64", "aarch64"}, module.linkage.machine))
       findings.push_back({"check-not-run", Severity::warning,
                           fmt::format("the imports of `{}` were not checked", printable(module.path)),
                           "it has no section headers"});

@@ -124,6 +124,20 @@ void check_python(const Contents& contents, const Options& options, Findings& fi
        "tag the wheel for that Python, or build against the limited API"});
 }
 
+// The newest symbol version of libstdc++ or libgcc_s that `module` needs and a system with `glibc` may lack.
+std::string version_beyond_policy(const inspect::Module& module, const Version& glibc) {
+  for (const std::string family : {"GLIBCXX", "CXXABI", "GCC"}) {
+    const Version allowed =
+        Version::leading(inspect::loader_rules()[lower(family)][glibc.to_string()].text());
+    Version newest;
+    for (const binary::VersionNeed& need : module.linkage.version_needs)
+      if (std::string_view version = need.version; consume(version, family + "_"))
+        newest = std::max(newest, Version::leading(version));
+    if (!allowed.empty() && newest > allowed) return fmt::format("{}_{}", family, newest.to_string());
+  }
+  return {};
+}
+
 void check_manylinux(const Contents& contents, const Options& options, Findings& findings) {
   Version promised;
   for (const std::string& tag : split(contents.name.platform, "."))
@@ -141,7 +155,7 @@ void check_manylinux(const Contents& contents, const Options& options, Findings&
         {id, severity,
          fmt::format("the tag {} promises every system with glibc {}, but `{}` needs {}",
                      contents.name.platform, promised.to_string(), printable(module->path), need),
-         "build on an older system, or let `auditwheel repair` choose the tag"});
+         "build with `gpuwheel build --glibc`, and link no library of a newer system"});
   };
   const auto keeps = [&](const inspect::Module* module) { return module->needs.glibc <= promised; };
   // Beside libraries that keep the promise, a plain library that does not may be for other hardware.
@@ -156,11 +170,11 @@ void check_manylinux(const Contents& contents, const Options& options, Findings&
     broken("glibc-too-old", tolerated ? error_if_strict(options) : Severity::error, module,
            "glibc " + module->needs.glibc.to_string());
   // A newer libstdc++ can be had without a newer system, as from conda.
-  const Version allowed = Version::leading(inspect::loader_rules()["glibcxx"][promised.to_string()].text());
-  if (const inspect::Module* module = newest(&inspect::Needs::glibcxx);
-      !allowed.empty() && module->needs.glibcxx > allowed)
-    broken("libstdcxx-too-old", error_if_strict(options), module,
-           "GLIBCXX_" + module->needs.glibcxx.to_string());
+  for (const inspect::Module* module : libraries)
+    if (const std::string version = version_beyond_policy(*module, promised); !version.empty()) {
+      broken("libstdcxx-too-old", error_if_strict(options), module, version);
+      break;
+    }
 }
 
 }  // namespace

@@ -78,6 +78,31 @@ std::string moved_path(std::string_view path, const WheelName& name) {
   return fmt::format("{}-{}{}", name.distribution, name.version, path.substr(stem.size()));
 }
 
+std::string with_platform_tags(std::string_view wheel_file, const WheelName& name) {
+  Metadata fields(wheel_file);
+  const Strings tags = name.tags();
+  for (const std::string& tag : tags)
+    fields.set("Tag", tag, [&](std::string_view old) { return old == tag || !includes(tags, old); });
+  return fields.to_string();
+}
+
+// The .dist-info folder comes last, as the wheel format advises.
+std::vector<ZipEntry> normalised(std::vector<ZipEntry> entries) {
+  constexpr std::uint32_t start_of_1980 = 0x210000;
+  constexpr std::uint16_t made_on_unix = 3 << 8;
+  for (ZipEntry& entry : entries) {
+    const bool is_program = (entry.attributes >> 16 & 0100) != 0;
+    const std::uint32_t file_mode = is_program ? 0100755 : 0100644;
+    entry.attributes = (entry.is_folder() ? 040755U : file_mode) << 16;
+    entry.made_by = made_on_unix;
+    entry.modified = start_of_1980;
+  }
+  std::ranges::sort(entries, {}, [](const ZipEntry& entry) {
+    return std::pair<bool, std::string_view>(contains(entry.name, ".dist-info/"), entry.name);
+  });
+  return entries;
+}
+
 void write_retagged(const Path& wheel, const WheelName& name, const RetagOptions& options, File& file) {
   ZipReader zip(wheel);
   const std::string dist_info = fmt::format("{}-{}.dist-info", name.distribution, name.version);
@@ -85,38 +110,42 @@ void write_retagged(const Path& wheel, const WheelName& name, const RetagOptions
   for (const auto& [file_name, bytes] : options.dist_info_files)
     written[fmt::format("{}/{}", dist_info, file_name)] = bytes;
   written[dist_info + "/METADATA"] = edited_metadata(read_dist_info(zip, "METADATA"), name, options);
+  if (!options.platform.empty())
+    written[dist_info + "/WHEEL"] = with_platform_tags(read_dist_info(zip, "WHEEL"), name);
   // A signature is of the old RECORD, so it goes too.
   const auto kept = [&](const std::string& path) {
     return !written.contains(path) && !is_record_or_signature(path, dist_info);
   };
 
   // Other files keep their rows, so damage that was there before stays in sight.
-  std::string record;
+  Strings record;
   read_record(read_dist_info(zip, "RECORD"), [&](RecordRow row) {
     if (zip.find(row.path) == nullptr) row.path = replace_all(row.path, "\\", "/");
     if (options.edits.contains(row.path)) return;
     row.path = moved_path(row.path, name);
-    if (kept(row.path)) record += row.to_string();
+    if (kept(row.path)) record.push_back(row.to_string());
   });
   ZipWriter writer(file);
-  for (const ZipEntry& entry : zip.entries()) {
+  const std::vector<ZipEntry> entries = options.normalise ? normalised(zip.entries()) : zip.entries();
+  for (const ZipEntry& entry : entries) {
     const std::string path = moved_path(entry.name, name);
     if (const auto edit = options.edits.find(entry.name); edit != options.edits.end()) {
       std::string bytes = zip.read(entry, entry.size);
       edit->second(bytes);
       writer.add(path, bytes, entry.modified, entry.attributes);
-      record += RecordRow::of(path, bytes).to_string();
+      record.push_back(RecordRow::of(path, bytes).to_string());
     } else if (kept(path)) {
       writer.copy(zip, entry, path);
     }
   }
-  const std::uint32_t modified = zip.entries().back().modified;
+  const std::uint32_t modified = entries.back().modified;
   for (const auto& [path, bytes] : written) {
     writer.add(path, bytes, modified);
-    record += RecordRow::of(path, bytes).to_string();
+    record.push_back(RecordRow::of(path, bytes).to_string());
   }
-  record += RecordRow{.path = dist_info + "/RECORD"}.to_string();
-  writer.add(dist_info + "/RECORD", record, modified);
+  if (options.normalise) std::ranges::sort(record);
+  record.push_back(RecordRow{.path = dist_info + "/RECORD"}.to_string());
+  writer.add(dist_info + "/RECORD", join(record, ""), modified);
   writer.finish();
 }
 
@@ -125,7 +154,8 @@ void write_retagged(const Path& wheel, const WheelName& name, const RetagOptions
 Path retag(const Path& wheel, const RetagOptions& options, const Path& out_folder) {
   if (!is_file(wheel)) throw Error::usage(fmt::format("there is no file `{}`", wheel));
   if (!options.torch_requirement.empty()) check_torch_requirement(options.torch_requirement);
-  const WheelName name = relabelled(name_of_file(wheel), options.local);
+  WheelName name = relabelled(name_of_file(wheel), options.local);
+  if (!options.platform.empty()) name.platform = options.platform;
   Path destination = out_folder / name.to_string();
   StagedFile staged(destination);
   try {

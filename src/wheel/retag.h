@@ -19,6 +19,9 @@ struct RetagOptions {
   // With a version, the wheel's own requirements on torch stay beside the new one if they admit that torch.
   std::string torch_version{};
   std::map<std::string, std::function<void(std::string& bytes)>> edits{};  // by member
+  std::string platform{};  // replaces the platform tag; empty leaves it
+  // Gives the members one order, one time and one of two modes, so that equal files give an equal wheel.
+  bool normalise = false;
 };
 
 // Returns the new wheel's path. The old wheel stays, unless that is the same path. Another file with

@@ -57,10 +57,7 @@ std::string digest_cell(const plan::PlannedCell& planned, const std::string& cod
   const Cell& cell = planned.cell;
   const plan::Settings& settings = planned.settings;
   Value inputs = Value::array();
-  inputs.push(code)
-      .push(to_string(cell.target.os))
-      .push(cell.backend.to_string())
-      .push(to_strings(cell.archs));
+  inputs.push(code).push(cell.target.system()).push(cell.backend.to_string()).push(to_strings(cell.archs));
   inputs.push(cell.torch().series().to_string()).push(cell.config());
   inputs.push(table_of(settings.env)).push(table_of(settings.config_settings)).push(settings.requirements);
   inputs.push(settings.skipped_fixes).push(static_cast<int>(settings.pin_torch));

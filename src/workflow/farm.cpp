@@ -179,7 +179,7 @@ class FarmScheduler {
         jobs.push_back(run_.jobs.size());
         // A long group has the same job name in each run, and so finds the objects that the last run cached.
         run_.jobs.push_back({{.name = fmt::format("{}-{}", group.project->name, group.key),
-                              .runner = ci_.runners.at(group.first_cell().target.os),
+                              .runner = ci_.runner_for(group.first_cell().target),
                               .packages = compiler_packages({group.first_cell()})}});
         add_to_job(group, run_.jobs.back());
       } else {

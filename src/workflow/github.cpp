@@ -101,6 +101,21 @@ void add_publishing(const Matrix& matrix, TemplateValues& values) {
                  {"upload-options", ci.pages ? " --pages pages --upload" : " --upload"}});
 }
 
+// gpuwheel.exe comes only with a packaged gpuwheel, and nobody else may accept Microsoft's licence.
+void add_wine(const plan::CiSettings& ci, TemplateValues& values) {
+  const Strings& runner = ci.runners.at(Os::windows);
+  if (!is_hosted_runner(runner) || !runner[0].starts_with("ubuntu-")) return;
+  const std::string subject = fmt::format("cannot build the Windows cells on {}", runner[0]);
+  if (!ci.accept_msvc_license)
+    throw Error::usage(subject, "each job has to install MSVC, which comes under Microsoft's licence",
+                       "`gpuwheel toolkit install msvc` names the licence; if you accept it, set "
+                       "`accept-msvc-license = true` in [ci]");
+  if (!values["build-packages"].empty())
+    throw Error::usage(subject, "a gpuwheel that is built from source has no gpuwheel.exe beside it",
+                       "set `install` in [ci] to gpuwheel's Linux wheel, or to a folder of its wheels");
+  values["wine-packages"] = join(ci_data()["wine-packages"].strings(), " ");
+}
+
 bool has_source_elsewhere(const plan::PlannedCell& planned) {
   return planned.library && !planned.library->git.empty();
 }
@@ -124,6 +139,7 @@ std::string github_workflow(const Matrix& matrix, const Repository& repository) 
       {"timeout", std::to_string(minutes + job_margin.count())}};
   for (const auto& [name, action] : ci_data()["actions"].members()) values[name] = action.text();
   add_installing(ci.install, values);
+  add_wine(ci, values);
   add_triggers(ci, repository, values);
   add_publishing(matrix, values);
   const std::string_view jobs = embedded_file(matrix.is_farm ? "ci/farm.yml.in" : "ci/github.yml.in");

@@ -45,7 +45,7 @@ bool uses_hosted_runner(const Matrix& matrix) {
     return std::ranges::any_of(matrix.ci.runners,
                                [](const auto& entry) { return is_hosted_runner(entry.second); });
   return std::ranges::any_of(matrix.plan.cells, [&](const plan::PlannedCell& planned) {
-    return is_hosted_runner(matrix.ci.runners.at(planned.cell.target.os));
+    return is_hosted_runner(matrix.ci.runner_for(planned.cell.target));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include <set>
 #include "io/knowledge.h"
 #include "store/destination.h"
 #include "workflow/built_from.h"
@@ -25,15 +26,18 @@ std::vector<Group> sharing_groups(const std::vector<Cell>& cells) {
 
 // Joins the smallest neighbours of one system, of one backend where it can: they install one toolkit.
 void merge_down_to(std::vector<Group>& groups, std::size_t limit) {
-  std::ranges::stable_sort(
-      groups, {}, [](const Group& group) { return std::pair(group[0].target.os, group[0].backend); });
+  std::ranges::stable_sort(groups, {}, [](const Group& group) {
+    return std::tuple(group[0].target.os, group[0].target.cpu, group[0].backend);
+  });
   const auto cost = [&](std::size_t i) {
     const Cell& a = groups[i].back();
     const Cell& b = groups[i + 1].front();
-    return std::tuple(a.target.os != b.target.os, groups[i].size() + groups[i + 1].size(),
+    return std::tuple(a.target.system() != b.target.system(), groups[i].size() + groups[i + 1].size(),
                       a.backend != b.backend);
   };
-  while (groups.size() > std::max<std::size_t>(limit, 2)) {
+  std::set<std::string> systems;
+  for (const Group& group : groups) systems.insert(group[0].target.system());
+  while (groups.size() > std::max({limit, systems.size(), std::size_t{2}})) {
     std::size_t best = 0;
     for (std::size_t i = 1; i + 1 < groups.size(); ++i)
       if (cost(i) < cost(best)) best = i;
@@ -44,7 +48,7 @@ void merge_down_to(std::vector<Group>& groups, std::size_t limit) {
 
 // Every axis is spelled out, so that the runner's own Python and GPUs choose nothing.
 Job job_for(const Group& cells, const plan::CiSettings& ci) {
-  Job job{sharing_key(cells[0]), ci.runners.at(cells[0].target.os)};
+  Job job{sharing_key(cells[0]), ci.runner_for(cells[0].target)};
   for (const Cell& cell : cells) job.cells.push_back(cell.id());
   for (const plan::Axis axis : {plan::Axis::os, plan::Axis::python, plan::Axis::torch, plan::Axis::backend}) {
     Strings values;
@@ -54,6 +58,7 @@ Job job_for(const Group& cells, const plan::CiSettings& ci) {
     if (!values.empty())
       job.options.insert(job.options.end(), {fmt::format("--{}", to_string(axis)), join(values, ",")});
   }
+  if (cells[0].target.cpu != "x86_64") job.options.insert(job.options.end(), {"--cpu", cells[0].target.cpu});
   job.options.insert(job.options.end(), {"--only", join(job.cells, ",")});
   job.packages = compiler_packages(cells);
   return job;
@@ -109,7 +114,7 @@ Finding limit_note(const std::string& what) {
 
 std::string sharing_key(const Cell& cell) {
   if (cell.is_library()) return cell.id();
-  return fmt::format("{}-torch{}-{}{}", to_string(cell.target.os), cell.torch().to_string(),
+  return fmt::format("{}-torch{}-{}{}", cell.target.system(), cell.torch().to_string(),
                      cell.backend.to_string(), cell.python().free_threaded ? "-nogil" : "");
 }
 

@@ -21,7 +21,7 @@ bool can_get_toolkit(const Cell& cell) {
 void warn_of_missing_toolkits(Matrix& matrix) {
   std::set<std::pair<Os, Backend>> missing;
   for (const plan::PlannedCell& planned : matrix.plan.cells)
-    if (is_hosted_runner(matrix.ci.runners.at(planned.cell.target.os)) && !can_get_toolkit(planned.cell))
+    if (is_hosted_runner(matrix.ci.runner_for(planned.cell.target)) && !can_get_toolkit(planned.cell))
       missing.emplace(planned.cell.target.os, planned.cell.backend);
   for (const auto& [os, backend] : missing)
     matrix.plan.notes.push_back(
@@ -57,6 +57,7 @@ Matrix matrix_of(const plan::Project& project, const plan::Config& config) {
   Matrix matrix{{}, project, config.ci, config.reader.file(), "", !config.projects.empty()};
   for (const Os os : {Os::linux, Os::windows})
     matrix.ci.runners.emplace(os, ci_data()["runners"][to_string(os)].strings());
+  if (matrix.ci.arm_runner.empty()) matrix.ci.arm_runner = ci_data()["runners"]["linux-aarch64"].strings();
   if (matrix.is_farm) {
     add_farm_defaults(matrix.ci);
     return matrix;

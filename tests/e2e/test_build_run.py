@@ -43,8 +43,8 @@ def test_a_failed_cell_does_not_stop_the_others(builder, tmp_path):
         when = { python = "3.11" }
         test = ["python", "-c", "import plain; assert plain.VALUE == 2, 'wrong value'"]
     """
-    project = plain_project(tmp_path / "p", config)
-    options = ("--python", "3.12", "--os", "linux", "--os", "windows", "--json")
+    project = plain_project(tmp_path / "p", f"{config}\n[matrix]\nos = ['linux', 'windows']")
+    options = ("--python", "3.12", "--json")
     result = builder("build", project, *CELL, *options, status=1)
     cells = {cell["id"].removesuffix("-torch2.11.0-cu130"): cell for cell in result.json["cells"]}
     assert {name: cell["status"] for name, cell in cells.items()} == {
@@ -59,7 +59,9 @@ def test_a_failed_cell_does_not_stop_the_others(builder, tmp_path):
 
 
 def test_cells_of_another_system_alone_are_a_failure(builder, tmp_path):
-    assert statuses(builder, plain_project(tmp_path / "p"), "--os", "windows", status=1) == ["skipped"]
+    assert statuses(builder, plain_project(tmp_path / "p", "[matrix]\nos = 'windows'"), status=1) == [
+        "skipped"
+    ]
 
 
 def test_a_wheel_for_any_python_is_built_once(builder, tmp_path):

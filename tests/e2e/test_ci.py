@@ -36,6 +36,11 @@ CONFIGS = {
     "folder": '[ci]\npublish = "/srv/wheels"\nrunners = { linux = ["self-hosted", "linux"] }',
     "wheels": '[ci]\ninstall = "https://example.invalid/gpuwheel/"',
     "nowhere": "[ci]\npublish = false\nbranches = []",
+    "wine": """[ci]
+        install = "https://example.invalid/gpuwheel/"
+        runners = { windows = "ubuntu-24.04" }
+        accept-msvc-license = true
+    """,
 }
 CONFIGS |= {
     f"farm {number}": f"[[project]]\nsource = 'ops'\n[ci]\n{ci}"
@@ -298,6 +303,7 @@ def test_the_steps_lead_from_the_plan_to_an_installed_wheel(runner_for, tmp_path
         [*pip, "--index-url", index.as_uri(), "--target", tmp_path / "site-packages", "tiny"], check=True
     )
     assert (tmp_path / "site-packages/tiny-1.0+cu130torch2.11.dist-info").is_dir()
+    assert runner.attested == ["tiny-1.0+cu130torch2.11-cp311-cp311-manylinux_2_28_x86_64.whl"]
 
     # As if a newer push had cancelled that run before its pages were written.
     (index / "tiny/index.html").unlink()

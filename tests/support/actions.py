@@ -69,6 +69,7 @@ class Runner:
     pretend: bool = False
     runs: int = 0
     settings: dict = field(default_factory=dict)  # the repository's Actions variables
+    attested: list = field(default_factory=list)  # the names of the files
 
     def run(self, event="push", ref="refs/heads/main", name="owner/project"):
         self.runs += 1
@@ -165,6 +166,10 @@ class Runner:
                 keys = [inputs["key"], *inputs["restore-keys"].split()]
                 found = [entry for key in keys for entry in sorted(caches.glob(f"{key}*"))[::-1]]
                 copies = [(entry, path.parent) for entry in found[:1]]
+            case "actions/attest-build-provenance":
+                subjects = work / inputs["subject-path"]
+                self.attested += [file.name for file in sorted(subjects.parent.glob(subjects.name))]
+                copies = []
             case _:
                 raise NotImplementedError(action)
         for source, target in copies:

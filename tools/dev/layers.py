@@ -11,7 +11,7 @@ ROWS = [
     ["steps", "doctor", "examine"],
     ["resolve"],
     ["plan", "verify", "compile"],
-    ["explain", "engine", "index"],
+    ["explain", "engine", "index", "wine"],
     ["toolchain", "environment", "source", "inspect", "store", "fixes"],
     ["binary", "wheel", "msvc"],
     ["io"],

@@ -32,10 +32,11 @@ def _system_of(program: Path) -> str:
     return "windows" if program.suffix == ".exe" else "linux"
 
 
-def _write_notices(program: Path, folder: Path) -> Path:
+def _write_notices(programs: list[Path], folder: Path) -> Path:
     packages = [package for name, (package, _) in LIBRARIES.items() if name != "googletest"]
     parts = ["gpuwheel holds code of the libraries below. These are their notices, as Debian has them.\n"]
-    for package in (*packages, *ALSO_LINKED[_system_of(program)]):
+    packages += [package for program in programs for package in ALSO_LINKED[_system_of(program)]]
+    for package in packages:
         parts.append(f"==== {package} ====\n\n{Path('/usr/share/doc', package, 'copyright').read_text()}")
     (folder / NOTICES).write_text("\n".join(parts))
     return folder / NOTICES
@@ -45,12 +46,13 @@ def pack_sdist(out: Path) -> Path:
     return _backend("build_sdist", out, {})
 
 
-def pack_wheel(program: Path, out: Path) -> Path:
+def pack_wheel(program: Path, out: Path, *beside: Path) -> Path:
     """Compiles nothing. A Linux wheel gets the tag that auditwheel finds true of it."""
     with tempfile.TemporaryDirectory() as scratch:
         settings = {
             "cmake.define.GPUWHEEL_EXECUTABLE": str(program),
-            "cmake.define.GPUWHEEL_NOTICES": str(_write_notices(program, Path(scratch))),
+            "cmake.define.GPUWHEEL_NOTICES": str(_write_notices([program, *beside], Path(scratch))),
+            "cmake.define.GPUWHEEL_WINDOWS_EXECUTABLE": "".join(map(str, beside)),
         }
         platform = "win_amd64"
         if _system_of(program) == "linux":
@@ -59,11 +61,11 @@ def pack_wheel(program: Path, out: Path) -> Path:
         return _backend("build_wheel", out, {**settings, "wheel.tags": f"py3-none-{platform}"})
 
 
-def pack_archive(program: Path, version: str, out: Path) -> Path:
+def pack_archive(program: Path, version: str, out: Path, *beside: Path) -> Path:
     """The executable and the licences, in one folder."""
     name = f"gpuwheel-{version}-{_system_of(program)}-x86_64"
     with tempfile.TemporaryDirectory() as scratch:
-        files = [program, ROOT / "LICENSE", _write_notices(program, Path(scratch))]
+        files = [program, *beside, ROOT / "LICENSE", _write_notices([program, *beside], Path(scratch))]
         if _system_of(program) == "windows":
             with zipfile.ZipFile(out / f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
                 for file in files:
@@ -81,16 +83,20 @@ def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
-def pack_release(program: Path, out: Path) -> tuple[Path, Path]:
-    wheel = pack_wheel(program, out)
-    return wheel, pack_archive(program, wheel.name.split("-")[1], out)
+def pack_release(program: Path, out: Path, *beside: Path) -> tuple[Path, Path]:
+    wheel = pack_wheel(program, out, *beside)
+    return wheel, pack_archive(program, wheel.name.split("-")[1], out, *beside)
 
 
 def package(systems: list[str], *, quick: bool) -> None:
     made = [pack_sdist(ROOT / "dist")]
-    for system in systems:
-        folder = build(system, "gpuwheel", quick=quick)
-        program = link_portable(folder) if system == "linux" else folder / "gpuwheel.exe"
-        made += pack_release(program, ROOT / "dist")
+    # The Linux files hold gpuwheel.exe too, which builds the Windows wheels there under Wine.
+    for_windows = build("windows", "gpuwheel", quick=quick) / "gpuwheel.exe"
+    if "linux" in systems:
+        made += pack_release(
+            link_portable(build("linux", "gpuwheel", quick=quick)), ROOT / "dist", for_windows
+        )
+    if "windows" in systems:
+        made += pack_release(for_windows, ROOT / "dist")
     for file in made:
         say(f"{file.relative_to(ROOT)}: {file.stat().st_size / 1e6:.1f} MB")

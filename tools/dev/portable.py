@@ -1,12 +1,13 @@
-"""Links the Linux executable again for other machines: it then needs only the C and C++ runtimes."""
+"""Links the Linux executable again for other machines: it then needs only glibc 2.28 and libgcc_s."""
 
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 from tools.dev import install
-from tools.dev.shell import output, run
+from tools.dev.shell import output, run, say
 
 # Debian has no static fmt or ISA-L, and its static curl, libarchive and libxml2 need a dozen more libraries.
 # For each source package: the target to build, and its options.
@@ -33,10 +34,27 @@ RECIPES = {
     "fmtlib": ("fmt", "FMT_TEST=OFF FMT_DOC=OFF"),
 }
 FROM_DEBIAN = ("pugixml", "pcre2-8", "re2", "utf8proc", "lz4", "zstd", "lzma", "z", "ssl", "crypto")
-# libarchive's salt for encrypted zips is all that would ask for glibc 2.36.
-OLDER_GLIBC = """#include <stdlib.h>
+# What Debian's libraries and headers take from a glibc after 2.28.
+OLDER_GLIBC = """#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
-extern "C" void arc4random_buf(void* bytes, size_t size) noexcept { if (getentropy(bytes, size)) abort(); }
+
+char __libc_single_threaded = 0;
+
+void arc4random_buf(void* bytes, size_t size) { if (getentropy(bytes, size)) abort(); }
+unsigned arc4random(void) { unsigned number; arc4random_buf(&number, sizeof number); return number; }
+
+int pthread_cond_clockwait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock,
+                           const struct timespec* until) {
+  struct timespec now, real;
+  clock_gettime(clock, &now);
+  clock_gettime(CLOCK_REALTIME, &real);
+  const long nanoseconds = 1000000000 + real.tv_nsec + until->tv_nsec - now.tv_nsec;
+  real.tv_sec += until->tv_sec - now.tv_sec - 1 + nanoseconds / 1000000000;
+  real.tv_nsec = nanoseconds % 1000000000;
+  return pthread_cond_timedwait(cond, mutex, &real);
+}
 """
 
 
@@ -71,7 +89,19 @@ def link_portable(build_folder: Path) -> Path:
     program = build_folder / "portable/gpuwheel"
     program.parent.mkdir(exist_ok=True)
     own = [build_folder / "CMakeFiles/gpuwheel.dir/src/cli/main.cpp.o", build_folder / "libgpuwheel_core.a"]
-    own.append(program.with_name("older_glibc.cpp"))
-    own[-1].write_text(OLDER_GLIBC)
-    run("g++", "-s", "-o", program, *own, *compiled, *(f"-l:lib{name}.a" for name in FROM_DEBIAN), "-pthread")
+    libraries = [*compiled, *(f"-l:lib{name}.a" for name in FROM_DEBIAN), "-pthread", "-ldl"]
+    sysroot = install.conda("sysroot", "sysroot_linux-64=2.28") / "x86_64-conda-linux-gnu/sysroot"
+    shim = program.with_name("older_glibc.c")
+    shim.write_text(OLDER_GLIBC)
+    run("gcc", "-O2", "-c", shim, "-o", shim.with_suffix(".o"))
+    older = (
+        f"--sysroot={sysroot}",
+        f"-B{sysroot}/usr/lib64",
+        f"-L{sysroot}/usr/lib64",
+        shim.with_suffix(".o"),
+    )
+    link = ("g++", "-s", "-static-libstdc++", "-o", program)
+    if subprocess.run([*link, *older, *own, *libraries], check=False).returncode != 0:
+        say("this system's libraries need more than glibc 2.28, so the executable needs this system's glibc")
+        run(*link, *own, *libraries)
     return program

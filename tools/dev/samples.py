@@ -13,7 +13,8 @@ def wheel(requirement: str, system: str = "linux") -> Path:
     """That of Python 3.12, from PyPI."""
 
     def make(folder: Path) -> None:
-        tags = LINUX_TAGS if system == "linux" else ["win_amd64"]
+        arm = [tag.replace("x86_64", "aarch64") for tag in LINUX_TAGS]
+        tags = {"linux": LINUX_TAGS, "linux-aarch64": arm, "windows": ["win_amd64"]}[system]
         pip = install.pypi("pip", "pip") / "pip"
         options = ["-q", "--no-cache-dir", "--no-deps", "--only-binary=:all:", "--python-version=3.12"]
         run(pip, "download", *options, *(f"--platform={tag}" for tag in tags), "-d", folder, requirement)

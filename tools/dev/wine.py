@@ -32,12 +32,16 @@ def _create(prefix: Path) -> None:
     _quietly(prefix, "wineserver", "-w")
 
 
-@cache
-def start() -> dict[str, str]:
-    """Starts the prefix's server, which ends by itself when idle, and returns the variables for `wine`."""
+def install_wine() -> None:
     # Without the preloader, one start in some thousands dies silently: the heap is laid at random over an
     # address that Windows programs need.
     install.debian("wine", "wine64", "wine64-preloader")
+
+
+@cache
+def start() -> dict[str, str]:
+    """Starts the prefix's server, which ends by itself when idle, and returns the variables for `wine`."""
+    install_wine()
     prefix = install.once("wine", "win10", "a Wine prefix", _create)
     if _quietly(prefix, "wineserver", "-p600", check=False) == 0:
         _quietly(prefix, "wineboot")

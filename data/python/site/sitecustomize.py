@@ -3,6 +3,7 @@
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
 import types
 from pathlib import Path
@@ -13,6 +14,8 @@ def _install_hooks(scripts: Path) -> None:
     package = sys.modules.setdefault("_gpuwheel", types.ModuleType("_gpuwheel"))
     package.__path__ = [str(scripts)]
     importlib.import_module("_gpuwheel.launch_hook").install()
+    if "GPUWHEEL_WINE_VERSION" in os.environ:
+        importlib.import_module("_gpuwheel.under_wine").install()
 
 
 def _run_the_hidden_sitecustomize() -> None:

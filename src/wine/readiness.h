@@ -1,0 +1,26 @@
+// What a Windows build on Linux needs of the machine. Nothing here downloads, or starts a Windows program.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/finding.h"
+#include "model/cell.h"
+
+namespace gpuwheel::wine {
+
+// Each is empty where it is missing.
+Path wine_program();
+Path server_program();
+Path find_gpuwheel_exe();  // GPUWHEEL_EXE, else the one beside this executable
+std::string wine_version();
+
+// The folders of the MSVC toolsets that gpuwheel.exe will find: those of GPUWHEEL_MSVC, and gpuwheel's own.
+std::vector<Path> find_toolsets();
+
+// An error for Wine and one for gpuwheel.exe, where they are missing.
+Findings find_missing_programs();
+// Those, and all else that keeps this cell from being built.
+Findings find_missing(const Cell& cell);
+
+}  // namespace gpuwheel::wine
