@@ -6,11 +6,12 @@ from tools.dev.shell import ROOT
 
 ROWS = [
     ["cli"],
+    ["install"],
     ["pipeline", "publish", "pick", "workflow"],
-    ["steps", "doctor"],
+    ["steps", "doctor", "examine"],
     ["resolve"],
     ["plan", "verify", "compile"],
-    ["explain", "engine", "index"],
+    ["explain", "engine", "index", "wine"],
     ["toolchain", "environment", "source", "inspect", "store", "fixes"],
     ["binary", "wheel", "msvc", "slim"],
     ["io"],
