@@ -187,14 +187,14 @@ class Search : private UseSink {
     });
   }
 
-  // torch declares `struct _object;` long before Python defines it, and never looks inside until then.
+  // torch declares `struct _object;` itself, and looks inside only through functions of Python's.
   // Leaving the definition out lets one object serve every Python.
   bool is_unseen_python_class(const Entity& entity, Index number) const {
     const Piece& piece = outline_->pieces[number];
     const Piece& user = outline_->pieces[current_];
     return piece.origin == Origin::python && (piece.tag == entity.name || piece.kind == Piece::Kind::alias) &&
            !piece.is_template && !piece.is_specialisation && user.origin == Origin::library &&
-           user.end <= piece.begin && outline_->pieces[entity.pieces.front()].origin == Origin::library;
+           outline_->pieces[entity.pieces.front()].origin == Origin::library;
   }
 
   void wake(Index number) {

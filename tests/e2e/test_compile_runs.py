@@ -319,7 +319,7 @@ def test_without_ninja_an_extensions_sources_compile_together_and_a_failure_stop
     write(project, {"a.c": "int broken("})
     (cell,) = builder(*command, status=1).json["cells"]
     log = Path(cell["log"]).read_text()
-    assert "my-gcc' failed with exit code 1" in log and "-shared" not in log
+    assert "a.c:1:1: error" in log and "-shared" not in log
 
 
 def test_a_project_that_looks_at_each_object_gets_its_compiles_in_order(builder, tmp_path):
