@@ -269,7 +269,8 @@ def test_a_torch_build_goes_on_where_it_failed(builder, tmp_path):
 def test_a_kernel_with_line_information_and_torchs_headers_serves_a_second_python(builder, tmp_path):
     kernel = "#include <Python.h>\n#include <c10/macros/Macros.h>\n" + dedent(KERNEL)
     options = 'extra_compile_args={"cxx": [], "nvcc": ["-O2", "-lineinfo"]}'
-    project = torch_project(tmp_path / "p", files={"kernel.cu": kernel}, options=options)
+    # Projects of one name share a work folder, which a test on the other worker may hold.
+    project = torch_project(tmp_path / "with-lines", files={"kernel.cu": kernel}, options=options)
     command = ("build", project, *CELL, "--python", "3.12", "--arch", "8.0", "--audit-cache", "--json")
     cells = builder(*command).json["cells"]
     assert [finding_ids(cell, "warning") for cell in cells] == [[], []]
