@@ -1,7 +1,7 @@
 """Usage: conda_packages FOLDER SUBDIR SPEC...
 
-Unpacks conda packages and their dependencies into one folder. No prefix is written into their files and none of
-their scripts runs, so the files are the same on every machine.
+Unpacks conda packages and their dependencies into one folder. No prefix is written into their files and
+none of their scripts runs, so the files are the same on every machine.
 """
 
 from __future__ import annotations

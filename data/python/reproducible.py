@@ -15,7 +15,7 @@ NOT_RECORDED = ("torch", "ninja", "packaging", "psutil", "wheel")
 
 
 def sort_folder_listings() -> None:
-    """Each file system lists a folder in its own order, which a globbed list of sources passes on to the linker."""
+    """Each file system lists a folder in its own order, which globbed sources pass on to the linker."""
     list_folder, find, walk = os.listdir, glob.iglob, os.walk
 
     def walk_in_order(*arguments: Any, **options: Any) -> Iterator[Any]:
@@ -27,7 +27,10 @@ def sort_folder_listings() -> None:
     def in_order(original: Any) -> Any:
         return lambda *arguments, **options: iter(sorted(original(*arguments, **options)))
 
-    os.listdir = lambda *arguments, **options: sorted(list_folder(*arguments, **options))
+    def list_in_order(*arguments: Any, **options: Any) -> Any:
+        return sorted(list_folder(*arguments, **options))
+
+    os.listdir = list_in_order
     os.walk = walk_in_order
     glob.iglob = in_order(find)  # glob.glob() calls it
     for name in ("glob", "rglob", "iterdir"):

@@ -20,8 +20,8 @@ def _loads(library: str) -> bool:
 
 
 def _skip_unloadable_libraries() -> None:
-    """`import torch` loads every DLL in torch/lib, and gives up at the first that fails. A CUDA build has many there
-    that nothing imports, such as CUPTI's, which may want a driver. One that torch does import still fails with it."""
+    """`import torch` loads every DLL in torch/lib, and gives up at the first that fails. A CUDA build has
+    many that nothing imports, and some want a driver. One that torch does import still fails with it."""
     find = glob.glob
 
     def find_loadable(pattern: Any, **options: Any) -> Any:

@@ -77,6 +77,7 @@ void File::write(std::string_view bytes) {
         "write", path_, [&] { return ::write(static_cast<int>(handle_), bytes.data(), bytes.size()); }));
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it writes
 std::uint64_t File::write_from(const File& from, std::uint64_t offset, std::uint64_t length) {
   constexpr std::uint64_t most_at_once = std::uint64_t{1} << 28;
   auto position = static_cast<off_t>(offset);

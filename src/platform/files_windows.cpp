@@ -123,6 +123,7 @@ void File::write(std::string_view bytes) {
       file_failed("write", path_);
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): on Linux it writes
 std::uint64_t File::write_from(const File& /*from*/, std::uint64_t /*offset*/, std::uint64_t /*length*/) {
   return 0;
 }

@@ -127,6 +127,9 @@ void Wine::end_processes() const noexcept {
 Command Wine::gpuwheel_command(const Strings& arguments) const {
   Command command{{wine_program().string(), find_gpuwheel_exe().string()}, {}, variables_, true};
   append(command.argv, arguments);
+  // Wine's desktop would inherit the pipes of the first program that uses COM, whose reader then waits for
+  // ever.
+  command.variables->set("WINEDLLOVERRIDES", variables_.get("WINEDLLOVERRIDES") + ";explorer.exe=");
   return command;
 }
 

@@ -42,7 +42,7 @@ HOST = """
       std::unique_lock lock(mutex);
       std::thread worker([&] {
         const std::scoped_lock held(mutex);
-        try { (void)std::filesystem::file_size("/absent"); } catch (...) { thrown = std::current_exception(); }
+        try { (void)std::filesystem::file_size("/none"); } catch (...) { thrown = std::current_exception(); }
         changed.notify_one();
       });
       changed.wait(lock, [&] { return thrown != nullptr; });

@@ -89,7 +89,12 @@ def link_portable(build_folder: Path) -> Path:
     program = build_folder / "portable/gpuwheel"
     program.parent.mkdir(exist_ok=True)
     own = [build_folder / "CMakeFiles/gpuwheel.dir/src/cli/main.cpp.o", build_folder / "libgpuwheel_core.a"]
-    libraries = [*compiled, *(f"-l:lib{name}.a" for name in FROM_DEBIAN), "-pthread", "-ldl"]
+    libraries: list[str | Path] = [
+        *compiled,
+        *(f"-l:lib{name}.a" for name in FROM_DEBIAN),
+        "-pthread",
+        "-ldl",
+    ]
     sysroot = install.conda("sysroot", "sysroot_linux-64=2.28") / "x86_64-conda-linux-gnu/sysroot"
     shim = program.with_name("older_glibc.c")
     shim.write_text(OLDER_GLIBC)

@@ -1,6 +1,7 @@
 """One command turns an sdist from PyPI into a Windows and a manylinux wheel, twice, in two folders and homes.
 
-It needs the real MSVC in GPUWHEEL_MSVC. PyPI's torch for Windows is the CPU build, so only the Linux wheel has kernels.
+It needs the real MSVC in GPUWHEEL_MSVC. PyPI's torch for Windows is the CPU build, so only the Linux wheel
+has kernels.
 """
 
 import hashlib
