@@ -6,6 +6,7 @@
 #include "base/url.h"
 #include "io/byte_source.h"
 #include "io/digest.h"
+#include "io/text_file.h"
 #include "pick/list_file.h"
 #include "platform/hash.h"
 #include "source/git.h"
@@ -106,6 +107,10 @@ std::string origin_key(const std::string& url) {
 }
 
 std::string origin_of(const doctor::Distribution& package) {
+  // conda's packages name the folder that they were built in.
+  if (const Path installer = package.info / "INSTALLER";
+      is_file(installer) && trim(read_text(installer)) == "conda")
+    return {};
   const Value record = package.direct_url();
   std::string url = record["url"].text();
   if (const Value& vcs = record["vcs_info"]; vcs.is_table())

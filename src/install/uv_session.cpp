@@ -15,6 +15,13 @@ namespace {
 
 constexpr std::chrono::hours uv_time_limit(6);
 
+Strings misleading_names() {
+  Strings names;
+  for (const auto& [name, known] : pick::catalogue().packages)
+    if (!known.misleading.empty()) names.push_back(name);
+  return names;
+}
+
 Variables index_settings(const Requirements& requirements, const Path& scratch) {
   Variables settings;
   const auto add = [&](const char* name, const Strings& values, const char* separator) {
@@ -43,7 +50,7 @@ Variables index_settings(const Requirements& requirements, const Path& scratch) 
   return settings;
 }
 
-// The name that begins each quotation after `mark`, or the word before `mark`.
+// The name after each `mark`, or before it if `mark` begins with a space.
 void add_blamed(const std::string& text, std::string_view mark, Strings& names) {
   for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos; at += mark.size()) {
     const std::size_t start = mark.starts_with(' ') ? text.rfind(' ', at - 1) + 1 : at + mark.size();
@@ -119,7 +126,13 @@ std::string problem_key(const Problem& problem) {
 
 UvSession::UvSession(const environment::Python& python, const Requirements& requirements, Path scratch)
     : python_(python), requirements_(requirements), scratch_(std::move(scratch)) {
-  set_uv_variables(index_settings(requirements, scratch_));
+  Variables settings = index_settings(requirements, scratch_);
+  // A build installs what its project needs into folders of its own, and must not be misled either.
+  if (const Strings names = misleading_names(); !names.empty()) {
+    write_file(scratch_ / "misleading.txt", join(names, "\n"));
+    settings.set("UV_EXCLUDE", trim(variable("UV_EXCLUDE") + " " + file_url(scratch_ / "misleading.txt")));
+  }
+  set_uv_variables(settings);
 }
 
 Strings UvSession::indexes() const {
@@ -142,6 +155,9 @@ UvSession::Call UvSession::start(const Strings& arguments) {
   append(call.command.argv, {"--python", python_.executable.string(), "--color", "never", "--no-progress"});
   call.command.folder = scratch_;
   call.command.variables->set("UV_NO_WRAP", "1");
+  call.command.variables->unset("UV_EXCLUDE");
+  if (const std::string own = variable("UV_EXCLUDE"); !own.empty())
+    call.command.variables->set("UV_EXCLUDE", own);
   return call;
 }
 
@@ -168,8 +184,7 @@ void UvSession::add_file(Call& call, std::string_view option, const std::vector<
 // A build that asks for torch must fail at once, and not download another. gpuwheel then builds it.
 void UvSession::add_build_options(Call& call, const std::vector<Line>& lines) const {
   Strings barred{"torch<0"};
-  for (const auto& [name, known] : pick::catalogue().packages)
-    if (!known.misleading.empty()) barred.push_back(name + "<0");
+  for (const std::string& name : misleading_names()) barred.push_back(name + "<0");
   add_file(call, "--build-constraints", {}, barred);
   for (const Line& line : lines)
     for (const std::string& setting : line.requirement.project.empty() ? Strings{} : line.settings)

@@ -82,7 +82,10 @@ def test_sources_that_need_torch_only_to_be_built(site):
     site.plain("helper")
     setup = "import torch, helper, setuptools\n"
     setup += "setuptools.setup(name=str('plain'), version='1', packages=['plain'])"
-    project = plain_project(site.root / "project", files={"setup.py": setup})
+    site.catalogue('[packages.nunchaku]\nmisleading = "it is another project"')
+    site.plain("nunchaku")
+    files = {"setup.py": setup, "pyproject.toml": '[build-system]\nrequires = ["setuptools", "nunchaku"]'}
+    project = plain_project(site.root / "project", files=files)
     commit = commit_all(project)
     lines = f"helper\ngit+{project.as_uri()}"
     assert site.install(lines=lines).actions == {"helper": "plain", "plain": "build"}
@@ -95,6 +98,7 @@ def test_sources_that_need_torch_only_to_be_built(site):
     write(project, {"plain/__init__.py": "VALUE = 2"})
     site.install("./project")
     assert site.python("import plain; print(plain.VALUE)") == "2"
+    assert not site.asked_for("nunchaku")
 
 
 def test_under_wine_with_a_python_that_is_no_venv(gpuwheel_exe, tmp_path):
