@@ -249,6 +249,9 @@ class Installer {
     choice.wheel = {name.to_string(), built.wheel.string()};
     choice.version = name.version;
     choice.findings = built.findings;
+    // The import at the end finds the package's requirements installed, which that of the build did not.
+    std::erase_if(choice.findings,
+                  [](const Finding& finding) { return finding.id == "import-not-finished"; });
     if (real_name != project) planner_.rename(project, real_name);
   }
 
@@ -284,14 +287,20 @@ class Installer {
       tied.reject(fault);
   }
 
-  bool imports_pass(bool has_changed) {
+  std::map<std::string, Choice*> choices_to_import(bool has_changed) {
     std::map<std::string, Choice*> choices;
     for (const auto& [project, tied] : planner_.tied()) choices[project] = &*tied->choice;
     for (auto& [project, choice] : found_tied_)
       if (std::ranges::count(planner_.pins(), project, &Pin::name) > 0) choices.emplace(project, &choice);
     std::erase_if(choices, [&](const auto& entry) {
-      return !entry.second->verdict->tied || (entry.second->verdict->imported && !has_changed);
+      const Choice& choice = *entry.second;
+      return (!choice.verdict->tied && !choice.source) || (choice.verdict->imported && !has_changed);
     });
+    return choices;
+  }
+
+  bool imports_pass(bool has_changed) {
+    const std::map<std::string, Choice*> choices = choices_to_import(has_changed);
     if (choices.empty()) return true;
     std::vector<Path> folders = context_.python.import_path;
     folders.push_back(context_.python.site);
@@ -301,12 +310,16 @@ class Installer {
       for (const std::string& module : choice->verdict->imports)
         imports.push_back({project, now.at(project).site(), module});
     report::status("importing");
-    const std::map<std::string, Finding> faults =
+    std::map<std::string, Finding> faults =
         try_imports(context_.python, imports, machine_has_gpu_, context_.scratch);
     report::status("");
     std::set<std::string> failed;
-    for (const auto& [project, fault] : faults)
+    for (auto& [project, fault] : faults) {
+      // A package without binaries would fail in the same way after any installer.
+      if (!choices.at(project)->verdict->tied)
+        fault = {"import-not-finished", Severity::warning, fault.message, fault.hint};
       if (fault.severity == Severity::error) failed.insert(project);
+    }
     if (!failed.empty()) {
       // A package fails too when one that it needs does.
       std::set<std::string> causes = failed;

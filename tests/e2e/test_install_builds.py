@@ -96,7 +96,7 @@ def test_sources_that_need_torch_only_to_be_built(site):
     assert site.install("./project").actions == {"plain": "build"}
     assert site.install("./project").actions == {"plain": "present"}
     write(project, {"plain/__init__.py": "VALUE = 2"})
-    site.install("./project")
+    site.install("-r", write(site.root, {"editable.txt": "-e project"}) / "editable.txt")
     assert site.python("import plain; print(plain.VALUE)") == "2"
     assert not site.asked_for("nunchaku")
 
