@@ -74,7 +74,7 @@ Demands follow(const std::vector<Line>& lines, const std::vector<Line>& constrai
   for (const Line& line : lines)
     if (!line.requirement.project.empty()) ask(line).direct |= !line.where.empty();
   for (; !open.empty(); open.pop_front()) {
-    const std::string project = open.front();
+    const std::string& project = open.front();
     const Demand& demand = demands.at(project);
     for (const wheel::Requirement& requirement :
          applying(requirements_of(project, demand), demand.extras, markers))

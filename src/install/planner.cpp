@@ -1,6 +1,7 @@
 #include "install/planner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/url.h"

@@ -1,6 +1,7 @@
 #include "install/requirements.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/secrets.h"

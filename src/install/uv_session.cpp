@@ -219,6 +219,7 @@ const Solution& UvSession::solve(const Problem& problem) {
   if (const auto known = solutions_.find(key); known != solutions_.end()) return known->second;
   std::set<std::string> stubs = problem.hidden;
   std::vector<Line> overrides;
+  overrides.reserve(problem.hidden.size());
   std::vector<Line> constraints = problem.constraints;
   for (const std::string& name : problem.hidden) overrides.push_back(stub(name, "0"));
   for (const auto& [name, version] : problem.provided) {
