@@ -18,40 +18,48 @@ from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from pathlib import Path
 
 SITE = r"(?:site|dist)-packages/(?:[^/]+\.egg/)?"
+COMPILED_NAME = r"(\._C|_cuda|_ext|csrc|_kernels?)$"
+
+
+def _packages_at(lines: list[str]) -> list[list[str]]:
+    """The packages that the last frame of a traceback may lie in: each ending of its folder's path."""
+    folders = re.findall(r'File "([^"]*)/[^/"]+"', "\n".join(lines))
+    parts = folders[-1].split("/") if folders else []
+    return [parts[start:] for start in range(len(parts))]
 
 
 def _imported_at(lines: list[str]) -> list[str]:
-    """What the last statement of a traceback may have imported, the likeliest first."""
-    frames = re.findall(rf'File "[^"]*{SITE}([^"]*)/[^/"]+"', "\n".join(lines))
-    package = frames[-1].split("/") if frames else []
+    """What the last statement of a traceback may have imported."""
     for line in reversed(lines):
         if found := re.match(r"\s*import ([\w.]+)", line):
             return [found[1]]
         if found := re.match(r"\s*from (\.*)([\w.]*) import \(?(\w*)", line):
-            parents = package[: len(package) + 1 - len(found[1])] if found[1] else []
-            base = ".".join([*parents, *filter(None, [found[2]])])
-            return [f"{base}.{found[3]}", base]
+            dots, below, name = found.groups()
+            parents = [parts[: len(parts) + 1 - len(dots)] for parts in _packages_at(lines)] if dots else [[]]
+            bases = [".".join(filter(None, [*parts, below])) for parts in parents]
+            return [one for base in bases for one in (f"{base}.{name}", base)]
     return []
 
 
-def _names_in(lines: list[str]) -> list[str]:
-    error = lines[-1]
+def _named_in(error: str) -> str:
+    """The module, if the error gives its whole name."""
     if found := re.search(r"No module named ['\"]?([\w.]*\w)", error):
-        return [found[1]]
-    if found := re.search(
-        r"cannot import name '(\w+)' from (?:partially initialized module )?'([\w.]+)'", error
-    ):
-        return [f"{found[2]}.{found[1]}"]
+        return found[1]
     if found := re.search(rf"{SITE}([\w/]+)[\w.-]*\.(?:so|pyd|dll)\b", error):
-        return [found[1].replace("/", ".")]
+        return found[1].replace("/", ".")
+    found = re.search(r"cannot import name '(\w+)' from (?:partially initialized module )?'([\w.]+)'", error)
+    return f"{found[2]}.{found[1]}" if found else ""
+
+
+def _guesses(lines: list[str]) -> list[str]:
+    """The modules that may be meant where the error names none, or only the last part of one."""
     names = _imported_at(lines[:-1])
-    if found := re.search(r"while importing (\w+)|NameError: name '(\w+)'", error):
-        leaf = found[1] or found[2]
-        folders = re.findall(rf'File "[^"]*{SITE}([^"]*)/[^/"]+"', "\n".join(lines))
-        parts = folders[-1].split("/") if folders else []
-        around = [".".join([*parts[:depth], leaf]) for depth in range(len(parts), 0, -1)]
-        return [*(name for name in names if name.split(".")[-1] == leaf), *around, leaf]
-    return names
+    found = re.search(r"while importing (\w+)|NameError: name '(\w+)'", lines[-1])
+    if not found:
+        return names
+    leaf = found[1] or found[2]
+    around = [[*parts[:depth], leaf] for parts in _packages_at(lines) for depth in range(len(parts), 0, -1)]
+    return [*(name for name in names if name.split(".")[-1] == leaf), *map(".".join, around), leaf]
 
 
 def _descend(spec: ModuleSpec | None, parts: list[str]) -> tuple[ModuleSpec | None, list[str], str]:
@@ -120,15 +128,15 @@ def _locate(name: str, lines: list[str]) -> dict[str, str]:
 
 def find(given: str, lines: list[str]) -> dict[str, str]:
     lines = [re.sub(r"\\+", "/", line) for line in lines]
-    names = [given] if given else _names_in(lines)
-    answers = [_locate(name, lines) for name in names if re.fullmatch(r"\w+(\.\w+)*", name)]
-    telling = [one for one in answers if one["state"] in ("compiled", "shadowed", "other-python")]
-    if telling or given:
-        return next(iter(telling or answers), {})
-    # What these errors name may be a variable or a function, whose absence says nothing about the files.
-    if any(words in lines[-1] for words in ("NameError", "cannot import name")):
-        answers = [one for one in answers if re.search(r"(\._C|_cuda|_ext|csrc|_kernels?)$", one["module"])]
-    return next(iter(answers), {})
+    named = given or _named_in(lines[-1])
+    names = [name for name in ([named] if named else _guesses(lines)) if re.fullmatch(r"\w+(\.\w+)*", name)]
+    # `from package import name` may ask for a function, and a guess may be wrong. Then it means nothing that
+    # there is no such file.
+    is_module = given or (named and "cannot import name" not in lines[-1]) or re.search(COMPILED_NAME, named)
+    answers = (_locate(name, lines) for name in names)
+    return next(
+        (one for one in answers if is_module or one["state"] in ("compiled", "shadowed", "other-python")), {}
+    )
 
 
 def _load_error(file: str) -> str | None:
@@ -152,7 +160,8 @@ def load(file: str, package: str) -> dict[str, object]:
     # The package may load the libraries that its module needs, or register their folder.
     with contextlib.suppress(Exception):
         importlib.import_module(package)
-    return {"error": _load_error(file)}
+    torch = getattr(sys.modules.get("torch"), "__file__", None)
+    return {"error": _load_error(file), "torch": str(Path(torch).parent) if torch else ""}
 
 
 def main() -> None:

@@ -125,9 +125,16 @@ class Examination {
                   ? no_fault(fmt::format("`{}` loads once torch is imported.", place_),
                              "Put `import torch` before the import. ")
                   : no_fault(fmt::format("`{}` loads.", place_))};
-    Findings findings = explain_load_failure(rules_, python_, *module,
-                                             {file, loaded["error"].text(), found_["version"].text()});
-    for (Finding& finding : findings) finding.message += fmt::format("\nfile: {}", place_);
+    Findings findings = explain_load_failure(
+        rules_, python_, *module,
+        {file, loaded["error"].text(), found_["version"].text(), loaded["torch"].text()});
+    for (Finding& finding : findings) {
+      finding.message += fmt::format("\nfile: {}", place_);
+      if (includes({"torch-abi-mismatch", "cxx11-abi-mismatch", "cuda-torch-mismatch"}, finding.id.name()))
+        finding.hint +=
+            fmt::format("\n`{}` replaces each extension that does not fit this torch",
+                        display_command({"gpuwheel", "install", "--python", python_.executable.string()}));
+    }
     return findings;
   }
 

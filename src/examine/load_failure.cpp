@@ -58,7 +58,9 @@ void mention_copies_on_path(const inspect::Modules& modules, Finding& finding) {
 
 Findings against_torch(const environment::Python& python, const inspect::Module& module,
                        const LoadFailure& failure) {
-  verify::Target target(python.executable);
+  // PYTHONPATH may put another torch before the environment's own.
+  const bool is_own = python.torch && python.torch->folder == failure.torch;
+  verify::Target target(is_own ? python.executable : failure.torch);
   verify::Contents contents;
   contents.subject = "the module";
   if (const std::size_t plus = failure.version.find('+'); plus != std::string::npos)
@@ -88,7 +90,7 @@ std::optional<inspect::Module> read_binary_file(const Path& file) {
 
 Findings explain_load_failure(const explain::Rules& rules, const environment::Python& python,
                               const inspect::Module& module, const LoadFailure& failure) {
-  if (python.torch)
+  if (!failure.torch.empty() && is_folder(failure.torch / "lib"))
     if (Findings findings = against_torch(python, module, failure); !findings.empty()) return findings;
   Finding finding{"unknown", Severity::error,
                   fmt::format("`{}` does not load: {}", printable(module.path), printable(failure.error)),

@@ -18,6 +18,7 @@ struct LoadFailure {
   Path file;
   std::string error;    // in the loader's words
   std::string version;  // of the package that installed the file, whose label may name a torch
+  Path torch;           // the folder of the torch that was imported; empty without one
 };
 
 Findings explain_load_failure(const explain::Rules& rules, const environment::Python& python,

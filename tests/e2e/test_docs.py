@@ -72,10 +72,10 @@ def test_the_configurations_are_read(gpuwheel, tmp_path, page):
 
 
 def test_each_link_leads_somewhere_and_the_readme_lists_each_page():
-    for name, text in PAGES.items():
-        folder = ROOT if name == "README.md" else ROOT / "docs"
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
-            target = folder / (path or name)
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        name = page.relative_to(ROOT).as_posix()
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / (path or page.name)
             assert target.exists(), (name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
@@ -83,4 +83,4 @@ def test_each_link_leads_somewhere_and_the_readme_lists_each_page():
                     name,
                     anchor,
                 )
-        assert name == "README.md" or f"(docs/{name})" in PAGES["README.md"], name
+        assert name == "README.md" or f"({name})" in PAGES["README.md"], name

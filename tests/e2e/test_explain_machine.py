@@ -5,8 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from support import binaries
-from support.small_torch import USER, lay_out, linux_torch
+from support import binaries, windows_parts
+from support.program import windows_path
+from support.small_torch import USER, lay_out, linux_torch, windows_module, windows_torch
+
+from tools.dev import wine
 
 # As the real torch does, this one loads its libraries when it is imported.
 TORCH_INIT = b"""import ctypes, os
@@ -109,6 +112,18 @@ def test_the_library_path_counts_as_it_does_for_the_loader(gpuwheel, environment
     assert "once torch is imported" in found[1]["message"]
 
 
+def test_a_torch_and_a_package_on_the_python_path(gpuwheel, environment, tmp_path):
+    files = {
+        **linux_torch(cuda=None),
+        "torch/__init__.py": TORCH_INIT,
+        **module(binaries.elf("libc10_cuda.so")),
+    }
+    variables = {"PYTHONPATH": str(lay_out(tmp_path / "elsewhere", files))}
+    log = environment.failure(tmp_path, **variables)
+    (finding,) = explained(gpuwheel, log, "--python", environment.root, env=variables)
+    assert (finding["id"], finding["candidates"]) == ("torch-cpu-only", [])
+
+
 def test_a_python_that_the_log_names_runs_only_if_it_is_active(gpuwheel, environment, tmp_path):
     environment.install(module(), abi=0)
     log = environment.failure(tmp_path)
@@ -125,3 +140,30 @@ def test_a_log_without_an_import_error_says_that_nothing_was_checked(gpuwheel, e
     found = explained(gpuwheel, b"k.cu(1): error: expected a type\n", "--python", environment.root)
     assert [finding["id"] for finding in found] == ["unknown", "check-not-run"]
     assert "absent" in gpuwheel("explain", "-", "--python", "absent", status=2).err
+
+
+def test_windows_names_the_dll_that_its_loader_does_not(gpuwheel_exe, tmp_path):
+    helper = binaries.pe("helper.dll", "EXPORT int help() { return 1; }")
+    needs_helper = binaries.pe(source="IMPORT int help(); EXPORT int f() { return help(); }", links=[helper])
+    variables = {"WINEPATH": windows_path(helper.parent)}
+
+    def under_wine(*argv):
+        merged = {**os.environ, **wine.start(), **variables}
+        return subprocess.run(["wine", *argv], env=merged, stdin=subprocess.DEVNULL, capture_output=True)
+
+    prefix = tmp_path / "env"
+    under_wine(
+        windows_parts.bare_python() / "python.exe", "-m", "venv", "--without-pip", windows_path(prefix)
+    )
+    python = prefix / "Scripts/python.exe"
+    torch = {**windows_torch(cuda=None), "torch/__init__.py": b""}
+    for binary, cause, named in [
+        (b"", "binary-damaged", "is empty"),
+        (windows_module(), "torch-cpu-only", "c10_cuda.dll"),
+        (needs_helper, "dll-not-found", "on PATH, which Python does not search"),
+    ]:
+        lay_out(prefix / "Lib/site-packages", {**torch, **PACKAGE, "demo/_C.pyd": binary})
+        failed = under_wine(python, "-c", "import demo")
+        finding = explained(gpuwheel_exe, failed.stderr, "--python", python, env=variables)[0]
+        assert finding["id"] == cause, failed.stderr
+        assert named in finding["message"] + finding["hint"]

@@ -44,6 +44,7 @@ def _make_index(index):
         write(index / wheel.name.partition("-")[0], {wheel.name: wheel.read_bytes()})
     add_rocm_sdk(index)
     pure_wheel(index / "numpy", "numpy", "2.0", {})
+    pure_wheel(index / "torchvision", "torchvision", "0.22.1", {"torchvision.py": ""})
     torch = small_torch.linux_torch(version="2.7.1+cu128", cuda="12.8")
     pack(index / "torch", torch, name="torch", version="2.7.1+cu128", tag="py3-none-any")
     stand_in_torch(index / "torch", "2.15.0+rocm7.14", None, hip="7.14.0")

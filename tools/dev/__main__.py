@@ -9,6 +9,7 @@
   e2e [ARG...]         the tests of the real executables, with pytest's arguments
   lint [PATH...]       check layout, style and types
   format [PATH...]     mend the layout
+  docs                 write the generated pages of the manual again
   bench [NAME...]      benchmarks beside the peers
   trial [NAME...]      slow runs on public projects and files
 
@@ -22,6 +23,7 @@ from tools.dev import lint, test
 from tools.dev.build import build
 from tools.dev.demo import demo
 from tools.dev.package import package
+from tools.dev.reference import write_pages
 from tools.dev.scripts import run_scripts
 
 
@@ -47,6 +49,8 @@ def main(words: list[str]) -> int:
             lint.lint(paths)
         case ["format", *paths]:
             lint.reformat(paths)
+        case ["docs"]:
+            write_pages(build("linux", "gpuwheel", quick=quick) / "gpuwheel")
         case ["bench" | "trial" as kind, *names]:
             run_scripts(kind, names, quick=quick)
         case _:

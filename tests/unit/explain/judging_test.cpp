@@ -35,7 +35,7 @@ TEST(Causes, OfTheRealMsvc) {
 }
 
 TEST(Causes, OfPublicReports) {
-  for (int set = 1; set <= 8; ++set) check_cases(fmt::format("reports-{}.txt", set));
+  for (int set = 1; set <= 9; ++set) check_cases(fmt::format("reports-{}.txt", set));
 }
 
 TEST(Causes, OfWrittenCases) {
