@@ -1,15 +1,15 @@
 """`gpuwheel install` beside `uv pip install` with the right URLs, and with nothing to do. The torch is real.
 
-Times are on the clock, since gpuwheel and uv both work on several threads. Each run has an empty cache.
+Times are CPU times, which other work on the machine hardly moves. Each run has an empty cache.
 """
 
 import base64
 import hashlib
 import os
+import resource
 import shutil
 import statistics
 import subprocess
-import time
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,17 +18,22 @@ from tools.dev.build import use_build_tools
 from tools.dev.shell import ROOT, run
 
 TAG = "cp311-cp311-linux_x86_64"
-RUNS = 5
+RUNS = 3
+
+
+def cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def seconds(*command: str | Path, env: dict[str, str] | None = None) -> float:
-    started = time.perf_counter()
+    started = cpu_of_children()
     done = subprocess.run(
         command, env={**os.environ, **(env or {})}, capture_output=True, text=True, check=False
     )
     if done.returncode != 0:
         raise SystemExit(f"{command[0]} failed: {done.stderr[-2000:]}")
-    return time.perf_counter() - started
+    return cpu_of_children() - started
 
 
 def make_wheel(folder: Path, name: str, version: str, libraries: list[Path]) -> Path:
@@ -72,7 +77,7 @@ def compare(gpuwheel: Path, folder: Path, wheel: Path, settings: dict[str, str])
         "ours": [gpuwheel, "install", "--python", venv, "--gpu", "8.0", "--from", wheel.parent, name],
     }
     times: dict[str, list[float]] = {"uv": [], "ours": [], "import": []}
-    for _ in range(RUNS if wheel.stat().st_size < 1e8 else 3):
+    for _ in range(RUNS):
         for leg, command in commands.items():
             times[leg].append(seconds(*command, env=settings))
             if leg == "ours":
