@@ -12,6 +12,8 @@ from support.program import wait_until
 from support.projects import commit_all, finding_ids, write
 from support.sandbox import build_tools
 
+from tools.dev.shell import ROOT
+
 SETUP = "from setuptools import setup\nsetup(name={0!r}, version='1.0', py_modules=[{0!r}], {1})"
 
 
@@ -257,3 +259,18 @@ def test_a_kill_between_any_two_renames_is_taken_back(site):
             (site.prefix / move["to"]).rename(site.prefix / move["from"])
         site.install("tool")
         assert site.state() == before
+
+
+def test_the_stored_journal_and_consent_of_the_first_release_are_read(site):
+    stored = ROOT / "tests/data/stored"
+    journal = (stored / "install-journal-1.json").read_bytes()
+    write(site.prefix / ".gpuwheel-install", {"journal.json": journal, "2": "old"})
+    write(site.prefix, {"share/tool.txt": "new"})
+    site.install()
+    assert (site.prefix / "share/tool.txt").read_text() == "old"
+
+    consent = (stored / "publishers-1.txt").read_text().replace("http://127.0.0.1:9", site.url)
+    write(site.gpuwheel.home, {"data/publishers.txt": consent})
+    site.catalogue(f'[publishers.farmer]\nwheels = "{site.url}/farm/"\npackages = ["attn"]')
+    extension(site.web / "farm", "attn")
+    assert site.install("attn").actions == {"attn": "wheel"}
