@@ -103,7 +103,7 @@ def link_portable(build_folder: Path) -> Path:
         f"--sysroot={sysroot}",
         f"-B{sysroot}/usr/lib64",
         f"-L{sysroot}/usr/lib64",
-        "-Wl,--allow-shlib-undefined",  # this system's libgcc_s wants a newer glibc, and the target has its own
+        "-Wl,--allow-shlib-undefined",  # of this system's libgcc_s; the target has its own
         shim.with_suffix(".o"),
     )
     link = ("g++", "-s", "-static-libstdc++", "-o", program)
