@@ -68,10 +68,10 @@ StagePlan plan_host_stages(const Invocation& invocation, const Path& folder) {
       if (lower(Path(invocation.argv.front()).stem().string()) == "cl")
         host.argv.push_back("-d1trimfile:" + folder.string());
       // clang-cl on Linux would take a bare path for an option.
-      const bool is_cxx = is_typed ? word[2] == 'p' : lower(text.extension().string()) != ".c";
-      const bool is_forced = includes(invocation.flags, "-TP") || includes(invocation.flags, "-TC");
-      host.argv.push_back((is_forced ? includes(invocation.flags, "-TP") : is_cxx) ? "-Tp" : "-Tc");
-      host.argv.back() += text.string();
+      bool is_cxx = includes(invocation.flags, "-TP") ||
+                    (!includes(invocation.flags, "-TC") && lower(text.extension().string()) != ".c");
+      if (is_typed) is_cxx = word[2] == 'p';
+      host.argv.push_back((is_cxx ? "-Tp" : "-Tc") + text.string());
     } else {
       append(host.argv, Strings{"-c", "-o", invocation.object, "-x",
                                 is_plain_c(invocation) ? "cpp-output" : "c++-cpp-output", text.string()});

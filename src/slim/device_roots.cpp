@@ -12,7 +12,8 @@ bool depends_on_its_users(const Outline& outline, const Piece& piece) {
            outline.namespaces.is_unnamed(piece.space);
   // A constant such as `thrust::seq` is emitted whether or not host code names it.
   const bool is_constant = (piece.is_const || piece.is_constant) && !piece.is_template;
-  return piece.is_on_device && piece.kind == Piece::Kind::variable && !is_constant && piece.origin == Origin::project;
+  return piece.is_on_device && piece.kind == Piece::Kind::variable && !is_constant &&
+         piece.origin == Origin::project;
 }
 
 // Also inside a body, where a lambda may be for the device.
@@ -140,7 +141,8 @@ std::optional<Start> start_for_device(const Outline& outline, bool looks_up_late
     // An inline function instantiates what it names, even if no code calls that function.
     const bool instantiates = spread.is_marked(number) && piece.owner == number;
     start.roots[number] =
-        instantiates || (start.roots[number] && (is_unknown || (is_emitted && mentions_the_device(outline.tokens, piece))));
+        instantiates ||
+        (start.roots[number] && (is_unknown || (is_emitted && mentions_the_device(outline.tokens, piece))));
   }
   start.hollow = hollow_functions(outline, reached, spread);
   return start;

@@ -179,7 +179,8 @@ class Search : private UseSink {
       };
       const Piece& piece = outline_->pieces[conditional.piece];
       const bool can_fit = std::ranges::all_of(conditional.conditions.always, is_met) &&
-          (!is_only_called_plainly(conditional.piece) || std::ranges::all_of(conditional.conditions.if_called_plainly, is_met));
+                           (!is_only_called_plainly(conditional.piece) ||
+                            std::ranges::all_of(conditional.conditions.if_called_plainly, is_met));
       if (!can_fit && !can_be_tried_out(piece, conditional.conditions)) return false;
       current_ = conditional.cause;
       keep(conditional.piece);

@@ -45,12 +45,14 @@ class Scanner {
   // A plain prototype has no expression, and so uses no operator.
   bool may_begin_an_expression(Index at) const {
     return piece_->kind != Piece::Kind::function || piece_->is_operator ||
-           is_one_of(outline_->tokens[at], {"{", "=", "<", "[", ":", "decltype", "noexcept", "requires", "sizeof"});
+           is_one_of(outline_->tokens[at],
+                     {"{", "=", "<", "[", ":", "decltype", "noexcept", "requires", "sizeof"});
   }
 
   void use_operators() {
     has_expression_ = true;
- sink_->use({outline_->tokens.find("operator"), &visible_, outline_->tokens.end()}); }
+    sink_->use({outline_->tokens.find("operator"), &visible_, outline_->tokens.end()});
+  }
 
   // Hexadecimal digits may run into the suffix, so each ending counts.
   void use_suffixes(std::string_view number) {

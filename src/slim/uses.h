@@ -30,7 +30,8 @@ class UseSink {
   virtual void use(const Use& use) = 0;
 };
 
-// For the piece's own tokens up to `end`, without its members. Any expression may use an operator, so a piece with one uses the word `operator`. `looks_up_late` is as in reach.h.
+// For the piece's own tokens up to `end`, without its members. Any expression may use an operator, so a piece
+// with one uses the word `operator`. `looks_up_late` is as in reach.h.
 void find_uses(const Outline& outline, Index piece, Index end, bool looks_up_late, UseSink& sink);
 
 // A pragma's words may be names in any namespace.

@@ -1,4 +1,4 @@
-"""Slim compiles, with real compilers. A small library stands in torch's folder, so that each trap is plain."""
+"""Slim compiles, with real compilers. A small library stands in torch's folder, to make each trap plain."""
 
 import shutil
 import subprocess
@@ -55,8 +55,8 @@ PROGRAM = """
       at::Guard guard;
       at::Derived derived;
       auto [a, b] = at::Pair();
-      std::printf("%s, %s, %s, %s, %s, %d %d\\n", at::overload(1), at::caster<at::Half>::name(), at::Half{} + 1,
-                  at::describe(at::Half{}), derived.ask(), a, b);
+      std::printf("%s, %s, %s, %s, %s, %d %d\\n", at::overload(1), at::caster<at::Half>::name(),
+                  at::Half{} + 1, at::describe(at::Half{}), derived.ask(), a, b);
     }
 """
 PRINTED = (
@@ -150,10 +150,10 @@ def test_warnings_lines_and_dependencies_stay_right(gpuwheel, tmp_path):
 
 
 def test_another_torch_serves_if_the_code_that_is_reached_is_equal(gpuwheel, tmp_path):
-    write(tmp_path / "p", {"k.cpp": "#include <torch/extension.h>\nint f() { return at::used(); }"})
+    write(tmp_path / "p", {"k.cpp": "#include <torch/extension.h>\nint f() { return used(); }"})
     results = []
     for number, (used, unused) in enumerate([(1, 1), (1, 2), (2, 2)]):
-        text = f"namespace at {{ inline int unused() {{ return {unused}; }}\n inline int used() {{ return {used}; }} }}"
+        text = f"inline int unused() {{ return {unused}; }}\n inline int used() {{ return {used}; }}"
         folder = library(tmp_path / f"env{number}", "\n" * number + text)
         results.append(launch(gpuwheel, "g++", "-O2", folder, "-c", "p/k.cpp")["result"])
     assert results == ["compiled", "reused", "compiled"]
@@ -161,13 +161,16 @@ def test_another_torch_serves_if_the_code_that_is_reached_is_equal(gpuwheel, tmp
 
 def test_hipcc_is_cut_for_each_gpu_and_a_further_gpu_compiles_alone(gpuwheel, tmp_path):
     install.debian("hipcc")
-    text = "__attribute__((device)) inline int used() { return 3; }\ninline int unreachable() { return undeclared; }"
+    text = "__attribute__((device)) inline int used() { return 3; }\ninline int idle() { return undeclared; }"
     write(
         tmp_path / "p",
         {"k.hip": "#include <torch/extension.h>\n__attribute__((global)) void k(int* x) { *x = used(); }"},
     )
     # Clang needs these of HIP's runtime to compile a kernel's stub.
-    runtime = 'struct dim3 { unsigned x, y, z; }; extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);\n'
+    runtime = (
+        "struct dim3 { unsigned x, y, z; };\n"
+        'extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);\n'
+    )
     command = [
         "hipcc",
         "--offload-arch=gfx1030",
@@ -207,11 +210,16 @@ def test_clang_cl_is_cut_and_lists_its_headers(gpuwheel, tmp_path):
 def test_a_binding_keeps_the_type_casters_of_the_real_torch(builder, tmp_path):
     binding = """
         #include <torch/extension.h>
-        std::vector<at::Tensor> twice(const std::optional<at::Tensor>& x, at::IntArrayRef shape, const at::Scalar& by) {
+        std::vector<at::Tensor> twice(const std::optional<at::Tensor>& x, at::IntArrayRef shape,
+                                      const at::Scalar& by) {
           TORCH_CHECK(x.has_value(), "no tensor for ", shape);
           return {(*x * by).reshape(shape), torch::ones({2}, torch::requires_grad())};
         }
-        PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("twice", [](std::optional<at::Tensor> x, std::vector<int64_t> shape) { return twice(x, shape, 2); }); }
+        PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+          m.def("twice", [](std::optional<at::Tensor> x, std::vector<int64_t> shape) {
+            return twice(x, shape, 2);
+          });
+        }
     """
     script = """
         import torch, binding

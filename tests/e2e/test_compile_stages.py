@@ -107,7 +107,10 @@ def test_random_changes_give_the_device_code_of_a_plain_nvcc(gpuwheel, tmp_path)
 
 
 def test_equal_names_in_the_unnamed_namespaces_of_two_files_stay_apart(gpuwheel, tmp_path, nvcc):
-    source = "namespace {{ __global__ void k() {{}} int value() {{ return {0}; }} }}\nint f{0}() {{ k<<<1, 1>>>(); return value(); }}"
+    source = """
+        namespace {{ __global__ void k() {{}} int value() {{ return {0}; }} }}
+        int f{0}() {{ k<<<1, 1>>>(); return value(); }}
+    """
     files = {"a/k.cu": source.format(1), "b/k.cu": source.format(2)}
     write(tmp_path, {**files, "main.cpp": "int f1(), f2();\nint main() { return 10 * f1() + f2(); }"})
     for folder in "ab":
