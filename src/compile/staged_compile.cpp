@@ -25,6 +25,17 @@ namespace {
 
 constexpr std::uint64_t largest_stage_output = 4 * gib;
 
+// cudafe++ gives a kernel template a stub that launches nothing, and cicc replaces it for each instance that
+// it has compiled. Should a cut hide an instance from cicc, the object would link and do nothing. With this
+// name in the stub, the object shows the loss.
+constexpr std::string_view empty_launch = "::cudaLaunchKernel(0, 0, 0, 0, 0, 0)";
+constexpr std::string_view lost_kernel = "gpuwheel_lost_a_kernel";
+
+std::string with_marked_stubs(std::string_view text) {
+  return fmt::format("void {}();\n{}", lost_kernel,
+                     replace_all(text, empty_launch, fmt::format("::{}()", lost_kernel)));
+}
+
 // Ends the other stages after one has failed.
 struct Abandoned : std::exception {};
 
@@ -157,7 +168,7 @@ class StageRunner {
   }
 
   std::string key_of(const Stage& stage, const std::vector<FileMeaning>& inputs, bool is_loose) const {
-    Strings parts{"stage-v1", request_->tools, engine::digest_of_list(stage.key_words)};
+    Strings parts{"stage-v2", request_->tools, engine::digest_of_list(stage.key_words)};
     for (const FileMeaning& input : inputs)
       parts.push_back(is_loose && !input.loose_digest.empty() ? input.loose_digest : input.digest);
     return engine::digest_of_list(parts);
@@ -189,6 +200,13 @@ class StageRunner {
       result.contents.push_back(read_file(file, largest_stage_output));
       if (stage.kind == Stage::Kind::device && contains(result.contents.back(), slim::hollow_mark))
         throw RunWhole("device code calls a host function");
+      if (!request_->cuts || task_->invocation.embeds_types) continue;
+      if (stage.kind == Stage::Kind::split) {
+        result.contents.back() = with_marked_stubs(result.contents.back());
+        write_file(file, result.contents.back());
+      }
+      if (stage.kind == Stage::Kind::host && contains(result.contents.back(), lost_kernel))
+        throw RunWhole("host code launches a kernel that the slim compile left out");
     }
     return result;
   }

@@ -59,6 +59,9 @@ class TypeConditions {
       return true;
     }
     if (first.target_at == 0 || first.names.size() != 1) return false;
+    // `nullptr` gives a pointer without any class.
+    for (Index at = first.target_at; at < first.end; ++at)
+      if (outline_->tokens[at] == "*") return false;
     is_alias = is_alias || first.kind != Piece::Kind::import || imports_an_alias(first);
     const std::vector<Condition> target = of(first, first.target_at, first.end, depth + 1);
     if (!target.empty()) append(classes, target.front());
@@ -191,6 +194,15 @@ Conditions conditions_of(const Outline& outline, const Piece& piece) {
     }
   }
   return conditions;
+}
+
+bool project_converts_to_any_class(const Outline& outline) {
+  const Tokens& t = outline.tokens;
+  return std::ranges::any_of(outline.pieces, [&](const Piece& piece) {
+    if (piece.origin != Origin::project || !piece.is_operator || !piece.is_template) return false;
+    const Index type = piece.name_at + (t[piece.name_at + 1] == "const" ? 2 : 1);
+    return t.is_name(type) && is_template_parameter(t, piece, t.word(type));
+  });
 }
 
 TriedOperators operators_tried_out(const Outline& outline) {

@@ -22,6 +22,9 @@ struct Conditions {
 // From the template arguments of a specialisation, or else from the parameters of a function.
 Conditions conditions_of(const Outline& outline, const Piece& piece);
 
+// Whether the project has a `template <class T> operator T()`, which leads to classes that nothing names.
+bool project_converts_to_any_class(const Outline& outline);
+
 // The operators that the project's templates try out, as in `decltype(a + b)`. There a missing operator is no
 // error but another answer, also where it would be reached only through a conversion.
 struct TriedOperators {

@@ -286,6 +286,9 @@ class DeclarationReader::Head {
 
   bool has_call(Index first, Index end) const {
     for (Index at = first; at < end; ++at) {
+      // Naming a template's static member instantiates its initialiser.
+      const bool instantiates = t_[at] == ">" && t_[at + 1] == "::" && !d_.is_const;
+      if (instantiates || t_[at] == "--" || (t_[at] == "+" && t_[at + 1] == "+")) return true;
       if (t_[at].ends_with("_cast") && t_[at + 1] == "<") {
         const Index bracket = reader_.after_angles(at + 1);
         if (bracket == 0 || !reader_.is_plain(at + 2, bracket)) return true;
@@ -365,6 +368,11 @@ class DeclarationReader::Head {
       next = t_[at + 1] == "<" ? std::max(reader_.after_angles(at + 1), at + 1) : at + 1;
       if (t_[next] != "::") break;
     }
+    // `static Registry r(Kind::Half);` must not pass for a function because some class is named Half too.
+    const bool is_const_object = d_.is_const && !is_pointer_ && t_[d_.qualifier_at - 1] != "&";
+    if (is_one_of(t_[next], {",", ")"}) && t_.is_name(at) &&
+        (d_.is_static || d_.is_inline || is_const_object))
+      return false;
     const bool points_to_function = t_[next] == "(" && t_[next + 1] == "*" && t_[t_.after(next)] == "(";
     return t_.is_name(next) || (is_type && points_to_function) ||
            (is_type && !is_one_of(t_[next], {"(", "{", ".", "->"}));

@@ -98,7 +98,7 @@ class Spread {
 };
 
 // Only a plain host function instantiates nothing but what it names. A template may be handed a lambda or a
-// class that launches a kernel.
+// class that launches a kernel, and a method can call the operators of its own object.
 PieceSet hollow_functions(const Outline& outline, const PieceSet& reached, const Spread& spread) {
   const Tokens& t = outline.tokens;
   // A definition need not repeat the `__device__` of its declaration.
@@ -113,8 +113,8 @@ PieceSet hollow_functions(const Outline& outline, const PieceSet& reached, const
     bool is_generic = piece.is_in_template || piece.is_deduced;
     for (Index at = piece.parameters_at; at < piece.body_at; ++at) is_generic = is_generic || t[at] == "auto";
     hollow[number] = !is_generic && !piece.is_constant && !piece.is_preamble && !spread.is_marked(number) &&
-                     t.after(piece.body_at) == piece.end && !is_for_device[piece.names.front()] &&
-                     !mentions_the_device(t, piece);
+                     !spread.is_marked(piece.owner) && t.after(piece.body_at) == piece.end &&
+                     !is_for_device[piece.names.front()] && !mentions_the_device(t, piece);
   }
   return hollow;
 }
@@ -126,7 +126,8 @@ std::optional<Start> start_for_device(const Outline& outline, bool looks_up_late
   Start start = start_of(outline);
   for (Index number = 0; number < start.roots.size(); ++number) {
     const Piece& piece = outline.pieces[number];
-    const bool may_instantiate = piece.kind == Piece::Kind::variable || piece.body_at != 0;
+    const bool may_instantiate =
+        piece.origin == Origin::project || piece.kind == Piece::Kind::variable || piece.body_at != 0;
     if (piece.is_template || (piece.is_specialisation && piece.kind == Piece::Kind::type) || !may_instantiate)
       start.roots[number] = start.roots[number] && has_own_effect(outline, piece);
   }
@@ -137,12 +138,14 @@ std::optional<Start> start_for_device(const Outline& outline, bool looks_up_late
     const Piece& piece = outline.pieces[number];
     const bool is_unknown =
         piece.kind == Piece::Kind::other || piece.kind == Piece::Kind::instantiation || piece.is_unattached;
+    // It may refuse an architecture.
+    const bool is_check = piece.kind == Piece::Kind::assertion && outline.tokens[piece.head_at] != ";";
     const bool is_emitted = has_own_effect(outline, piece) || piece.kind == Piece::Kind::variable;
     // An inline function instantiates what it names, even if no code calls that function.
     const bool instantiates = spread.is_marked(number) && piece.owner == number;
     start.roots[number] =
-        instantiates ||
-        (start.roots[number] && (is_unknown || (is_emitted && mentions_the_device(outline.tokens, piece))));
+        instantiates || (start.roots[number] && (is_unknown || is_check ||
+                                                 (is_emitted && mentions_the_device(outline.tokens, piece))));
   }
   start.hollow = hollow_functions(outline, reached, spread);
   return start;

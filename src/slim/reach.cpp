@@ -241,6 +241,7 @@ class Search : private UseSink {
   bool is_only_called_plainly(Index number) const {
     const Piece& piece = outline_->pieces[number];
     const Word name = piece.names.front();
+    if (converts_to_any_class_ && !piece.is_template) return false;
     return !is_used_in_any_way_[name] && !(piece.is_template && has_template_arguments_[name]) &&
            std::ranges::none_of(entities_of_[number], [&](Index entity) { return is_taken_[entity]; });
   }
@@ -304,6 +305,7 @@ class Search : private UseSink {
   std::vector<bool> has_template_arguments_;
   std::vector<bool> is_instantiated_;
   TriedOperators tried_;
+  bool converts_to_any_class_ = project_converts_to_any_class(*outline_);
   // By namespace.
   std::vector<bool> is_associated_;
   std::vector<std::vector<Index>> functions_in_;

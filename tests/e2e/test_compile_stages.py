@@ -151,6 +151,23 @@ def test_options_that_change_the_stages_are_followed(gpuwheel, tmp_path, option)
     )
 
 
+def test_a_kernel_that_is_launched_without_a_name_is_not_lost(gpuwheel, tmp_path, nvcc):
+    source = """
+        template <class T> __global__ void k(T* x) { *x = 1; }
+        struct Op {
+          template <class T> void operator()(T* x) { k<T><<<1, 1>>>(x); }
+          void run(float* x) { (*this)(x); }
+        };
+        void f(float* x) { Op().run(x); }
+    """
+    write(tmp_path, {"k.cu": source})
+    assert launch(gpuwheel, nvcc, "-arch=sm_80", "-c", "k.cu")["slim"]
+    subprocess.run(
+        ["objcopy", "-O", "binary", "-j", ".nv_fatbin", "k.o", "k.fatbin"], cwd=tmp_path, check=True
+    )
+    assert b".text._Z1kIfEvPT_" in (tmp_path / "k.fatbin").read_bytes()
+
+
 def test_line_information_follows_a_moved_line(gpuwheel, tmp_path):
     command = [cuda.toolkit() / "bin/nvcc", "-lineinfo", "-c", "k.cu"]
     for blank_lines in ("//\n", "//\n\n\n"):

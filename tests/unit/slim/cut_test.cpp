@@ -94,20 +94,31 @@ TEST(SlimCut, KeepsAnOverloadThatAConversionOrBracesCanReach) {
 }
 
 TEST(SlimCut, KeepsWhateverHasAnEffectOfItsOwn) {
-  for (const std::string_view library :
-       {"static R KEPT(1);", "static R KEPT(name);", "const R KEPT;", "static int KEPT = f();",
-        "int KEPT = 1;", "inline const auto KEPT = [] { return 1; }();",
-        "struct S { static inline int KEPT = f(); };", "int KEPT() { return 1; }",
-        "template <> int t<int>() { return 'KEPT'; }", "template struct T<KEPT>;",
-        "__attribute__((constructor)) static void KEPT() {}",
-        "struct __declspec(dllexport) S { int KEPT() {} };", "asm(\"KEPT\");",
-        "struct { ~S(); } static KEPT;", "static R array_KEPT[2] = {1, 2};",
-        "struct W { R r; }; static W KEPT;", "typedef R Alias; static Alias KEPT = 1;"})
+  for (const std::string_view library : {"static R KEPT(1);",
+                                         "enum class K { R }; static R KEPT(K::R);",
+                                         "static int KEPT = T<int>::id;",
+                                         "static int KEPT = ++n;",
+                                         "static R KEPT(name);",
+                                         "const R KEPT;",
+                                         "static int KEPT = f();",
+                                         "int KEPT = 1;",
+                                         "inline const auto KEPT = [] { return 1; }();",
+                                         "struct S { static inline int KEPT = f(); };",
+                                         "int KEPT() { return 1; }",
+                                         "template <> int t<int>() { return 'KEPT'; }",
+                                         "template struct T<KEPT>;",
+                                         "__attribute__((constructor)) static void KEPT() {}",
+                                         "struct __declspec(dllexport) S { int KEPT() {} };",
+                                         "asm(\"KEPT\");",
+                                         "struct { ~S(); } static KEPT;",
+                                         "static R array_KEPT[2] = {1, 2};",
+                                         "struct W { R r; }; static W KEPT;",
+                                         "typedef R Alias; static Alias KEPT = 1;"})
     expect_cut(
         "struct R { R(int); }; template <class> struct T; template <class> int t();" + std::string(library),
         "");
   for (const std::string_view library :
-       {"static const int GONE = 1;", "constexpr R GONE(1);", "extern R GONE;", "static R GONE(R);",
+       {"static const int GONE = 1;", "constexpr R GONE(1);", "extern R GONE;", "R GONE(R);",
         "static const char* const GONE[] = {\"a\"};", "struct C { int n; }; static C GONE = {1};",
         "int GONE(void (*)(int));", "inline char (&GONE(...))[2];", "static_assert(sizeof(GONE), \"\");"})
     expect_cut("struct R { R(int); };" + std::string(library), "");
@@ -154,6 +165,23 @@ TEST(SlimCut, TheDeviceSeesOnlyTheHostCodeThatCanLeadToAKernel) {
           generic),
       true);
   expect_cut("", "static __attribute__((device)) int v; void f() { copy(v, 'KEPT'); }", true);
+}
+
+TEST(SlimCut, TheDeviceKeepsHostCodeThatLaunchesWithoutANameOrRefusesAnArchitecture) {
+  constexpr std::string_view kernel = "template <class T> __attribute__((global)) void k(T) {}";
+  for (const std::string_view code :
+       {"template <class T> void go() { k<T><<<1, 1>>>(); } Registry KEPT(Kind::Half, go<Half>);",
+        "struct Op { template <class T> void operator()(T t) { k<<<1, 1>>>(t); } void run() { "
+        "(*this)('KEPT'); } };"
+        "void f() { Op().run(); }",
+        "static_assert(800 >= 900, \"KEPT\");"})
+    expect_cut("struct Half {};", std::string(kernel) + std::string(code), true);
+}
+
+TEST(SlimCut, KeepsAnOverloadThatAPointerOrAConversionTemplateCanReach) {
+  expect_cut("struct Impl; using Handle = Impl*; int f(Handle KEPT); int f(...);", "int n = f(nullptr);");
+  expect_cut("struct Schema {}; int g(const Schema& KEPT); int g(...);",
+             "struct Json { template <class T> operator T() const; }; int n = g(Json());");
 }
 
 TEST(SlimDigests, FollowOnlyTheKeptTokens) {
