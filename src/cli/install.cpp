@@ -12,6 +12,7 @@ namespace {
 struct InstallArguments {
   install::Options options;
   Strings gpu;
+  bool no_build_isolation = false;  // many projects tell their users to pass it
 };
 
 Outcome run_install_command(const InstallArguments& given) {
@@ -45,6 +46,8 @@ CommandSpec install_command() {
                       {"--dry-run", "", "Show the plan, and change nothing", &options.dry_run},
                       {"--no-build", "", "Fail where no wheel fits, and compile nothing against torch",
                        &options.no_build},
+                      {"--no-build-isolation", "", "Accepted as for pip; a build always sees your torch",
+                       &given->no_build_isolation},
                       {"--yes", "", "Use third parties' wheels in this run, without asking", &options.yes}},
           .failure_json = Value::table({{"dry_run", false},
                                         {"changed", false},

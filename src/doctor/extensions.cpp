@@ -41,6 +41,14 @@ std::string stamp_of_files(const Distribution& package, const Strings& libraries
   return stamps;
 }
 
+// Whether a package imports depends on the other packages too.
+std::string digest_of_neighbours(const Distribution& package) {
+  std::string names;
+  for (const Path& path : list_folder(package.site()))
+    if (path.extension() == ".dist-info") names += path.filename().string() + "\n";
+  return sha256_hex(names);
+}
+
 Strings modules_to_import(const verify::Contents& contents) {
   Strings names = verify::packages_of(contents);
   for (const inspect::Module& module : contents.modules) {
@@ -140,7 +148,10 @@ Verdict Judge::installed(const Distribution& package) {
   if (const auto found = notes_.find(package.name); found != notes_.end()) {
     const Value& note = found->second;
     if (note["stamp"].text() == stamp(note["libraries"].strings()))
-      return {note["tied"].boolean(), {}, note["imports"].strings(), note["imported"].boolean()};
+      return {note["tied"].boolean(),
+              {},
+              note["imports"].strings(),
+              note["imported"].boolean() && note["neighbours"].text() == digest_of_neighbours(package)};
   }
   Verdict verdict;
   if (package.name != "torch" && is_file(package.info / "RECORD") && is_tied_to_torch(package)) {
@@ -185,6 +196,7 @@ void Judge::remember(const Distribution& package, const Verdict& verdict) {
                     {"libraries", libraries},
                     {"tied", verdict.tied},
                     {"imports", verdict.imports},
+                    {"neighbours", verdict.imported ? digest_of_neighbours(package) : ""},
                     {"imported", verdict.imported}});
   has_new_notes_ = true;
 }

@@ -409,6 +409,8 @@ void Finder::take_source(Task& task, Source source) {
     task.tied.fail(nothing_fits(task, "--only-binary forbids a build"));
     return;
   }
+  if (source.revision.empty() && is_folder(path_of(source.url)))
+    source.revision = folder_stamp(path_of(source.url));
   const Path kept = kept_wheels_folder(source, context_.python, context_.gpus);
   for (const Path& file : list_folder(kept))
     if (const auto name = wheel::WheelName::parse(file.filename().string());
@@ -438,7 +440,8 @@ void Finder::begin(Task& task) {
   if (task.tied.choice) return;
   const doctor::Distribution* old = context_.find_installed(task.project);
   if (old != nullptr && task.tied.installed_fault) {
-    if (context_.mends()) task.origin = origin_of(*old);
+    // A package that came from a file or a folder is not the index's package of that name.
+    if (demand.url.empty() && admits(demand.specifiers(), old->version)) task.origin = origin_of(*old);
     // The same release for this torch changes the least.
     const std::string same = "==" + old->version.substr(0, old->version.find('+'));
     if (!known.follows_torch) task.wishes.insert(task.wishes.begin(), both(task.wishes.front(), same));

@@ -47,6 +47,11 @@ Held held_by_torch(const Context& context) {
       held.specifiers[project] = package != nullptr ? "==" + package->version : demand.specifiers();
     else if (!demand.clauses.empty() && package != nullptr && admits(demand.specifiers(), package->version))
       held.constraints.push_back({{.project = project, .specifiers = demand.specifiers()}});
+    // The builds of one library for CUDA 12 and 13 have two names, and the same files.
+    if (package != nullptr && glob_match("nvidia-*-cu1?", project))
+      for (const char major : {'1', '2', '3', '4'})
+        if (major != project.back())
+          held.provided[project.substr(0, project.size() - 1) + major] = package->version;
     // ROCm's build has another name, and the same folder.
     if (contains(project, "triton") && project != "triton" && package != nullptr)
       held.provided["triton"] = package->version;

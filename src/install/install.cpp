@@ -62,7 +62,8 @@ class Installer {
     for (;;) {
       planner_.settle();
       show_plan();
-      if (stage() || build()) continue;
+      // No build can settle a conflict, and a build may take hours.
+      if (stage() || (!planner_.fault() && build())) continue;
       if (!Result{.packages = planner_.packages()}.succeeded() || planner_.fault()) return false;
       const std::vector<Path> all = prefixes();
       transaction_.apply(all, context_.installed);
@@ -349,6 +350,25 @@ class Installer {
   std::map<std::string, int> failed_imports_;
 };
 
+// As pip does, for the installed packages that the requirements do not lead to.
+Findings requirements_broken_by(const std::vector<Package>& packages, const Context& context) {
+  std::map<std::string, std::string> changed;
+  for (const Package& package : packages)
+    if (package.action != Action::present && context.installed.contains(package.name))
+      changed[package.name] = package.version;
+  Findings findings;
+  for (const auto& [name, user] : changed.empty() ? doctor::Distributions{} : context.installed)
+    for (const wheel::Requirement& asked :
+         applying(wheel::requirements_of(user.metadata()), {}, context.markers))
+      if (!changed.contains(name) && changed.contains(asked.project) &&
+          !admits(asked.specifiers, changed[asked.project]))
+        findings.push_back({"conflict", Severity::warning,
+                            fmt::format("the installed {} requires {}{}, which {} is not", name,
+                                        asked.project, asked.specifiers, changed[asked.project]),
+                            fmt::format("name {} too, so that versions are found which suit both", name)});
+  return findings;
+}
+
 void report_outcome(const Result& result) {
   for (const Package& package : result.packages)
     for (Finding finding : package.findings) {
@@ -403,6 +423,9 @@ Result install(const Options& options) {
   }
   append(result.findings, planner.findings());
   report_outcome(result);
+  if (result.succeeded() && !planner.fault())
+    for (const Finding& finding : requirements_broken_by(result.packages, context))
+      report::finding(result.findings.emplace_back(finding));
   if (planner.fault()) report::finding(result.findings.emplace_back(*planner.fault()));
   return result;
 }

@@ -344,6 +344,16 @@ class RequirementsReader {
     for (const auto& [name, entry] : sources.members()) {
       if (!requirement || normal_project_name(name) != requirement->project) continue;
       for (const Value& source : entry.is_array() ? entry.items() : std::vector{entry}) {
+        // Another index may have a stranger's package of that name. The installed torch decides its own
+        // family.
+        const bool is_bound = !source["index"].is_null() || source["workspace"].boolean();
+        if (is_bound && !excludes(source["marker"].text()) &&
+            !matches_any(requirement->project, "torch torchvision torchaudio xformers *triton*"))
+          throw Error(
+              fmt::format(
+                  "[tool.uv.sources] binds {} to an index or a workspace, which gpuwheel cannot follow",
+                  requirement->project),
+              "", "give its URL or path there, or use the file that `uv export` writes");
         requirement->url = excludes(source["marker"].text()) ? "" : url_of_uv_source(source, spot.folder());
         if (!requirement->url.empty()) return to_text(*requirement);
       }
@@ -363,6 +373,7 @@ class RequirementsReader {
           {file.file, fmt::format("{}:{}", file.where, item.line()), file.constrains}, [&](const Spot& spot) {
             add_requirement({}, with_uv_source(item.text(), document["tool"]["uv"]["sources"], spot), spot);
           });
+    read_.takes_first_index = read_.takes_first_index || !document["tool"]["uv"]["index"].is_null();
     for (const Value& index : document["tool"]["uv"]["index"].items())
       if (!index["explicit"].boolean())
         apply_option(index["default"].boolean() ? "--index-url" : "--extra-index-url", index["url"].text(),

@@ -32,6 +32,7 @@ struct Requirements {
   Formats no_binary;
   Formats only_binary;
   bool no_index = false;
+  bool takes_first_index = false;  // as uv does: a package comes from the first index that knows its name
   bool prereleases = false;
   bool require_hashes = false;
 

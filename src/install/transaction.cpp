@@ -63,6 +63,35 @@ void add_owned(const Path& folder, const std::set<Path>& files, std::set<Path>& 
   }
 }
 
+bool has_file_since(const Path& path, std::int64_t time) {
+  const FileStatus status = status_of(path, false);
+  if (status.kind != FileStatus::Kind::folder) return status.modified > time;
+  return path.filename() != "__pycache__" && std::ranges::any_of(list_folder(path), [&](const Path& inner) {
+           return has_file_since(inner, time);
+         });
+}
+
+// Whether somebody has replaced what a killed run put in place, or has added files to it.
+bool was_built_upon(const Path& root, const Path& journal) {
+  constexpr std::int64_t coarsest_file_clock = 2'000'000'000;  // nanoseconds
+  const std::int64_t killed = status_of(journal).modified + coarsest_file_clock;
+  const Value moves = read_json(journal);
+  return moves["format"].integer() == 1 &&
+         std::ranges::any_of(moves["moves"].items(), [&](const Value& move) {
+           const Path to = root / move["to"].text();
+           return !is_there(root / move["from"].text()) && (!is_there(to) || has_file_since(to, killed));
+         });
+}
+
+// The binaries of the GPU libraries that torch loads, each with the package that owns it.
+std::map<std::string, std::string> gpu_libraries_in(const doctor::Distributions& installed) {
+  std::map<std::string, std::string> owners;
+  for (const auto& [name, package] : installed)
+    for (const std::string& file : matches_any(name, "nvidia-* rocm*") ? package.files() : Strings{})
+      if (matches_any(file, "*.so *.so.* *.dll")) owners[file] = name;
+  return owners;
+}
+
 // Each step is skipped where it was never made or is already undone, so this may be killed and run again.
 void undo_journal(const Path& root, const Path& journal) {
   const Value moves = read_json(journal);
@@ -105,7 +134,12 @@ bool is_half_changed(const environment::Python& python) {
 
 Transaction::Transaction(const environment::Python& python)
     : python_(python), lock_(lock_file_of(python), python.prefix.string()), folder_(work_folder_of(python)) {
-  if (is_half_changed(python)) {
+  if (is_half_changed(python) && was_built_upon(python.data, folder_ / "journal.json")) {
+    report::warning(
+        "an earlier install was cut short, and its packages have changed since, so it is not taken back; "
+        "run that install again to check them");
+    keep();
+  } else if (is_half_changed(python)) {
     report::note("an earlier install was cut short, and is taken back");
     take_back();
   }
@@ -176,8 +210,15 @@ void Transaction::perform(const Moves& moves) {
 }
 
 void Transaction::apply(const std::vector<Path>& prefixes, const doctor::Distributions& installed) {
+  const auto libraries =
+      prefixes.empty() ? std::map<std::string, std::string>{} : gpu_libraries_in(installed);
   for (const Path& prefix : prefixes)
     for (const auto& [name, package] : staged_in(prefix)) {
+      for (const std::string& file : libraries.empty() ? Strings{} : package.files())
+        if (const auto owner = libraries.find(file); owner != libraries.end() && owner->second != name)
+          throw Error(fmt::format("{} would replace {} of {}", name, file, owner->second),
+                      "gpuwheel never replaces the libraries that torch may load")
+              .with_id("conflict");
       if (name == "torch" || is_there(package.site() / "torch"))
         throw Error(fmt::format("{} would write into torch's own folder", name),
                     "gpuwheel never replaces torch")

@@ -35,7 +35,8 @@ Variables index_settings(const Requirements& requirements, const Path& scratch) 
   add("UV_INSECURE_HOST", requirements.trusted_hosts, " ");
   add("UV_INDEX", requirements.extra_indexes, " ");
   // pip looks in all indexes, and files are written for that.
-  if (!requirements.extra_indexes.empty() && variable("UV_INDEX_STRATEGY").empty())
+  if (!requirements.extra_indexes.empty() && !requirements.takes_first_index &&
+      variable("UV_INDEX_STRATEGY").empty())
     settings.set("UV_INDEX_STRATEGY", "unsafe-best-match");
   if (requirements.prereleases) settings.set("UV_PRERELEASE", "allow");
   if (requirements.index.empty() && !requirements.no_index) return settings;
