@@ -37,7 +37,10 @@ class DeclarationReader::Head {
     Index at = read_template_heads(read_attributes(d_.begin));
     d_.head_at = at;
     if (is_one_of(t_[at], {";", "static_assert", "_Static_assert"})) {
-      const bool is_assembly = t_.kind(d_.begin) == WordKind::attribute;
+      // GCC 13's <iostream> has `__extension__ __asm("...");`, without which std::cout may not be set up.
+      bool is_assembly = false;
+      for (Index before = d_.begin; before < at; ++before)
+        is_assembly = is_assembly || t_.kind(before) == WordKind::attribute;
       d_.kind = is_assembly ? Kind::other : Kind::assertion;
       d_.end = after_semicolon(at);
     } else if (t_[at] == "using") {

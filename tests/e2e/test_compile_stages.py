@@ -101,7 +101,7 @@ def test_random_changes_give_the_device_code_of_a_plain_nvcc(gpuwheel, tmp_path)
         else:
             changes[name] = dice.choice(["float", "int"]) if name == "type" else dice.randint(1, 3)
         command = command_for(cuda.toolkit() / "bin/nvcc", tmp_path, archs, **changes)
-        assert launch(gpuwheel, *command, "-o", "staged.o")["slim"]
+        assert launch(gpuwheel, *command, "-o", "staged.o")["why_whole"] == ""
         subprocess.run([*command, "-o", "plain.o"], cwd=tmp_path, check=True)
         assert machine_code(tmp_path / "staged.o") == machine_code(tmp_path / "plain.o"), (changes, archs)
 

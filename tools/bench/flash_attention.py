@@ -1,4 +1,4 @@
-"""Four of flash-attention's kernel files under a budget of 6 GiB, and then for a second Python."""
+"""Four of flash-attention's kernel files under a budget of 6 GiB, and then for a second Python and torch."""
 
 import json
 import re
@@ -27,7 +27,7 @@ def _shorten(sdist: Path, source: Path) -> None:
     (source / "setup.py").write_text("".join(kept))
 
 
-def _build(legs: Legs, gpuwheel: Path, python: str, *, cold: bool) -> Figures:
+def _build(legs: Legs, gpuwheel: Path, python: str, torch: str, *, cold: bool) -> Figures:
     if cold:
         legs.empty_cache()
         shutil.rmtree(legs.folder / "dist", ignore_errors=True)
@@ -35,7 +35,9 @@ def _build(legs: Legs, gpuwheel: Path, python: str, *, cold: bool) -> Figures:
         str(gpuwheel),
         "build",
         "source",
-        *CELL,
+        "--torch",
+        torch,
+        *CELL[2:],
         "--python",
         python,
         "--memory",
@@ -67,6 +69,8 @@ def main(gpuwheel: Path) -> None:
     legs = Legs("flash_attention", gpuwheel)
     if not (legs.folder / "source").exists():
         _shorten(legs.sdist(gpuwheel, "flash-attn==2.8.3"), legs.folder / "source")
-    for python in ("3.11", "3.12"):
-        legs.prepare(gpuwheel, python)
-        legs.leg(python, partial(_build, legs, gpuwheel, python, cold=python == "3.11"))
+    cells = (("3.11", CELL[1]), ("3.12", CELL[1]), ("3.12", "2.12.1"))
+    for python, torch in cells:
+        legs.prepare(gpuwheel, python, torch)
+        cold = (python, torch) == cells[0]
+        legs.leg(f"{python}-{torch}", partial(_build, legs, gpuwheel, python, torch, cold=cold))

@@ -1,6 +1,6 @@
 """Slim compiles and the stages' cache, in CPU seconds beside `pip wheel`, with default settings.
 
-GPUWHEEL_BENCH_CASES chooses among `one`, `four`, `fifth`, `matrix` and `memory`, separated by commas.
+GPUWHEEL_BENCH_CASES chooses among `one`, `four`, `fifth` and `matrix`, separated by commas.
 """
 
 import json
@@ -36,7 +36,14 @@ class Bench:
         cell = ("--python", python, "--torch", torch, "--backend", "cu130", "--arch", archs)
         with timed() as figures:
             (built,) = json.loads(self.legs.call(self.gpuwheel, "build", PROJECT, *cell, "--json"))["cells"]
-        return {**figures, "compiled": built["compiled"], "reused": built["reused"]}
+        files = json.loads(self.legs.call(self.gpuwheel, "cache", "why", "--json"))["files"]
+        return {
+            **figures,
+            "compiled": built["compiled"],
+            "reused": built["reused"],
+            "whole": sum(bool(file["why_whole"]) for file in files),
+            "mebibytes": max(file["peak"] for file in files if file["source"].endswith(".cu")) / 2**20,
+        }
 
     def pip(self, archs: str) -> Figures:
         source = self.legs.folder / "source"
@@ -56,18 +63,21 @@ class Bench:
         )
         return {"cpu": cost.seconds, "mebibytes": cost.mebibytes}
 
-    def ours(self, name: str, archs: str) -> float:
-        return float(self.legs.leg(f"gpuwheel-{name}", partial(self.build, archs, cold=True))["cpu"])
+    def ours(self, name: str, archs: str) -> Figures:
+        return self.legs.leg(f"gpuwheel-{name}", partial(self.build, archs, cold=True))
 
     def theirs(self, name: str, archs: str) -> Figures:
         return self.legs.leg(f"pip-{name}", partial(self.pip, archs), of_peer=True)
 
     def one(self) -> None:
-        ratio = self.theirs("one", ONE)["cpu"] / self.ours("one", ONE)
-        print(f"one architecture: {ratio:.2f} x as fast as pip (target 3)")
+        theirs, ours = self.theirs("one", ONE), self.ours("one", ONE)
+        print(f"one architecture: {theirs['cpu'] / ours['cpu']:.2f} x as fast as pip (target 3)")
+        print(
+            f"the peak of a kernel file: {ours['mebibytes'] / theirs['mebibytes']:.2f} x pip's (target 0.5)"
+        )
 
     def four(self) -> None:
-        ratio = self.theirs("four", FOUR)["cpu"] / self.ours("four", FOUR)
+        ratio = self.theirs("four", FOUR)["cpu"] / self.ours("four", FOUR)["cpu"]
         print(f"four architectures: {ratio:.2f} x as fast as pip (target 4)")
 
     def fifth(self) -> None:
@@ -88,20 +98,9 @@ class Bench:
                 seconds += self.legs.leg(f"gpuwheel-{torch}-{python}", cell)["cpu"]
         print(f"twelve cells: {seconds / self.theirs('four', FOUR)['cpu']:.2f} x one pip wheel (target 1.5)")
 
-    def memory(self) -> None:
-        def largest() -> Figures:
-            self.build(ONE, cold=True)
-            files = json.loads(self.legs.call(self.gpuwheel, "cache", "why", "--json"))["files"]
-            return {
-                "mebibytes": max(file["peak"] for file in files if file["source"].endswith(".cu")) / 2**20
-            }
-
-        ratio = self.legs.leg("gpuwheel-memory", largest)["mebibytes"] / self.theirs("one", ONE)["mebibytes"]
-        print(f"the peak of a kernel file: {ratio:.2f} x pip's (target 0.5)")
-
 
 def main(gpuwheel: Path) -> None:
     bench = Bench(gpuwheel)
-    cases = {case.__name__: case for case in (bench.one, bench.memory, bench.four, bench.fifth, bench.matrix)}
+    cases = {case.__name__: case for case in (bench.one, bench.four, bench.fifth, bench.matrix)}
     for name in os.environ.get("GPUWHEEL_BENCH_CASES", ",".join(cases)).split(","):
         cases[name]()

@@ -110,6 +110,7 @@ TEST(SlimCut, KeepsWhateverHasAnEffectOfItsOwn) {
                                          "__attribute__((constructor)) static void KEPT() {}",
                                          "struct __declspec(dllexport) S { int KEPT() {} };",
                                          "asm(\"KEPT\");",
+                                         "__extension__ __asm(\"KEPT\");",
                                          "struct { ~S(); } static KEPT;",
                                          "static R array_KEPT[2] = {1, 2};",
                                          "struct W { R r; }; static W KEPT;",
