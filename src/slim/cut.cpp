@@ -53,7 +53,8 @@ class Writer {
         pass(t.end_offset(piece.end - 1), false);
       } else if (selection.hollow[number] && piece.end > piece.body_at + 2) {
         pass(t.end_offset(piece.body_at), true);
-        text_ += fmt::format(" asm volatile(\"{}\"); for (;;) {{}} ", hollow_mark);
+        // With MSVC, nvcc refuses `volatile` here. An asm without outputs is volatile anyway.
+        text_ += fmt::format(" asm(\"{}\"); for (;;) {{}} ", hollow_mark);
         pass(t.offset(piece.end - 1), false);
       }
       number = kept[number] ? number + 1 : piece.next;
