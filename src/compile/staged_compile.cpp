@@ -49,8 +49,9 @@ struct FileMeaning {
 // The first error of a stage, to say why the file was compiled whole.
 std::string first_error_of(const Captured& output) {
   constexpr std::size_t longest = 300;
-  for (const std::string& line : split_lines(output.out + output.err))
-    if (contains(line, "error")) return ": " + line.substr(line.size() - std::min(line.size(), longest));
+  for (const std::string& line : split_lines(output.err + output.out))
+    if (matches_any(line, "*error:* *error?C* *error?#*"))
+      return ": " + line.substr(line.size() - std::min(line.size(), longest));
   return "";
 }
 

@@ -192,7 +192,11 @@ std::size_t Tokens::read_pragma_operator(std::size_t at) {
 
 // GCC and Clang write `# 12 "file"`, and cl writes `#line 12 "file"`.
 std::size_t Tokens::read_directive(std::size_t at) {
-  const std::string_view whole = text_.substr(at, text_.find('\n', at) - at);
+  // cl keeps the continued lines of a pragma.
+  std::size_t end = text_.find('\n', at);
+  while (end != std::string_view::npos && trim(text_.substr(at, end - at)).ends_with('\\'))
+    end = text_.find('\n', end + 1);
+  const std::string_view whole = text_.substr(at, end - at);
   std::string_view line = trim(whole.substr(1));
   consume(line, "line ");
   if (line.empty() || !is_digit(line[0])) {

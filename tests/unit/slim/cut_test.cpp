@@ -148,6 +148,10 @@ TEST(SlimCut, PragmasOutlastCutCodeUnlessTheyBelongToIt) {
       "void g() {\n#pragma unroll KEPT\nfor (;;); }");
 }
 
+TEST(SlimCut, APragmaMayGoOnOverLines) {
+  expect_cut("inline void GONE() {\n#pragma warning( \\\r\n  disable : KEPT)\r\n}", "");
+}
+
 TEST(SlimCut, TheDeviceSeesOnlyTheHostCodeThatCanLeadToAKernel) {
   constexpr std::string_view plain =
       "__attribute__((global)) void k(int KEPT) {} void launch() { k<<<1, 1>>>('GONE'); }";
