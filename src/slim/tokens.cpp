@@ -32,7 +32,14 @@ constexpr bool is_word_character(char c) {
 
 std::size_t quoted_length(std::string_view text) {
   std::size_t end = 1;
-  while (end < text.size() && text[end] != text[0] && text[end] != '\n') end += text[end] == '\\' ? 2 : 1;
+  while (end < text.size() && text[end] != text[0] && text[end] != '\n') {
+    // cl keeps the continued lines of a string.
+    if (text.substr(end).starts_with("\\\r\n"))
+      end += 2;
+    else if (text[end] == '\\')
+      ++end;
+    ++end;
+  }
   return std::min(end + 1, text.size());
 }
 

@@ -148,8 +148,9 @@ TEST(SlimCut, PragmasOutlastCutCodeUnlessTheyBelongToIt) {
       "void g() {\n#pragma unroll KEPT\nfor (;;); }");
 }
 
-TEST(SlimCut, APragmaMayGoOnOverLines) {
+TEST(SlimCut, APragmaOrAStringMayGoOnOverLines) {
   expect_cut("inline void GONE() {\n#pragma warning( \\\r\n  disable : KEPT)\r\n}", "");
+  expect_cut("static_assert(1, \"GONE, \\\r\nover lines\"); int KEPT = 1;", "");
 }
 
 TEST(SlimCut, TheDeviceSeesOnlyTheHostCodeThatCanLeadToAKernel) {
