@@ -322,6 +322,11 @@ bool has_own_effect(const Outline& outline, const Piece& piece) {
   if (piece.kind == Piece::Kind::other || piece.kind == Piece::Kind::instantiation) return true;
   if (piece.is_unattached || piece.runs_code) return true;
   if (piece.is_template) return false;
+  // The host registers each device variable, also one that only the text for the device names, such as the
+  // tables of cuRAND. A constant object such as `thrust::seq` has no data.
+  if (piece.kind == Piece::Kind::variable && piece.is_on_device && !piece.is_constant &&
+      (!piece.is_const || outline.tokens[piece.name_at + 1] == "["))
+    return true;
   const bool is_defined = piece.kind != Piece::Kind::function || piece.body_at != 0;
   return piece.is_forced || (piece.is_kernel && is_defined) ||
          (piece.is_exported && !outline.namespaces.is_unnamed(piece.space));

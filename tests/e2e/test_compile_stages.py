@@ -168,6 +168,13 @@ def test_a_kernel_that_is_launched_without_a_name_is_not_lost(gpuwheel, tmp_path
     assert b".text._Z1kIfEvPT_" in (tmp_path / "k.fatbin").read_bytes()
 
 
+def test_a_librarys_device_variable_that_only_the_device_names_is_registered(gpuwheel, tmp_path):
+    header = "static __device__ int table[2] = {1, 2};"
+    body = "__global__ void k(int* x) {\n#ifdef __CUDA_ARCH__\n*x = table[*x]++;\n#endif\n}"
+    write(tmp_path, {"t/torch/extension.h": header, "p/k.cu": f"#include <torch/extension.h>\n{body}"})
+    assert launch(gpuwheel, cuda.toolkit() / "bin/nvcc", "-It", "-c", "p/k.cu")["why_whole"] == ""
+
+
 def test_line_information_follows_a_moved_line(gpuwheel, tmp_path):
     command = [cuda.toolkit() / "bin/nvcc", "-lineinfo", "-c", "k.cu"]
     for blank_lines in ("//\n", "//\n\n\n"):
