@@ -223,7 +223,6 @@ def test_wine_a_bad_download_leaves_nothing(machine, mirror, tmp_path, fault):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("install", "msvc", "--accept-license"), "gpuwheel.exe"),
         (("install", "msvc-2022"), "msvc-14.44"),
         (("install", "msvc", "--with", "npp"), "does not apply"),
         (("remove", "msvc"), "which toolset"),
@@ -232,3 +231,11 @@ def test_wine_a_bad_download_leaves_nothing(machine, mirror, tmp_path, fault):
 def test_bad_usage(gpuwheel, arguments, message):
     with answering(lambda _: Answer(404)) as url:
         assert message in gpuwheel("toolkit", *arguments, env={"GPUWHEEL_MSVC_MIRROR": url}, status=2).err
+
+
+def test_on_linux_the_install_needs_gpuwheel_exe(gpuwheel):
+    with answering(lambda _: Answer(404)) as url:
+        done = gpuwheel(
+            "toolkit", "install", "msvc", "--accept-license", env={"GPUWHEEL_MSVC_MIRROR": url}, status=1
+        )
+    assert "need gpuwheel.exe" in done.err
