@@ -40,6 +40,16 @@ Wording read_wording(const Value& table, Wording wording) {
   return wording;
 }
 
+// A sign's wording, which begins as that of its cause, or of the other sign that it is `like`.
+Wording wording_of_sign(const Value& sign, const Value& cause, const Wording& of_cause) {
+  if (sign["like"].is_null()) return read_wording(sign, of_cause);
+  const Value& model = cause[sign["like"].text()];
+  if (!model.is_table() || !model["like"].is_null())
+    throw Error::usage(fmt::format("`like` names `{}`, and the cause has no such table with words of its own",
+                                   sign["like"].text()));
+  return read_wording(sign, read_wording(model, of_cause));
+}
+
 class RuleCompiler {
  public:
   explicit RuleCompiler(const Value& reading)
@@ -70,7 +80,7 @@ class RuleCompiler {
     rules_.causes.push_back({id, topic, table["example"].text(), wording});
     add_sign(id, table, wording, false);
     for (const auto& [name, sign] : table.members())
-      if (sign.is_table()) add_sign(id, sign, read_wording(sign, wording), true);
+      if (sign.is_table()) add_sign(id, sign, wording_of_sign(sign, table, wording), true);
   }
 
   Rules finish() {

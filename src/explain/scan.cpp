@@ -27,6 +27,16 @@ bool announces_error(std::string_view text) {
          (text.ends_with("(message):") && contains(text, "CMake Error"));
 }
 
+// Whether the message of `exception` is only the start of the one that `raise` quotes.
+bool is_cut_from(std::string_view exception, std::string_view raise) {
+  constexpr std::string_view mark = "Error:";
+  const std::size_t at = exception.find(mark);
+  const std::size_t quote = raise.find_first_of("'\"");
+  if (at == std::string_view::npos || quote == std::string_view::npos) return false;
+  std::string_view quoted = raise.substr(quote + 1);
+  return consume(quoted, trim(exception.substr(at + mark.size()))) && !quoted.starts_with(raise[quote]);
+}
+
 bool is_real_error(std::optional<Role> role) {
   return role >= Role::source_error && role <= Role::exception;
 }
@@ -126,7 +136,7 @@ class Scanner {
     role_.reset();
     has_sign_ = false;
     const bool had_source_error = evidence_.current.errors.contains(Role::source_error);
-    try_rules(text);
+    try_rules(text, stands_for_its_exception() ? "Error: " : "");
     if (!role_ && has_command_flag(text) && rules_.command.find(plain_)) {
       command_ = text;
       command_line_ = at(index).line;
@@ -144,6 +154,13 @@ class Scanner {
     const auto is_vague = [](const auto& error) { return error.first == Role::vague_error; };
     return count_ <= longest_pasted_message && role_.value_or(Role::vague_error) == Role::vague_error &&
            !has_sign_ && std::ranges::all_of(evidence_.current.errors, is_vague);
+  }
+
+  // A traceback that is cut off before or inside its last line still quotes the `raise` with the message.
+  bool stands_for_its_exception() {
+    const std::string& text = at(index_).text;
+    if (index_ == 0 || index_ + 2 < count_ || !text.starts_with("raise ")) return false;
+    return index_ + 1 == count_ || is_cut_from(at(index_ + 1).text, text);
   }
 
   bool is_first_error() {

@@ -47,10 +47,15 @@ TEST(Causes, OfWrittenCases) {
   check_cases("applications.txt");
   check_cases("rocm.txt", 15);
   check_cases("wordings.txt");
+  check_cases("look-alikes.txt");
 }
 
 TEST(Causes, EachExampleGivesItsOwnCause) {
   for (const Cause& cause : built_in_rules().causes) EXPECT_EQ(verdict_on(cause.example), cause.id + ":1");
+}
+
+TEST(Causes, ALogGetsAtMostThreeCandidates) {
+  for (const Sign& sign : built_in_rules().signs) EXPECT_LE(sign.wording.candidates.size(), 3) << sign.id;
 }
 
 TEST(Causes, AnEarlierBugIsListedAfterAStatedCause) {
@@ -140,7 +145,7 @@ CMake Error at cmake/public/LoadHIP.cmake:36 (find_package):
 
 TEST(CauseRules, ThatCannotWorkAreRefused) {
   for (const char* line : {"patterns = ['(open']", "strength = 'sure'", "candidates = [['absent', 'text']]",
-                           "candidates = [['mine']]"}) {
+                           "candidates = [['mine']]", "other = {like = 'absent'}"}) {
     const Value topic = parse_toml(fmt::format("[mine]\nmeaning = 'm'\nfix = 'f'\n{}", line), "test");
     EXPECT_THROW(compile_rules(Value::table(), Value::table({{"other", topic}})), Error) << line;
   }
