@@ -16,9 +16,10 @@ constexpr std::size_t longest_context_line = 1000;
 
 bool is_import_error(const explain::Diagnosis& diagnosis) {
   // A build imports in an environment of its own, which is gone by now.
-  if (includes({"torch-missing-in-build-env", "build-requirement-missing", "ninja-missing"},
-               diagnosis.finding.id.name()))
-    return false;
+  const bool is_of_build =
+      includes({"torch-missing-in-build-env", "build-requirement-missing", "ninja-missing"},
+               diagnosis.finding.id.name());
+  if (is_of_build && !includes(diagnosis.candidates, "module-not-installed")) return false;
   return std::ranges::any_of(
       Strings{"ImportError", "No module named", "DLL load failed", "undefined symbol",
               "cannot open shared object", "Could not find module", "Could not load this library",

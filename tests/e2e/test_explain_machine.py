@@ -136,6 +136,15 @@ def test_a_python_that_the_log_names_runs_only_if_it_is_active(gpuwheel, environ
     assert (finding["id"], finding["candidates"], ran.exists()) == ("cxx11-abi-mismatch", [], True)
 
 
+def test_a_missing_torch_is_checked_unless_a_build_missed_it(gpuwheel, environment):
+    log = b"ModuleNotFoundError: No module named 'torch'\n"
+    (finding,) = explained(gpuwheel, log, "--python", environment.root)
+    assert (finding["id"], finding["candidates"]) == ("module-not-installed", [])
+    of_build = b"Getting requirements to build wheel ... error\n" + log
+    found = explained(gpuwheel, of_build, "--python", environment.root)
+    assert [finding["id"] for finding in found] == ["torch-missing-in-build-env", "check-not-run"]
+
+
 def test_a_log_without_an_import_error_says_that_nothing_was_checked(gpuwheel, environment):
     found = explained(gpuwheel, b"k.cu(1): error: expected a type\n", "--python", environment.root)
     assert [finding["id"] for finding in found] == ["unknown", "check-not-run"]
