@@ -238,17 +238,46 @@ bool reports_success(const Rules& rules, const Strings& lines) {
   return false;
 }
 
-}  // namespace
+Evidence scan_text(const Rules& rules, std::string_view text) {
+  return scan_log(rules, [&](std::span<char> buffer) {
+    const std::size_t count = text.copy(buffer.data(), buffer.size());
+    text.remove_prefix(count);
+    return count;
+  });
+}
 
-Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) {
-  const Evidence evidence = scan_log(rules, read);
-  failed = failed || evidence.current.failed;
+// For a log with no error in a form that the rules know. Each line that reads like a failure is judged as if
+// it had been pasted alone, and then any sign counts, wherever it stands.
+std::optional<Diagnosis> cause_without_error(const Rules& rules, const Evidence& evidence) {
+  for (const MatchedLine& suspect : evidence.suspects) {
+    LogSection alone = scan_text(rules, suspect.text).current;
+    for (auto& [number, seen] : alone.signs) {
+      seen.line = suspect.line;
+      seen.before = suspect.before;
+      seen.after = suspect.after;
+    }
+    alone.errors.clear();
+    const std::vector<Diagnosis> found = judge(rules, alone, evidence.facts, true);
+    if (!found.empty()) return found[0];
+  }
+  const std::vector<SeenSign> signs = signs_seen(rules, evidence.current, evidence.facts);
+  const SeenSign* any = first_weak(signs, [](Strength, const MatchedLine& line) { return !line.is_remark; });
+  return any != nullptr ? std::optional(diagnose_weak(rules, *any, evidence.facts)) : std::nullopt;
+}
+
+Explanation explain_evidence(const Rules& rules, const Evidence& evidence, bool known_to_fail) {
+  const bool failed = known_to_fail || evidence.current.failed;
   Explanation explanation{judge(rules, evidence.current, evidence.facts, failed), {}};
   std::vector<Diagnosis>& diagnoses = explanation.diagnoses;
   if (failed || !diagnoses.empty()) {
     std::vector<Diagnosis> earlier = judge(rules, evidence.earlier, evidence.facts, true);
     if (diagnoses.empty() || leads_up_to(earlier, diagnoses[0])) diagnoses = std::move(earlier);
   }
+  const bool has_error =
+      first_error(evidence.current, {Role::source_error, Role::tool_error, Role::exception}) != nullptr;
+  if (!has_error && (diagnoses.empty() || diagnoses[0].finding.id.name() == "unknown"))
+    if (std::optional<Diagnosis> cause = cause_without_error(rules, evidence))
+      diagnoses = {std::move(*cause)};
   const MatchedLine* summary = first_error(evidence.current, {Role::summary});
   if (diagnoses.empty() && summary != nullptr) {
     diagnoses.push_back(diagnose_unknown(rules, *summary, evidence.facts));
@@ -258,18 +287,22 @@ Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) 
         "The reason was printed before this line. Save all of the output: `pip install -v ... > build.log "
         "2>&1`.";
   }
+  // Whoever ran the command shows its last lines, which say more than a guess.
+  if (diagnoses.empty() && !known_to_fail && !evidence.suspects.empty())
+    diagnoses.push_back(diagnose_unknown(rules, evidence.suspects[0], evidence.facts));
   for (const std::string& line : evidence.last_lines) explanation.last_lines.push_back(excerpt_of(line));
   explanation.ends_in_success = reports_success(rules, evidence.last_lines);
   return explanation;
 }
 
+}  // namespace
+
+Explanation explain_log(const Rules& rules, const ReadBytes& read, bool failed) {
+  return explain_evidence(rules, scan_log(rules, read), failed);
+}
+
 std::optional<Finding> cause_of(const Rules& rules, std::string_view message) {
-  const auto read = [&](std::span<char> buffer) {
-    const std::size_t count = message.copy(buffer.data(), buffer.size());
-    message.remove_prefix(count);
-    return count;
-  };
-  const std::vector<Diagnosis> diagnoses = explain_log(rules, read, true).diagnoses;
+  const std::vector<Diagnosis> diagnoses = explain_evidence(rules, scan_text(rules, message), true).diagnoses;
   if (diagnoses.empty() || diagnoses[0].kind != Diagnosis::Kind::cause) return std::nullopt;
   Finding finding = diagnoses[0].finding;
   if (!diagnoses[0].candidates.empty()) finding.hint = rules.cause(finding.id.name()).wording.fix;

@@ -64,6 +64,7 @@ class RuleCompiler {
                                "vague-error", "success", "retry",        "excuse",     "aside"};
     for (std::size_t role = 0; role < roles.size(); ++role)
       add_rules(reading["lines"][roles[role]], static_cast<Role>(role), roles[role]);
+    add_rules(reading["lines"]["suspect"], Role::suspect, "suspect");
     for (const auto& [name, patterns] : reading["facts"].members()) add_rules(patterns, Role::fact, name);
     for (const auto& [name, patterns] : reading["nearby-facts"].members())
       for (const std::string& source : patterns.strings())

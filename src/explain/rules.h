@@ -68,6 +68,7 @@ enum class Role {
   aside,   // a warning of several lines begins
   sign,
   fact,
+  suspect,  // only reads like a failure; counts in a log with nothing better
 };
 
 struct Rule {

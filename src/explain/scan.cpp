@@ -15,8 +15,10 @@ namespace {
 constexpr std::uint64_t context_lines = 8;           // before a line, and after it
 constexpr std::uint64_t most_continuations = 2;      // the lines over which an error's message may run on
 constexpr std::uint64_t longest_pasted_message = 2;  // in lines
+constexpr std::size_t most_suspects = 8;
 constexpr int longest_aside = 30;
 // Bounds on the slow steps, which a huge log could otherwise ask for on every line.
+constexpr std::size_t suspect_reach = 300;  // bytes of a line; a compiler's command has thousands
 constexpr int most_context_checks = 500;
 constexpr int most_fact_misses = 2000;
 
@@ -133,6 +135,7 @@ class Scanner {
     index_ = index;
     const std::string& text = at(index).text;
     if (aside_ > 0) aside_ = rules_.aside_end.find(text) ? 0 : aside_ - 1;
+    if (text == "!!") in_notice_ = !in_notice_;
     role_.reset();
     has_sign_ = false;
     const bool had_source_error = evidence_.current.errors.contains(Role::source_error);
@@ -191,7 +194,10 @@ class Scanner {
     const std::size_t own_end = lead_ + plain_.size();
     if (!is_bare) plain_ = fmt::format("{}{}{}", lead, plain_, plain_form(decoder_.decode(rest)));
     std::vector<int> candidates = rules_.prefilter.candidates(plain_);
-    std::erase_if(candidates, [&](int number) { return disabled_[number] != 0; });
+    std::erase_if(candidates, [&](int number) {
+      const Rule& rule = rules_.rules[number];
+      return disabled_[number] != 0 || (rule.role == Role::suspect && (!is_bare || is_idle(rule)));
+    });
     if (all_idle(candidates)) return;
     // A line's role matters to its signs, and so is settled only once a sign has matched.
     const auto has_role = [&](int number) { return rules_.rules[number].role < Role::sign; };
@@ -200,7 +206,8 @@ class Scanner {
     if (!all_idle(roles_)) settle_role();
     for (const int number : std::span(signs, candidates.end())) {
       const Rule& rule = rules_.rules[number];
-      const std::optional<Match> match = rule.pattern.find(plain_);
+      const std::size_t reach = rule.role == Role::suspect ? suspect_reach : plain_.size();
+      const std::optional<Match> match = rule.pattern.find(std::string_view(plain_).substr(0, reach));
       if (!match) {
         if (rule.role == Role::fact && ++misses_[number] == most_fact_misses) disabled_[number] = 1;
         continue;
@@ -208,6 +215,8 @@ class Scanner {
       if (rule.role == Role::fact) {
         evidence_.facts.merge(facts_in(rule.pattern, plain_));
         disabled_[number] = 1;
+      } else if (rule.role == Role::suspect) {
+        see_suspect(number, *match);
       } else if (match->begin < own_end) {
         settle_role();
         see_sign(number, past_its_quotation(rule, *match));
@@ -246,7 +255,12 @@ class Scanner {
                  return seen.first >= Role::source_error && seen.first <= rule.role;
                });
       case Role::success:
-        return current.failed ? !attempts_.retried() : current.signs.empty() && current.errors.empty();
+        if (current.failed) return !attempts_.retried();
+        return current.signs.empty() && current.errors.empty() && evidence_.suspects.empty();
+      case Role::suspect:
+        return evidence_.suspects.size() == most_suspects || in_notice_ ||
+               std::ranges::any_of(current.errors,
+                                   [](const auto& seen) { return is_real_error(seen.first); });
       default:
         return false;
     }
@@ -276,14 +290,24 @@ class Scanner {
     return again && !is_harmless(*again) ? *again : match;
   }
 
+  bool is_remark(const Match& match) const {
+    return aside_ > 0 || is_harmless(match) || (!role_ && rules_.goes_on.find(plain_));
+  }
+
+  void see_suspect(int number, const Match& match) {
+    settle_role();
+    if (role_.value_or(Role::vague_error) != Role::vague_error || is_remark(match)) return;
+    evidence_.suspects.push_back(matched_line(rules_.rules[number], match));
+  }
+
   void see_sign(int number, const Match& match) {
     const Rule& rule = rules_.rules[number];
     const Sign& sign = rules_.signs[rule.sign];
     if (role_ == Role::noise) return;
-    const bool is_remark = aside_ > 0 || is_harmless(match) || (!role_ && rules_.goes_on.find(plain_));
-    if (is_remark && (sign.strength <= Strength::likely || sign.strength == Strength::general)) return;
+    const bool remarks = is_remark(match);
+    if (remarks && (sign.strength <= Strength::likely || sign.strength == Strength::general)) return;
     MatchedLine seen = matched_line(rule, match);
-    seen.is_remark = is_remark;
+    seen.is_remark = remarks;
     if (sign.near || sign.not_near) {
       if (++context_checks_[rule.sign] > most_context_checks) disabled_[number] = 1;
       const std::string context =
@@ -340,6 +364,7 @@ class Scanner {
   void see_success() {
     LogSection& current = evidence_.current;
     if (current.failed && !attempts_.is_undone_by(plain_)) return;
+    evidence_.suspects.clear();
     if (current.signs.empty() && current.errors.empty()) return;
     current.signs.merge(evidence_.earlier.signs);
     current.errors.merge(evidence_.earlier.errors);
@@ -358,7 +383,8 @@ class Scanner {
   std::vector<int> context_checks_;     // by sign
   std::array<Statement, 4 * context_lines> window_;
   std::uint64_t count_ = 0;
-  int aside_ = 0;  // the lines that are left of a warning of several lines
+  int aside_ = 0;           // the lines that are left of a warning of several lines
+  bool in_notice_ = false;  // setuptools puts its long warnings between two lines of `!!`
   Attempts attempts_;
   std::string command_;
   std::uint64_t command_line_ = 0;

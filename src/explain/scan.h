@@ -32,8 +32,9 @@ struct LogSection {
 
 struct Evidence {
   LogSection current;
-  LogSection earlier;  // what came before the last success, which may have been another job's
-  Facts facts;         // the first value of each
+  LogSection earlier;                 // what came before the last success, which may have been another job's
+  Facts facts;                        // the first value of each
+  std::vector<MatchedLine> suspects;  // the first lines after the last success that read like a failure
   Strings last_lines;
 };
 
