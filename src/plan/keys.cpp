@@ -63,10 +63,9 @@ std::vector<Strings> commands_in(const Entry& entry) {
 
 TorchPin pin_in(const Entry& entry) {
   if (entry.is_switch()) return entry.flag() ? TorchPin::minor : TorchPin::none;
-  const std::string word = entry.reader.choice(entry.value, entry.key, {"auto", "none", "minor", "exact"});
-  if (word == "auto") return TorchPin::automatic;
-  if (word == "none") return TorchPin::none;
-  return word == "minor" ? TorchPin::minor : TorchPin::exact;
+  const Strings names(torch_pin_names.begin(), torch_pin_names.end());
+  const std::string word = entry.reader.choice(entry.value, entry.key, names);
+  return static_cast<TorchPin>(std::ranges::find(names, word) - names.begin());
 }
 
 std::string index_in(const Entry& entry) {

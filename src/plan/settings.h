@@ -1,6 +1,7 @@
 // How one cell is built: [build], with the project's preset below it and overrides and options above.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ namespace gpuwheel::plan {
 
 // Records hold the numbers, so a new value goes last. `automatic` goes by what the binaries import.
 enum class TorchPin { none, minor, exact, automatic };
+// As users write them, in that order.
+constexpr std::array<std::string_view, 4> torch_pin_names{"none", "minor", "exact", "auto"};
 
 struct Settings {
   std::string label = "{backend}torch{torch_minor}";   // empty for no local version

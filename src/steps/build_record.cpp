@@ -20,7 +20,6 @@ Value public_values(const std::map<std::string, std::string>& pairs) {
 }
 
 Value recorded_settings(const plan::Settings& settings, const Project& project) {
-  const Strings pins{"none", "minor", "exact", "auto"};  // in the order of plan::TorchPin
   Strings patches;
   for (const Path& patch : settings.patches) patches.push_back(sha256_hex(project.patches.at(patch)));
   for (const std::string& text : project.applied_patches) patches.push_back(sha256_hex(text));
@@ -31,7 +30,7 @@ Value recorded_settings(const plan::Settings& settings, const Project& project) 
                        {"before", settings.before.size()},
                        {"skipped_fixes", settings.skipped_fixes},
                        {"slim", settings.slim},
-                       {"pin_torch", pins.at(static_cast<std::size_t>(settings.pin_torch))},
+                       {"pin_torch", plan::torch_pin_names.at(static_cast<std::size_t>(settings.pin_torch))},
                        {"repair", settings.repair},
                        {"repair_exclude", settings.repair_exclude}});
 }
