@@ -40,6 +40,7 @@ std::string msvc_advice(const Machine& machine, const Request& request, const Ch
   const std::vector<Version> fitting = fitting_toolsets(request, toolkit);
   if (fitting.empty())
     return "no known MSVC toolset fits both this toolkit and this torch; choose another backend";
+  if (machine.is_wine) return own_msvc_advice(fitting.back());
   const std::string best = fitting.back().to_string();
   const Value& component = toolchain_facts()["msvc-components"][best];
   return fmt::format("{}\nor, to add MSVC {} with the Visual Studio Installer, {}",

@@ -101,6 +101,7 @@ struct Machine {
   std::vector<VisualStudio> studios{};
   std::vector<WindowsSdk> windows_sdks{};
   Path studio_installer{};  // setup.exe
+  bool is_wine = false;     // where the Visual Studio Installer does not run
   Findings notes{};         // what a variable names, and is not there
 };
 

@@ -45,7 +45,7 @@ bool may_have_toolkit(const Cell& cell, const toolchain::Request& request) {
 
 // The errors that gpuwheel.exe would find only after Python and torch have been downloaded.
 Findings misfits(const Cell& cell, toolchain::Request request) {
-  toolchain::Machine machine{.os = Os::windows, .windows_sdks = {toolchain::WindowsSdk()}};
+  toolchain::Machine machine{.os = Os::windows, .windows_sdks = {toolchain::WindowsSdk()}, .is_wine = true};
   for (const Path& folder : find_toolsets()) {
     const Version version = Version::leading(folder.filename().string());
     machine.compilers.push_back({.kind = toolchain::HostCompiler::Kind::msvc,
@@ -56,11 +56,6 @@ Findings misfits(const Cell& cell, toolchain::Request request) {
   Findings errors = toolchain::choose(machine, request).findings;
   std::erase_if(errors, [](const Finding& finding) { return finding.severity != Severity::error; });
   for (Finding& error : errors) {
-    Strings advice = split_lines(error.hint);
-    std::erase_if(advice, [](const std::string& line) {
-      return contains(line, "VisualStudio") || contains(line, "Visual Studio");
-    });
-    error.hint = join(advice, "\n");
     // `toolkit install` would give the toolkit for Linux.
     if (error.id == "cuda-not-found")
       error.hint =
