@@ -70,6 +70,26 @@ def test_a_host_file_compiles_only_with_its_fix_and_computes_the_right_value(gpu
     assert (tmp_path / "a.cpp").read_text() == (source + MAIN).lstrip("\n")
 
 
+@pytest.mark.parametrize(
+    ("code", "fix", "has_avx2"),
+    [
+        ("", "any-processor", "0"),
+        (
+            "#include <immintrin.h>\n__m256i twice(__m256i* x) { return _mm256_add_epi32(*x, *x); }",
+            "processor-with-avx2",
+            "1",
+        ),
+    ],
+)
+def test_code_for_this_processor_gets_only_the_instructions_that_it_needs(
+    gpuwheel, tmp_path, code, fix, has_avx2
+):
+    value = "\n#ifdef __AVX2__\n#define VALUE 1\n#else\n#define VALUE 0\n#endif"
+    write(tmp_path, {"a.cpp": code + value + MAIN})
+    said = gpuwheel("launch", "g++", "-march=native", "-mtune=native", "-c", "a.cpp", "-o", "a.o").err
+    assert f"[{fix}]" in said and output_of(tmp_path) == has_avx2
+
+
 def test_a_later_compile_starts_with_the_fix_that_an_error_called_for(gpuwheel, tmp_path):
     write(tmp_path, {"a.cpp": "float most = FLT_MAX;\n"})
     for result in ("compiled", "reused"):

@@ -174,7 +174,7 @@ def test_nvcc_writes_the_same_object_in_another_folder_and_without_the_cache(gpu
     folders = [write(tmp_path / name, {"k.cu": source}) for name in ("here", "elsewhere")]
     for folder, no_cache in zip(folders, (None, "1"), strict=True):
         as_in_build = {"GPUWHEEL_SOURCE_ROOT": folder, "GPUWHEEL_SOURCE_IS_COPY": "1"}
-        as_in_build["GPUWHEEL_NO_CACHE"] = no_cache
+        as_in_build |= {"GPUWHEEL_NO_CACHE": no_cache, "GPUWHEEL_SKIP_FIXES": "any-processor"}
         command = (cuda.toolkit() / "bin/nvcc", *options, "-c", folder / "k.cu")
         gpuwheel("launch", *command, cwd=folder, env={**as_in_build, "GPUWHEEL_CACHE_DIR": folder / "cache"})
     assert digest(folders[0] / "k.o") == digest(folders[1] / "k.o")
