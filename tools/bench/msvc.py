@@ -19,7 +19,7 @@ SET_CHILD_SUBREAPER = 36
 
 def _build(machine: MsvcMachine, legs: Legs, python: str, *options: str, cold: bool) -> Figures:
     interpreter = machine.python_with_torch("2.11.0", "13.0", python)
-    variables = {"CUDA_PATH": cuda_toolkit("13.0"), "GPUWHEEL_CACHE_DIR": legs.folder / "objects"}
+    variables = {"GPUWHEEL_CUDA_ROOTS": cuda_toolkit("13.0"), "GPUWHEEL_CACHE_DIR": legs.folder / "objects"}
     if cold:
         legs.empty_cache()
     shutil.rmtree(legs.folder / "dist", ignore_errors=True)
@@ -49,7 +49,8 @@ def main(gpuwheel: Path) -> None:
     try:
         build = partial(_build, machine, legs)
         slim = legs.leg("slim", partial(build, "3.11", cold=True))
-        legs.leg("second-python", partial(build, "3.12", cold=False))
+        # Later Pythons ask Windows for its version in a way that Wine 8 lacks.
+        legs.leg("second-python", partial(build, "3.10", cold=False))
         whole = legs.leg("whole", partial(build, "3.11", "--no-slim", cold=True), of_peer=True)
     finally:
         machine.close()
