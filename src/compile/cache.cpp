@@ -14,7 +14,9 @@ std::string format_entry(const Entry& entry) {
                                                    {"err", percent_encode(entry.err, " /:")},
                                                    {"note_prefix", percent_encode(entry.note_prefix)},
                                                    {"embedded", entry.embedded.spellings},
-                                                   {"real_paths", entry.embedded.has_real_paths}}));
+                                                   {"real_paths", entry.embedded.has_real_paths},
+                                                   {"passes", to_value(entry.passes)},
+                                                   {"arguments", entry.arguments}}));
   for (const Input& input : entry.inputs)
     text +=
         fmt::format("\n{}{} {} {}", static_cast<char>(input.kind), input.folder, input.digest, input.name);
@@ -33,7 +35,9 @@ Entry parse_entry(std::string_view text) {
               .out = percent_decode(head["out"].text()),
               .err = percent_decode(head["err"].text()),
               .note_prefix = percent_decode(head["note_prefix"].text()),
-              .embedded = {head["embedded"].strings(), head["real_paths"].boolean()}};
+              .embedded = {head["embedded"].strings(), head["real_paths"].boolean()},
+              .passes = passes_from(head["passes"]),
+              .arguments = head["arguments"].text()};
   while (!text.empty()) {
     Input& input = entry.inputs.emplace_back();
     input.kind = static_cast<Input::Kind>(text.front());

@@ -3,6 +3,7 @@
 
 #include "compile/embedded_paths.h"
 #include "compile/inputs.h"
+#include "compile/passes.h"
 
 namespace gpuwheel::compile {
 
@@ -15,6 +16,8 @@ struct Entry {
   std::string err;
   std::string note_prefix;  // of /showIncludes
   EmbeddedPaths embedded;
+  Passes passes;          // empty when no other compile may rely on them
+  std::string arguments;  // the digest of that field of the key
 };
 
 std::string format_entry(const Entry& entry);

@@ -63,6 +63,24 @@ void CachedCompile::try_entry(const std::string& digest, Lookup& lookup) {
   if (change && change->folder == python_folder_index(key_.folders)) lookup.is_for_another_python = true;
 }
 
+std::optional<Entry> CachedCompile::find_earlier_passes() {
+  const int python = python_folder_index(key_.folders);
+  for (const std::string& digest : store_.entries(key_of_passes(*invocation_, key_))) {
+    const std::optional<std::string> text = store_.entry(digest);
+    if (!text) continue;
+    Entry entry = parse_entry(*text);
+    // Twins depend on when a torch was unpacked, and the pass for the host shows their effect too.
+    std::erase_if(entry.inputs, [&](const Input& input) {
+      return input.kind == Input::Kind::twin || (input.folder == python && is_pythons_own(input.name));
+    });
+    if (change_since(entry, entry.inputs)) continue;
+    if (entry.arguments != key_.action.fields.at(std::string(arguments_field)))
+      for (auto& [name, meaning] : entry.passes) meaning.digest = "of another list of architectures";
+    return entry;
+  }
+  return std::nullopt;
+}
+
 Inputs CachedCompile::trace(const Strings& files, std::int64_t began, const PathWatch& paths,
                             const Path& scratch) {
   programs_.refresh();
@@ -100,12 +118,19 @@ CachedObject CachedCompile::describe(const CompilerRun& run, std::string object,
   Entry entry{.folders = key_.folders,
               .out = run.messages,
               .err = run.execution.output.err,
-              .note_prefix = run.note_prefix};
+              .note_prefix = run.note_prefix,
+              .passes = run.passes,
+              .arguments = key_.action.fields.at(std::string(arguments_field))};
   Preprocessed preprocessed(*invocation_, client, scratch, run.texts);
   const PathsInText paths = find_paths_in_text(*invocation_, object, preprocessed, scratch);
   // Last, so that it also notices an input that changed before the preprocessor ran.
   entry.inputs = trace(run.files, run.execution.began, *run.paths, scratch);
   entry.embedded = embedded_paths_of(paths, entry.inputs, key_);
+  if (const auto& earlier = run.embedded_earlier) {
+    entry.embedded.has_real_paths = entry.embedded.has_real_paths || earlier->has_real_paths;
+    for (std::size_t i = 0; i < std::min(earlier->spellings.size(), key_.spellings.size()); ++i)
+      if (!earlier->spellings[i].empty()) entry.embedded.spellings[i] = key_.spellings[i];
+  }
   return {std::move(entry), std::move(object)};
 }
 
@@ -114,7 +139,9 @@ void CachedCompile::add(CachedObject cached) {
   headers_.save();
   programs_.save();
   cached.entry.object = sha256_hex(cached.object);
-  store_.add(key_.digest(), format_entry(cached.entry), cached.entry.object, cached.object);
+  const std::string entry = format_entry(cached.entry);
+  store_.add(key_.digest(), entry, cached.entry.object, cached.object);
+  if (!cached.entry.passes.empty()) store_.add_to_index(key_of_passes(*invocation_, key_), sha256_hex(entry));
   store_.prune(cache_limit());
 }
 

@@ -33,6 +33,8 @@ class CachedCompile {
   const engine::Store& store() const { return store_; }
   // What the keys of all stages share; see stage_cache.h.
   std::string digest_of_tools(const Probe& probe);
+  // An entry whose passes may serve this compile, without the inputs of its Python; see passes.h.
+  std::optional<Entry> find_earlier_passes();
   // For the object that `run` has just made in `scratch`.
   CachedObject describe(const CompilerRun& run, std::string object, engine::Client& client,
                         const Path& scratch);

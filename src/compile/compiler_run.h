@@ -1,7 +1,8 @@
 // Runs the compiler itself, and learns from it which files it read.
 #pragma once
 
-#include "compile/invocation.h"
+#include "compile/embedded_paths.h"
+#include "compile/passes.h"
 #include "compile/path_watch.h"
 #include "engine/supervise.h"
 
@@ -16,6 +17,8 @@ struct CompilerRun {
   std::string note_prefix{};  // of those notes
   std::optional<PathWatch> paths{};
   std::vector<Path> texts{};  // the preprocessed texts, where they were kept
+  Passes passes{};
+  std::optional<EmbeddedPaths> embedded_earlier{};  // of the entry that stood in for some passes
 };
 
 struct CompilerRequest {

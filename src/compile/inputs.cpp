@@ -174,7 +174,8 @@ class Tracer {
       const std::optional<FileStamp> stamp = files_.stamp(input.path(*folders_));
       if (stamp && changed_since(input.path(*folders_), *stamp, began_))
         throw Uncacheable(fmt::format("{} changed during the compile", input.path(*folders_)));
-      if (stamp) PathWatch::check_link(input.path(*folders_), began_);
+      if (stamp && files_.kind(input.path(*folders_)) == FileStatus::Kind::link)
+        PathWatch::check_link(input.path(*folders_), began_);
       const auto file = stamp ? listed_.find(*stamp) : listed_.end();
       seen = {stamp.has_value(), !stamp || file != listed_.end()};
       if (file != listed_.end()) reach(input, file->first, file->second);

@@ -67,10 +67,8 @@ class FlagReader {
  private:
   enum class Role { other, depfile, threads };
 
-  // Any other reason replaces `-march=native`, which alone still allows a slim compile.
   void refuse(const std::string& reason) {
-    std::string& why = result_->why_uncacheable;
-    if (why.empty() || why.ends_with("=native")) why = reason;
+    if (result_->why_uncacheable.empty()) result_->why_uncacheable = reason;
   }
 
   // Whether the word is one of the space-separated `names`; then `value_` is its value. One that ends in

@@ -129,6 +129,10 @@ int python_folder_index(const Strings& folders) {
                         : static_cast<int>(std::ranges::find(folders, python) - folders.begin());
 }
 
+bool is_pythons_own(std::string_view name) {
+  return !contains(name, "/") || matches_any(name, "cpython/* internal/*");
+}
+
 std::string install_folder_of(const Path& program) {
   std::error_code missing;
   const Path folder = std::filesystem::canonical(program, missing).parent_path().parent_path();
@@ -162,7 +166,7 @@ Key make_key(const Invocation& invocation, bool is_slim, Programs& programs) {
       {{std::string(compiler_field),
         engine::digest_of_list(identify_compiler(invocation, drivers, programs))},
        {std::string(arguments_field), engine::digest_of_list(invocation.flags)},
-       {"the choice of a slim compile", sha256_hex(is_slim ? "slim-v3" : "whole")},
+       {"the choice of a slim compile", sha256_hex(is_slim ? "slim-v4" : "whole")},
        {"a variable that the compiler reads", engine::digest_of_list(variables_read_by(invocation))},
        {"a path in the debug information", engine::digest_of_list(paths_in_debug_information(invocation))},
        {"the kind of Python", sha256_hex(python_flavour(python_folder(invocation.folders)))},
@@ -176,7 +180,8 @@ std::string key_in_flight(const Invocation& invocation, const Key& key, const Pa
   // Headers are not in the key, and another torch has other headers.
   for (const std::string& folder : invocation.folders)
     for (const char* name : {"torch/version.h", "torch/headeronly/version.h"}) add_file(Path(folder) / name);
-  add_file(Path(python_folder(invocation.folders)) / "patchlevel.h");
+  // With nvcc, a further Python saves most passes of the preprocessor once the first has ended; see passes.h.
+  if (invocation.family != Family::nvcc) add_file(Path(python_folder(invocation.folders)) / "patchlevel.h");
   return engine::digest_of_list(parts);
 }
 

@@ -40,5 +40,7 @@ std::string python_folder(const Strings& folders);
 // Its index, or `no_python_folder`, which equals no Input::folder.
 constexpr int no_python_folder = -2;
 int python_folder_index(const Strings& folders);
+// Whether a name below that folder is Python's own. pip puts the headers of packages into other subfolders.
+bool is_pythons_own(std::string_view name);
 
 }  // namespace gpuwheel::compile

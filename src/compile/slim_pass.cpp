@@ -6,7 +6,7 @@
 #include "compile/key.h"
 #include "compile/stages.h"
 #include "engine/key.h"
-#include "platform/files.h"
+#include "platform/file_lookup.h"
 
 namespace gpuwheel::compile {
 namespace {
@@ -73,6 +73,12 @@ SlimPass::SlimPass(const Invocation& invocation, const Strings& own_folders, Cut
   if (invocation.is_for_windows() || invocation.family == Family::msvc)
     for (const std::string& folder : split(invocation.variables.get("INCLUDE"), ";"))
       libraries_.push_back(as_prefix(folder));
+  // GCC names a system header by its real path if that is shorter, as below the link /usr/local/cuda.
+  for (const std::string& folder : own_folders) {
+    std::error_code missing;
+    const Path real = std::filesystem::canonical(folder, missing);
+    if (!missing && includes(libraries_, as_prefix(folder))) libraries_.push_back(as_prefix(real.string()));
+  }
   // The source's own folder is the project's, wherever it lies.
   std::erase_if(libraries_, [&](const std::string& prefix) { return named.front().starts_with(prefix); });
 }
@@ -81,12 +87,10 @@ slim::Origin SlimPass::origin_of(const std::string& file) const {
   if (file.starts_with('<')) return slim::Origin::library;
   if (file.empty()) return slim::Origin::project;
   const std::string path = comparable(file);
-  // Debian keeps the real pyconfig.h in a folder of its own. Other subfolders of Python's are where pip puts
-  // the headers of packages.
+  // Debian keeps the real pyconfig.h in a folder of its own.
   std::string_view inside = path;
   if (glob_match("/usr/include/*/python3*/pyconfig.h", path) ||
-      (!python_.empty() && consume(inside, python_) &&
-       (!contains(inside, "/") || matches_any(inside, "cpython/* internal/*"))))
+      (!python_.empty() && consume(inside, python_) && is_pythons_own(inside)))
     return slim::Origin::python;
   if (contains(path, "/include/pybind11/")) return slim::Origin::python;
   for (const std::string& folder : torch_)
@@ -102,19 +106,21 @@ bool SlimPass::is_seldom_run(const std::string& file) const {
   });
 }
 
-std::string SlimPass::preface(std::string_view text, bool is_for_device) const {
+std::string SlimPass::preface(std::string_view text, slim::Target target) const {
   std::string lines;
   // cl has no option to skip its preprocessor, and CL or a response file may still define these.
   if (invocation_->family == Family::msvc)
     for (const std::string& definition : invocation_->definitions)
       lines += fmt::format("#undef {}\n", definition.substr(0, definition.find_first_of("=#(")));
   // With host code left out, what only that code uses would seem unused.
-  if (is_for_device && cutting_ != Cutting::nothing)
+  if (target == slim::Target::device && cutting_ != Cutting::nothing)
     lines += fmt::format("{}\n#pragma nv_diag_suppress 177,550\n", text.substr(0, text.find('\n')));
   return lines;
 }
 
-SlimText SlimPass::run(std::string_view text, bool is_for_device) const {
+SlimText SlimPass::run(std::string_view text, slim::Target target) const {
+  const bool is_for_device = target != slim::Target::any_compiler;
+  const bool is_first_cut = !is_for_device || target == slim::Target::device;
   const Invocation& invocation = *invocation_;
   const bool is_nvcc = invocation.family == Family::nvcc;
   // No map reaches device code, nor all debug information.
@@ -125,10 +131,10 @@ SlimText SlimPass::run(std::string_view text, bool is_for_device) const {
           [&](const std::string& file) { return keeps_real_paths ? file : invocation.path_map.apply(file); },
       .cuts = cutting_ != Cutting::nothing,
       // Other objects may need what relocatable device code defines, and a debugger wants to see it all.
-      .is_for_device = is_for_device && !invocation.embeds_types,
+      .target = invocation.embeds_types ? slim::Target::any_compiler : target,
       .looks_up_late = invocation.is_for_windows() || invocation.family == Family::msvc,
       .expands_pragmas = !is_nvcc && invocation.family != Family::msvc,
-      .is_seldom_run = [&](const std::string& file) { return is_seldom_run(file); }};
+      .is_seldom_run = [&](const std::string& file) { return is_first_cut && is_seldom_run(file); }};
   slim::Cut cut;
   try {
     cut = slim::cut(text, request);
@@ -144,15 +150,19 @@ SlimText SlimPass::run(std::string_view text, bool is_for_device) const {
   const bool reads_places = is_for_device ? digests.device_reads_places : digests.reads_places;
   // The host compiler repeats the places of the front end before it, so the project's must be right.
   std::string places = is_for_device ? "" : digests.project_places;
-  if (invocation.embeds_paths || reads_places) places = digests.all_places;
+  if ((invocation.embeds_paths || reads_places) && target != slim::Target::instance_list)
+    places = digests.all_places;
   SlimText result{
-      .text = preface(text, is_for_device) + cut.text,
+      .text = preface(text, target) + cut.text,
       .digest = engine::digest_of_list({digests.meaning, places}),
       .loose_digest = engine::digest_of_list({digests.meaning_for_any_architectures, places, "loose"}),
-      .places = digests.project_places};
+      .places = digests.project_places,
+      .launches = cut.launches};
+  if (!is_first_cut) return result;
   // Under -g GCC names the working folder in a marker, and `#line` may name anything.
+  FileLookup lookup;
   for (std::string& file : cut.files) {
-    if (file.starts_with('<') || !is_file(file)) continue;
+    if (file.starts_with('<') || (lookup.kind(file) != FileStatus::Kind::file && !is_file(file))) continue;
     result.reads_torch_or_python = result.reads_torch_or_python || origin_of(file) == slim::Origin::python ||
                                    lies_in_any(comparable(file), torch_);
     result.files.push_back(std::move(file));

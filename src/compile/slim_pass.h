@@ -14,12 +14,13 @@ bool can_reach_torch_or_python(const Invocation& invocation);
 
 struct SlimText {
   std::string text;
-  Strings files;  // that the preprocessor read
+  Strings files;  // that the preprocessor read; none when a cut text is cut again
   // Equal for two texts that compile to the same code.
   std::string digest;
   // The same for any list of architectures; see slim::names_architectures().
   std::string loose_digest;
-  std::string places;  // equal for two texts whose warnings are on the same lines
+  std::string places;    // equal for two texts whose warnings are on the same lines
+  std::string launches;  // slim::Cut::launches
   bool reads_torch_or_python = false;
 };
 
@@ -39,12 +40,12 @@ class SlimPass {
   SlimPass(const Invocation& invocation, const Strings& own_folders, Cutting cutting);
 
   // Throws RunWhole.
-  SlimText run(std::string_view text, bool is_for_device) const;
+  SlimText run(std::string_view text, slim::Target target) const;
+  slim::Origin origin_of(const std::string& file) const;
 
  private:
-  slim::Origin origin_of(const std::string& file) const;
   bool is_seldom_run(const std::string& file) const;
-  std::string preface(std::string_view text, bool is_for_device) const;
+  std::string preface(std::string_view text, slim::Target target) const;
 
   const Invocation* invocation_;
   Cutting cutting_;

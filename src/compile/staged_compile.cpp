@@ -6,65 +6,27 @@
 #include <mutex>
 #include <set>
 
-#include "base/error.h"
-#include "compile/demand.h"
 #include "compile/dependencies.h"
 #include "compile/objects.h"
-#include "compile/stage_cache.h"
-#include "engine/key.h"
+#include "compile/stage_worker.h"
 #include "io/digest.h"
 #include "io/parallel.h"
 #include "io/staged.h"
 #include "io/text_file.h"
 #include "platform/memory.h"
-#include "slim/device_roots.h"
+#include "slim/instances.h"
 #include "slim/seldom_run.h"
 
 namespace gpuwheel::compile {
 namespace {
 
-constexpr std::uint64_t largest_stage_output = 4 * gib;
-
-// cudafe++ gives a kernel template a stub that launches nothing, and cicc replaces it for each instance that
-// it has compiled. Should a cut hide an instance from cicc, the object would link and do nothing. With this
-// name in the stub, the object shows the loss.
-constexpr std::string_view empty_launch = "::cudaLaunchKernel(0, 0, 0, 0, 0, 0)";
-constexpr std::string_view lost_kernel = "gpuwheel_lost_a_kernel";
-
-std::string with_marked_stubs(std::string_view text) {
-  return fmt::format("void {}();\n{}", lost_kernel,
-                     replace_all(text, empty_launch, fmt::format("::{}()", lost_kernel)));
-}
+constexpr const char* list_label = "the list of kernels";
 
 // Ends the other stages after one has failed.
 struct Abandoned : std::exception {};
 
 // The object holds a function whose body was left out.
 struct BodyNeeded : std::exception {};
-
-// What a file stands for in the keys of the stages that read it.
-struct FileMeaning {
-  std::string digest;
-  std::string loose_digest{};  // see SlimText; empty when there is none
-  std::string places{};
-};
-
-// The first error of a stage, to say why the file was compiled whole.
-std::string first_error_of(const Captured& output) {
-  constexpr std::size_t longest = 300;
-  for (const std::string& line : split_lines(output.err + output.out))
-    if (matches_any(line, "*error:* *error?C* *error?#*"))
-      return ": " + line.substr(line.size() - std::min(line.size(), longest));
-  return "";
-}
-
-// The cache is only a help, so trouble with its disk fails no stage.
-void ignoring_disk_errors(const std::function<void()>& step) {
-  try {
-    step();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): storing the whole object reports the same trouble
-  }
-}
 
 class StageRunner {
  public:
@@ -79,6 +41,8 @@ class StageRunner {
     CompilerRun& run = result_.run;
     run.paths.emplace(task_->invocation.folders);
     run.execution.began = wall_clock();
+    if (request_->find_earlier_passes)
+      ignoring_disk_errors([&] { earlier_ = request_->find_earlier_passes(); });
     for_each_parallel(records_.size(), records_.size(), [&](std::size_t number) { run_or_abandon(number); });
     if (failure_) std::rethrow_exception(failure_);
     gather();
@@ -88,163 +52,199 @@ class StageRunner {
  private:
   struct Record {
     Captured output;
-    Strings files;
     bool was_reused = false;
+    StageCost cost;
+    // Of a preprocessor.
+    Strings files;
+    FileMeaning meaning;   // of the text that was compiled in the end
+    std::string launches;  // slim::Cut::launches
+    // Of a device compiler that listed the instances.
+    std::optional<StageWorker::Outcome> list;
+    bool is_past_list = false;
+    bool has_tried_in_vain = false;  // to compile the kernels alone
   };
 
   void run_or_abandon(std::size_t number) {
     try {
       const Stage& stage = plan_.stages[number];
-      const std::vector<FileMeaning> inputs = wait_for_inputs(stage);
+      std::vector<FileMeaning> inputs;
+      inputs.reserve(stage.inputs.size());
+      for (const std::string& file : stage.inputs) inputs.push_back(wait_for_file(file));
       for (const std::string& file : stage.outputs)
         if (stage.kind != Stage::Kind::host) create_folder(Path(file).parent_path());
-      engine::Client client = client_for(*task_, [this] { check_not_abandoned(); });
-      if (stage.kind == Stage::Kind::preprocess)
-        preprocess(number, client);
-      else
-        compile(number, inputs, client);
+      StageWorker worker(*task_, *request_, plan_.variables, request_->folder / fmt::format("tmp{}", number),
+                         [this] { wait_until([] { return true; }); });
+      if (stage.kind != Stage::Kind::preprocess)
+        compile(number, inputs, worker);
+      else if (!reuse_pass(number, worker))
+        preprocess(number, worker);
+      records_[number].cost = worker.cost();
     } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
-      changed_.notify_all();
+      announce([&] { failure_ = failure_ ? failure_ : std::current_exception(); });
     }
   }
 
-  void check_not_abandoned() {
-    const std::scoped_lock lock(mutex_);
+  // Throws Abandoned once any stage has failed.
+  void wait_until(const std::function<bool()>& is_ready) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return failure_ || is_ready(); });
     if (failure_) throw Abandoned();
   }
 
-  std::vector<FileMeaning> wait_for_inputs(const Stage& stage) {
-    std::unique_lock lock(mutex_);
-    std::vector<FileMeaning> inputs;
-    for (const std::string& file : stage.inputs) {
-      changed_.wait(lock, [&] { return failure_ || meanings_.contains(file); });
-      if (failure_) throw Abandoned();
-      inputs.push_back(meanings_[file]);
-    }
-    return inputs;
-  }
-
-  void publish(const std::string& file, FileMeaning meaning) {
+  void announce(const std::function<void()>& change) {
     const std::scoped_lock lock(mutex_);
-    meanings_[file] = std::move(meaning);
+    change();
     changed_.notify_all();
   }
 
-  // The client still has the job afterwards.
-  Captured execute(std::size_t number, engine::Client& client) {
-    const Stage& stage = plan_.stages[number];
-    engine::History history = load_history(*task_, &stage);
-    const auto command = [&](unsigned /*threads*/) {
-      if (task_->run != nullptr) task_->run->send_running(task_->name);
-      return Command{stage.argv, {}, plan_.variables};
-    };
-    client.add_job(demand_of(*task_, &stage, history));
-    engine::Execution execution = engine::supervise(
-        client, {command, ran_out_of_memory, request_->folder / fmt::format("tmp{}", number)});
-    if (execution.output.status != 0)
-      throw RunWhole(fmt::format("the stage `{}` failed{}", stage.label, first_error_of(execution.output)));
-    learn(history, *task_, execution);
-    ignoring_disk_errors([&] { save_history(*task_, &stage, history); });
-
-    const std::scoped_lock lock(mutex_);
-    engine::Execution& all = result_.run.execution;
-    all.time += execution.time;
-    all.restarts += execution.restarts;
-    all.usage.peak = std::max(all.usage.peak, execution.usage.peak);
-    result_.problem = client.problem();
-    result_.budget = client.budget();
-    return std::move(execution.output);
+  FileMeaning wait_for_file(const std::string& file) {
+    FileMeaning meaning;
+    wait_until([&] {
+      if (meanings_.contains(file)) meaning = meanings_[file];
+      return meanings_.contains(file);
+    });
+    return meaning;
   }
 
-  void preprocess(std::size_t number, engine::Client& client) {
+  std::size_t first_stage(const std::function<bool(const Stage&)>& fits) const {
+    return static_cast<std::size_t>(std::ranges::find_if(plan_.stages, fits) - plan_.stages.begin());
+  }
+
+  // Of a stage that reads a preprocessed text.
+  std::size_t preprocessor_of(const Stage& reader) const {
+    return first_stage([&](const Stage& stage) { return includes(stage.outputs, reader.inputs.front()); });
+  }
+
+  void preprocess(std::size_t number, StageWorker& worker) {
     const Stage& stage = plan_.stages[number];
     Record& record = records_[number];
-    record.output = execute(number, client);
-    SlimText slim = slim_.run(std::exchange(record.output.out, {}), stage.is_for_device);
+    record.output = worker.execute(stage);
+    SlimText slim = slim_.run(std::exchange(record.output.out, {}),
+                              stage.is_for_device ? slim::Target::device : slim::Target::any_compiler);
     if (!slim.reads_torch_or_python && task_->invocation.family != Family::nvcc) throw RunWhole("");
     write_file(stage.outputs.front(), std::exchange(slim.text, {}));
     // Dozens of launchers may wait for their next stage, and the budget does not count them.
     release_free_memory();
     record.files = std::move(slim.files);
-    publish(stage.outputs.front(), {slim.digest, stage.is_for_device ? slim.loose_digest : "", slim.places});
+    record.launches = slim.launches;
+    record.meaning = {slim.digest, slim.loose_digest, slim.places};
+    announce([&] {
+      meanings_[stage.outputs.front()] = {slim.digest, stage.is_for_device ? slim.loose_digest : "",
+                                          slim.places};
+    });
   }
 
-  std::string key_of(const Stage& stage, const std::vector<FileMeaning>& inputs, bool is_loose) const {
-    Strings parts{"stage-v2", request_->tools, engine::digest_of_list(stage.key_words)};
-    for (const FileMeaning& input : inputs)
-      parts.push_back(is_loose && !input.loose_digest.empty() ? input.loose_digest : input.digest);
-    return engine::digest_of_list(parts);
-  }
-
-  // Waits while another compile of this machine is at the same stage.
-  std::optional<StageResult> look_up(const Strings& keys, std::size_t outputs, engine::Client& client) const {
-    std::optional<StageResult> found;
-    const auto look = [&] {
-      for (const std::string& key : keys)
-        if (!found) ignoring_disk_errors([&] { found = find_stage_result(*request_->store, key); });
-      if (found && found->contents.size() != outputs) found.reset();
-      return found.has_value();
-    };
-    for (bool is_first = false; !look() && !is_first;)
-      is_first = client.wait_for_key(
-          engine::digest_of_list({request_->store->path_of("in flight").string(), keys[0]}));
-    return found;
-  }
-
-  StageResult run_stage(std::size_t number, const std::string& places, engine::Client& client) {
+  // Returns whether an earlier compile has made a pass for the device needless; see passes.h.
+  bool reuse_pass(std::size_t number, const StageWorker& worker) {
     const Stage& stage = plan_.stages[number];
-    const Captured output = execute(number, client);
-    client.finish_job();
-    StageResult result{{}, output.out, output.err, places, request_->folders};
-    const bool cuts = request_->cutting != Cutting::nothing;
-    if (cuts) check_slim_messages(output.out + output.err);
-    for (const std::string& file : stage.outputs) {
-      if (!is_file(file)) throw RunWhole(fmt::format("the stage `{}` did not write {}", stage.label, file));
-      result.contents.push_back(read_file(file, largest_stage_output));
-      if (stage.kind == Stage::Kind::device && contains(result.contents.back(), slim::hollow_mark))
-        throw RunWhole("device code calls a host function");
-      if (!cuts || task_->invocation.embeds_types) continue;
-      if (stage.kind == Stage::Kind::split) {
-        result.contents.back() = with_marked_stubs(result.contents.back());
-        write_file(file, result.contents.back());
-      }
-      if (stage.kind == Stage::Kind::host && contains(result.contents.back(), lost_kernel))
-        throw RunWhole("host code launches a kernel that the slim compile left out");
+    if (!earlier_ || !stage.is_for_device) return false;
+    const std::size_t host = first_stage(
+        [](const Stage& other) { return other.kind == Stage::Kind::preprocess && !other.is_for_device; });
+    const std::size_t reader =
+        first_stage([&](const Stage& other) { return other.inputs == Strings{stage.outputs.front()}; });
+    if (std::max(host, reader) == plan_.stages.size()) return false;
+    const auto own = earlier_->passes.find(name_of_pass(stage.argv));
+    const auto hosts = earlier_->passes.find(name_of_pass(plan_.stages[host].argv));
+    if (own == earlier_->passes.end() || hosts == earlier_->passes.end()) return false;
+    wait_for_file(plan_.stages[host].outputs.front());
+    if (records_[host].meaning.loose_digest != hosts->second.loose_digest ||
+        !worker.is_cached(plan_.stages[reader], {own->second}))
+      return false;
+    records_[number].was_reused = true;
+    records_[number].meaning = own->second;
+    announce([&] { meanings_[stage.outputs.front()] = own->second; });
+    return true;
+  }
+
+  // Of the architectures whose host code is equal, the first lists the instances for all.
+  std::optional<slim::Instances> list_instances(std::size_t number, StageWorker& worker) {
+    const std::size_t source = preprocessor_of(plan_.stages[number]);
+    const std::size_t lister = first_stage([&](const Stage& stage) {
+      if (stage.kind != Stage::Kind::device) return false;
+      wait_for_file(stage.inputs.front());
+      return records_[preprocessor_of(stage)].launches == records_[source].launches;
+    });
+    Record& record = records_[lister];
+    if (lister == number) {
+      Stage stage = plan_.stages[number];
+      stage.kind = Stage::Kind::list;
+      stage.label = list_label;
+      stage.key_words.push_back(stage.label);
+      record.list = try_other_cut(stage, "", slim::Target::instance_list, worker).first;
+      announce([&] { record.is_past_list = true; });
     }
+    wait_until([&] { return record.is_past_list; });
+    return record.list ? slim::instances_in(stub_of(plan_.stages[lister], *record.list)) : std::nullopt;
+  }
+
+  static std::string_view stub_of(const Stage& stage, const StageWorker::Outcome& outcome) {
+    for (std::size_t i = 0; i < stage.outputs.size(); ++i)
+      if (stage.outputs[i].ends_with(".stub.c")) return outcome.result.contents[i];
+    return {};
+  }
+
+  // Runs a device stage on a further cut of its text, which has `ending` added. The text's file stays as it
+  // was. No outcome when the stage fails, since the text as it was may still compile.
+  std::pair<std::optional<StageWorker::Outcome>, FileMeaning> try_other_cut(const Stage& stage,
+                                                                            const std::string& ending,
+                                                                            slim::Target target,
+                                                                            StageWorker& worker) {
+    const Path file = stage.inputs.front();
+    const Path aside = file.string() + ".aside";
+    std::pair<std::optional<StageWorker::Outcome>, FileMeaning> result;
+    std::filesystem::rename(file, aside);
+    try {
+      SlimText slim =
+          worker.cut(slim_, plan_.stages[preprocessor_of(stage)], read_file(aside, gib) + ending, target);
+      write_file(file, std::exchange(slim.text, {}));
+      result.second = {slim.digest, slim.loose_digest, slim.places};
+      result.first = worker.run_or_reuse(stage, {result.second});
+    } catch (const RunWhole&) {  // NOLINT(bugprone-empty-catch): the caller goes on without an outcome
+    }
+    std::filesystem::rename(aside, file);
     return result;
   }
 
-  void compile(std::size_t number, const std::vector<FileMeaning>& inputs, engine::Client& client) {
+  // Nothing when the device compiler must read the host code after all.
+  std::optional<StageWorker::Outcome> compile_kernels_alone(std::size_t number, StageWorker& worker) {
     const Stage& stage = plan_.stages[number];
-    const bool is_cached = request_->store != nullptr && stage.kind != Stage::Kind::pack;
-    const Strings keys{key_of(stage, inputs, true), key_of(stage, inputs, false)};
-    const std::string places = inputs.empty() ? "" : inputs.front().places;
-    std::optional<StageResult> result =
-        is_cached ? look_up(keys, stage.outputs.size(), client) : std::nullopt;
+    if (stage.kind != Stage::Kind::device) return std::nullopt;
+    Record& source = records_[preprocessor_of(stage)];
+    if (source.launches.empty()) return std::nullopt;
+    const bool has_list = source.launches != slim::no_launches;
+    const auto listed = has_list ? list_instances(number, worker) : slim::no_instances();
+    if (!listed) return std::nullopt;
+    auto [outcome, meaning] = try_other_cut(stage, listed->function, slim::Target::kernels, worker);
+    const auto made = outcome ? slim::instances_in(stub_of(stage, *outcome)) : std::nullopt;
+    records_[number].has_tried_in_vain = !outcome || (has_list && (!made || made->symbols != listed->symbols));
+    if (records_[number].has_tried_in_vain) return std::nullopt;
+    source.meaning = std::move(meaning);
+    return std::move(outcome);
+  }
+
+  void compile(std::size_t number, const std::vector<FileMeaning>& inputs, StageWorker& worker) {
+    const Stage& stage = plan_.stages[number];
+    std::string places = inputs.empty() ? "" : inputs.front().places;
+    std::optional<StageWorker::Outcome> outcome = compile_kernels_alone(number, worker);
+    if (outcome)
+      places = records_[preprocessor_of(stage)].meaning.places;
+    else
+      outcome = worker.run_or_reuse(stage, inputs);
+    const StageResult& result = outcome->result;
     Record& record = records_[number];
-    record.was_reused = result.has_value();
-    if (result) {
-      for (std::size_t i = 0; i < stage.outputs.size(); ++i)
-        write_file(stage.outputs[i], result->contents[i]);
-    } else {
-      result = run_stage(number, places, client);
-      const bool is_tied =
-          keys[0] != keys[1] && std::ranges::any_of(result->contents, slim::names_architectures);
-      if (is_cached)
-        ignoring_disk_errors([&] { store_stage_result(*request_->store, keys[is_tied ? 1 : 0], *result); });
-    }
+    record.was_reused = outcome->was_reused;
     // Also a result with the mark is stored, so that the next compile learns of the wrong guess at once.
     if (request_->cutting == Cutting::bodies_too && stage.kind == Stage::Kind::host &&
-        contains(result->contents.front(), slim::body_mark))
+        contains(result.contents.front(), slim::body_mark))
       throw BodyNeeded();
     // A warning whose line has moved would mislead.
-    if (result->places == places)
-      record.output = {0, respell_folders(result->out, result->folders, request_->folders),
-                       respell_folders(result->err, result->folders, request_->folders)};
-    for (std::size_t i = 0; i < stage.outputs.size(); ++i)
-      publish(stage.outputs[i], {meaning_of(stage, keys[1], result->contents[i]), "", places});
+    if (result.places == places)
+      record.output = {0, respell_folders(result.out, result.folders, request_->folders),
+                       respell_folders(result.err, result.folders, request_->folders)};
+    for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
+      const FileMeaning meaning{meaning_of(stage, outcome->key, result.contents[i]), "", places};
+      announce([&] { meanings_[stage.outputs[i]] = meaning; });
+    }
   }
 
   // Generated C++ names its headers, the source's lines and the stages' folder, none of which changes the
@@ -268,22 +268,61 @@ class StageRunner {
     for (std::size_t number = 0; number < records_.size(); ++number) {
       const Stage& stage = plan_.stages[number];
       Record& record = records_[number];
-      if (stage.kind == Stage::Kind::preprocess) {
-        run.texts.emplace_back(stage.outputs.front());
-        if (invocation.family == Family::msvc) take_include_notes(record);
-      } else if (stage.kind != Stage::Kind::pack) {
-        (record.was_reused ? result_.stages_reused : result_.stages_run).push_back(stage.label);
-      }
+      if (stage.kind == Stage::Kind::preprocess) gather_pass(stage, record);
+      if (record.list)
+        (record.list->was_reused ? result_.stages_reused : result_.stages_run).push_back(list_label);
+      if (record.has_tried_in_vain && !record.was_reused)
+        result_.stages_run.emplace_back("a try with the kernels alone");
+      if (record.was_reused)
+        result_.stages_reused.push_back(stage.label);
+      else if (stage.kind != Stage::Kind::pack && stage.kind != Stage::Kind::preprocess)
+        result_.stages_run.push_back(stage.label);
+      add_cost(record.cost);
       output.out += record.output.out;
       output.err += record.output.err;
       for (const std::string& file : record.files)
         if (listed.insert(file).second) run.files.push_back(file);
     }
+    if (!request_->find_earlier_passes || may_tell_passes_apart(run.files)) run.passes.clear();
     run.messages = output.out;
     if (invocation.shows_includes && !run.files.empty())
       output.out += format_include_notes(run.note_prefix, {run.files.begin() + 1, run.files.end()});
     if (!invocation.depfile.path.empty())
       write_file(invocation.depfile.path, format_depfile(invocation.depfile, run.files));
+  }
+
+  void gather_pass(const Stage& stage, Record& record) {
+    CompilerRun& run = result_.run;
+    run.passes[name_of_pass(stage.argv)] = record.meaning;
+    if (task_->invocation.family == Family::msvc) take_include_notes(record);
+    if (!record.was_reused) {
+      run.texts.emplace_back(stage.outputs.front());
+    } else if (earlier_ && !std::exchange(run.embedded_earlier, earlier_->embedded)) {
+      for (const Input& input : earlier_->inputs)
+        if (input.kind == Input::Kind::header) record.files.push_back(input.path(request_->folders));
+    }
+  }
+
+  void add_cost(const StageCost& cost) {
+    engine::Execution& all = result_.run.execution;
+    all.time += cost.time;
+    all.restarts += cost.restarts;
+    all.usage.peak = std::max(all.usage.peak, cost.peak);
+    if (cost.budget == 0) return;
+    result_.problem = cost.problem;
+    result_.budget = cost.budget;
+  }
+
+  bool may_tell_passes_apart(const Strings& files) const {
+    const auto in_value = [](const std::string& macro) {
+      return names_python_or_all_architectures(macro.substr(std::min(macro.find('='), macro.size())));
+    };
+    const auto in_file = [&](const std::string& file) {
+      return slim_.origin_of(file) == slim::Origin::project &&
+             names_python_or_all_architectures(read_file(file, gib));
+    };
+    return std::ranges::any_of(task_->invocation.definitions, in_value) ||
+           std::ranges::any_of(files, in_file);
   }
 
   // Under /E, cl prints its notes and the source's name with its errors.
@@ -301,7 +340,9 @@ class StageRunner {
   const StagedRequest* request_;
   StagePlan plan_;
   SlimPass slim_;
-  std::vector<Record> records_;  // each belongs to its stage's thread
+  std::optional<Entry> earlier_;
+  // Each is written by its stage's thread, and read by others once that thread has announced its result.
+  std::vector<Record> records_;
 
   std::mutex mutex_;  // guards the members below
   std::condition_variable changed_;

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "compile/cache.h"
 #include "compile/compiler_run.h"
 #include "compile/slim_pass.h"
 #include "compile/task.h"
@@ -19,12 +20,13 @@ struct StagedRequest {
   const engine::Store* store = nullptr;  // null to run every stage
   std::string tools{};                   // a digest of the programs, and of all else that every stage shares
   Strings folders{};                     // Key::folders
+  std::function<std::optional<Entry>()> find_earlier_passes{};  // CachedCompile's; may be empty
 };
 
 struct StagedRun {
   CompilerRun run;  // its time is the sum of the stages' times, and its peak the highest of theirs
   Strings stages_run;
-  Strings stages_reused;  // neither list has the preprocessors, or the steps that only pack
+  Strings stages_reused;  // neither list has the steps that only pack, or a preprocessor that ran
   std::string problem;    // engine::Client::problem()
   std::uint64_t budget = 0;
 };

@@ -21,6 +21,7 @@ struct Stage {
     preprocess,  // prints the text, of which the launcher writes the cut form to the one output
     split,       // cudafe++, which turns CUDA into plain C++ for the host
     device,      // cicc, or Clang for one GPU
+    list,        // cicc on a text without the kernels' bodies; see slim/instances.h
     assemble,    // ptxas
     pack,        // fatbinary and its like, which are too quick for the cache
     host,        // writes the object

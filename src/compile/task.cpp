@@ -128,6 +128,7 @@ void audit_stages(const Task& task, StagedRequest request, Event& event) {
   const Path slim_folder = std::exchange(request.folder, request.folder.parent_path() / "whole");
   request.cutting = Cutting::nothing;
   request.store = nullptr;
+  request.find_earlier_passes = nullptr;
   run_stages(task, request);
   std::string difference = difference_in_device_code(slim_folder, request.folder);
   const std::string unreadable = failure_of([&] {
@@ -147,14 +148,9 @@ void audit_stages(const Task& task, StagedRequest request, Event& event) {
   throw RunWhole("the audit found a difference");
 }
 
-// `-march=native` keeps an object out of the cache, but has no bearing on the cut.
-bool is_only_for_this_processor(const Invocation& invocation) {
-  return invocation.family == Family::gnu && invocation.why_uncacheable.ends_with("=native");
-}
-
 bool wants_stages(const Task& task) {
   const Invocation& invocation = task.invocation;
-  if (!invocation.why_uncacheable.empty() && !is_only_for_this_processor(invocation)) return false;
+  if (!invocation.why_uncacheable.empty()) return false;
   return invocation.family == Family::nvcc || (task.options.slim && can_reach_torch_or_python(invocation));
 }
 
@@ -171,6 +167,8 @@ std::optional<CompilerRun> compile_in_stages(const Task& task, CachedCompile* ca
       request.store = &cache->store();
       request.tools = cache->digest_of_tools(probe);
       request.folders = cache->key().folders;
+      if (task.invocation.family == Family::nvcc && task.options.slim)
+        request.find_earlier_passes = [cache] { return cache->find_earlier_passes(); };
     }
     StagedRun staged = run_stages(task, request);
     event.stages_reused = staged.stages_reused;
@@ -206,8 +204,7 @@ TaskResult compile(const Task& task, CachedCompile* cache, const Lookup& lookup,
   engine::History history = load_history(task, nullptr);
   if (cache != nullptr && event.reason.empty()) event.reason = changed_fields(cache->key(), history);
   std::optional<CompilerRun> staged;
-  const bool may_stage = wants_stages(task) && (event.result != Event::Result::uncacheable ||
-                                                is_only_for_this_processor(invocation));
+  const bool may_stage = wants_stages(task) && event.result != Event::Result::uncacheable;
   if (may_stage) staged = compile_in_stages(task, cache, resources.scratch() / "stages", event);
   const Path folder = staged ? resources.scratch() / "stages" : resources.scratch();
   const CompilerRun run =

@@ -77,9 +77,13 @@ void Store::add(const std::string& key, std::string_view entry, const std::strin
   const std::string entry_digest = sha256_hex(entry);
   write_file(path_of(object_digest + ".object"), with_checksum(object, object_digest));
   write_file(path_of(entry_digest + ".entry"), with_checksum(entry, entry_digest));
-  // Of two writers at once, one may lose its place in the index, which costs a miss.
-  write_file(path_of(key + ".index"), with_checksum(merge_index({entry_digest}, entries(key))));
+  add_to_index(key, entry_digest);
   share({key, entry_digest, object_digest, true});
+}
+
+// Of two writers at once, one may lose its place in the index, which costs a miss.
+void Store::add_to_index(const std::string& key, const std::string& entry_digest) const {
+  write_file(path_of(key + ".index"), with_checksum(merge_index({entry_digest}, entries(key))));
 }
 
 void Store::share(const Upload& upload) const {

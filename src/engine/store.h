@@ -57,6 +57,8 @@ class Store {
   // `object_digest` is that of `object`, and `entry` must name it.
   void add(const std::string& key, std::string_view entry, const std::string& object_digest,
            std::string_view object) const;
+  // Lets an entry that was added be found under a further key too, on this machine.
+  void add_to_index(const std::string& key, const std::string& entry_digest) const;
   // Offers a result that was found here to the remote store.
   void share(const Upload& upload) const;
 

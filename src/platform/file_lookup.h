@@ -7,6 +7,7 @@
 
 #include <memory>
 
+#include "platform/files.h"
 #include "platform/stamp.h"
 
 namespace gpuwheel {
@@ -26,6 +27,8 @@ class FileLookup {
   // As stamp_of() and is_folder().
   std::optional<FileStamp> stamp(const std::string& path);
   bool has_folder(const std::string& path);
+  // As status_of(path, false).kind.
+  FileStatus::Kind kind(const std::string& path);
 
  private:
   struct Listings;

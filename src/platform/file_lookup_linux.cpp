@@ -17,6 +17,10 @@ std::optional<FileStamp> FileLookup::stamp(const std::string& path) {
 bool FileLookup::has_folder(const std::string& path) {
   return is_folder(path);
 }
+
+FileStatus::Kind FileLookup::kind(const std::string& path) {
+  return status_of(path, false).kind;
+}
 // NOLINTEND(readability-convert-member-functions-to-static)
 
 }  // namespace gpuwheel

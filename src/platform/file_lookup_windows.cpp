@@ -137,4 +137,11 @@ bool FileLookup::has_folder(const std::string& path) {
   return folder == nullptr ? is_folder(path) : file != nullptr && file->is_folder;
 }
 
+FileStatus::Kind FileLookup::kind(const std::string& path) {
+  const auto [folder, file] = listings_->find(path);
+  if (folder == nullptr) return status_of(path, false).kind;
+  if (file == nullptr) return FileStatus::Kind::missing;
+  return file->is_folder ? FileStatus::Kind::folder : FileStatus::Kind::file;
+}
+
 }  // namespace gpuwheel

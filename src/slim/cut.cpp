@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "slim/device_roots.h"
+#include "slim/instances.h"
 #include "slim/seldom_run.h"
+#include "slim/writer.h"
 
 namespace gpuwheel::slim {
 namespace {
@@ -39,84 +40,36 @@ void keep_thrusts_seq(const Outline& outline, PieceSet& roots) {
   }
 }
 
-Selection select_pieces(const Outline& outline, const Request& request) {
+// `launches` is filled for the device.
+Selection select_pieces(const Outline& outline, const Request& request, std::string& launches) {
   Start start = start_of(outline);
-  if (!request.cuts) return {PieceSet(start.roots.size(), true), start.hollow};
+  if (!request.cuts) return {PieceSet(start.roots.size(), true), start.hollow, start.hollow};
   if (request.is_seldom_run) {
     std::vector<bool> by_file;
     for (const std::string& file : outline.tokens.files()) by_file.push_back(request.is_seldom_run(file));
     start.hollow = seldom_run_functions(outline, start, by_file);
   }
-  if (!request.is_for_device)
+  std::optional<DeviceStart> device;
+  if (request.target == Target::any_compiler) {
     keep_thrusts_seq(outline, start.roots);
-  else if (std::optional<Start> narrower = start_for_device(outline, start, request.looks_up_late))
-    start = std::move(*narrower);
-  PieceSet kept = reach(outline, start, request.looks_up_late).pieces;
-  for (Index number = 0; number < kept.size() && outline.pieces[number].is_preamble; ++number)
+  } else if (request.target == Target::kernels) {
+    start = start_of_kernels(outline, PieceSet(start.roots.size(), true));
+    start.roots.back() = true;
+  } else {
+    device = start_for_device(outline, start, request.looks_up_late);
+    if (device) start = device->start;
+  }
+  if (request.target == Target::instance_list) leave_out_kernel_bodies(outline, start.hollow);
+  Reached reached = reach(outline, start, request.looks_up_late);
+  PieceSet& kept = reached.pieces;
+  if (device && request.target == Target::device)
+    launches = digest_of_launches(outline, *device, kept, request.looks_up_late);
+  for (Index number = 0; number < kept.size() && outline.pieces[number].is_preamble; ++number) {
     kept[number] = true;
-  return {std::move(kept), std::move(start.hollow)};
+    reached.only_named[number] = false;
+  }
+  return {std::move(kept), std::move(start.hollow), std::move(reached.only_named)};
 }
-
-// Copies the text, and leaves of each cut piece only its line ends and its directives.
-class Writer {
- public:
-  // `hollow_body` goes between the braces of each hollow function.
-  Writer(const Outline& outline, bool keeps_python, std::string hollow_body)
-      : outline_(&outline), keeps_python_(keeps_python), hollow_body_(std::move(hollow_body)) {}
-
-  std::string write(const Selection& selection) {
-    const Tokens& t = outline_->tokens;
-    const PieceSet& kept = selection.kept;
-    for (Index number = 0; number < kept.size();) {
-      const Piece& piece = outline_->pieces[number];
-      if (!kept[number]) {
-        pass(t.offset(piece.begin), true);
-        pass(t.end_offset(piece.end - 1), false);
-      } else if (selection.hollow[number] && piece.end > piece.body_at + 2) {
-        pass(t.end_offset(piece.body_at), true);
-        text_ += hollow_body_;
-        pass(t.offset(piece.end - 1), false);
-      }
-      number = kept[number] ? number + 1 : piece.next;
-    }
-    pass(static_cast<Index>(t.text().size()), true);
-    return std::move(text_);
-  }
-
- private:
-  void pass(Index end, bool is_kept) {
-    const Tokens& t = outline_->tokens;
-    for (; directive_ < t.directives().size() && t.directives()[directive_].offset < end; ++directive_) {
-      const Directive& directive = t.directives()[directive_];
-      add(directive.offset, is_kept);
-      add(directive.offset + directive.size, keeps_python_ || !links_python(*outline_, directive));
-    }
-    add(end, is_kept);
-  }
-
-  void add(Index end, bool is_kept) {
-    const std::string_view part = outline_->tokens.text().substr(at_, end - at_);
-    at_ = end;
-    if (part.empty()) return;
-    if (is_kept) {
-      if (part.front() != '\n' && part.front() != '\r') text_.append(blanks_, ' ');
-      text_ += part;
-      blanks_ = 0;
-      return;
-    }
-    text_.append(static_cast<std::size_t>(std::ranges::count(part, '\n')), '\n');
-    const std::size_t last = part.rfind('\n');
-    blanks_ = last == std::string_view::npos ? blanks_ + part.size() : part.size() - last - 1;
-  }
-
-  const Outline* outline_;
-  bool keeps_python_;
-  std::string hollow_body_;
-  std::string text_;
-  Index at_ = 0;
-  std::size_t directive_ = 0;
-  std::size_t blanks_ = 0;  // that the line still owes, should kept code follow on it
-};
 
 }  // namespace
 
@@ -124,15 +77,18 @@ Cut cut(std::string_view text, const Request& request) {
   const Tokens tokens(text);
   const Outline outline(tokens, request.origin_of);
   if (request.expands_pragmas) refuse_macros_in_pragmas(outline);
-  const Selection selection = select_pieces(outline, request);
+  std::string launches;
+  const Selection selection = select_pieces(outline, request, launches);
   const bool has_python = !request.cuts || keeps_python(outline, selection.kept);
   // With MSVC, nvcc refuses `asm volatile`. An asm without outputs is volatile anyway.
-  const std::string mark = request.is_for_device ? fmt::format("asm(\"{}\")", hollow_mark)
-                                                 : fmt::format("void {0}(); {0}()", body_mark);
-  return {Writer(outline, has_python, fmt::format(" {}; for (;;) {{}} ", mark)).write(selection),
+  const std::string mark = request.target == Target::any_compiler
+                               ? fmt::format("void {0}(); {0}()", body_mark)
+                               : fmt::format("asm(\"{}\")", hollow_mark);
+  return {write_kept_text(outline, selection, has_python, fmt::format(" {}; for (;;) {{}} ", mark)),
           {tokens.files().begin() + 1, tokens.files().end()},
           digests_of(outline, selection, request.name_of),
-          has_python};
+          has_python,
+          std::move(launches)};
 }
 
 }  // namespace gpuwheel::slim

@@ -7,7 +7,10 @@
 //   reach.h, conditions.h      which pieces the project's code can need
 //   hiding.h                   which functions matter only as names
 //   device_roots.h             which of the project's pieces nvcc's device compiler needs
+//   instances.h                how that compiler can do without the host code that launches kernels
+//   tensor_functions.h         which host functions matter to a kernel only as names
 //   seldom_run.h               which functions can do without their bodies
+//   writer.h                   the cut text
 //   digests.h                  when two cut texts compile to the same code
 //
 // Invariants:
@@ -26,12 +29,20 @@
 
 namespace gpuwheel::slim {
 
+// Whom the cut text is for. The last two are cut from a text for the device; see instances.h.
+enum class Target : std::uint8_t {
+  any_compiler,
+  device,         // see device_roots.h
+  instance_list,  // without the bodies of the kernels
+  kernels,        // without host code, apart from the last function
+};
+
 struct Request {
   std::function<Origin(const std::string& file)> origin_of;
   std::function<std::string(const std::string& file)> name_of;  // see digests_of()
   bool cuts = true;                                             // false gives only the files and the digests
-  bool is_for_device = false;                                   // see device_roots.h
-  bool looks_up_late = false;                                   // see reach.h
+  Target target = Target::any_compiler;
+  bool looks_up_late = false;  // see reach.h
   // The compiler expands macros in some pragmas after the preprocessor, so the text alone is not enough.
   bool expands_pragmas = false;
   std::function<bool(const std::string& file)> is_seldom_run{};  // see seldom_run.h; may be empty
@@ -42,6 +53,7 @@ struct Cut {
   Strings files;  // that the line markers name
   TextDigests digests;
   bool keeps_python = false;
+  std::string launches;  // for the device: digest_of_launches()
 };
 
 // Throws Doubt.

@@ -5,15 +5,22 @@
 namespace gpuwheel::slim {
 namespace {
 
-// Whether the device code depends on the host code that names this piece.
-bool depends_on_its_users(const Outline& outline, const Piece& piece) {
-  if (piece.is_kernel)
-    return piece.is_in_template || piece.is_specialisation || piece.is_static || piece.is_inline ||
-           outline.namespaces.is_unnamed(piece.space);
-  // A constant such as `thrust::seq` is emitted whether or not host code names it.
-  const bool is_constant = (piece.is_const || piece.is_constant) && !piece.is_template;
-  return piece.is_on_device && piece.kind == Piece::Kind::variable && !is_constant &&
-         piece.origin == Origin::project;
+// Whether the device code depends on the host code that names this piece. nvcc emits a kernel or a device
+// variable that is no template even if it is static and nothing names it.
+bool depends_on_its_users(const Piece& piece) {
+  const bool is_variable =
+      piece.is_on_device && piece.kind == Piece::Kind::variable && piece.origin == Origin::project;
+  return (piece.is_kernel || is_variable) && (piece.is_in_template || piece.is_specialisation);
+}
+
+// Whether the device compiler must see a root of the whole file, even if no kernel leads to that root.
+bool matters_by_itself(const Outline& outline, const Piece& piece) {
+  const bool is_unknown = piece.kind == Piece::Kind::other || piece.is_unattached;
+  // It may refuse an architecture.
+  const bool is_check = piece.kind == Piece::Kind::assertion && outline.tokens[piece.head_at] != ";";
+  const bool is_emitted =
+      has_own_effect(outline, piece) || (piece.kind == Piece::Kind::variable && !piece.is_template);
+  return is_unknown || is_check || (is_emitted && mentions_the_device(outline.tokens, piece));
 }
 
 // Spreads from the kernels to all that names them, and on from there. Names are matched without regard to
@@ -28,7 +35,7 @@ class Spread {
     for (Index number = 0; number < reached.size(); ++number)
       if (reached[number]) note_uses(number);
     for (Index number = 0; number < reached.size(); ++number)
-      if (reached[number] && depends_on_its_users(outline, outline.pieces[number])) mark({number, false});
+      if (reached[number] && depends_on_its_users(outline.pieces[number])) mark({number, false});
     while (!names_.empty()) {
       const Word name = names_.back();
       names_.pop_back();
@@ -37,6 +44,7 @@ class Spread {
   }
 
   bool is_marked(Index piece) const { return is_marked_[piece]; }
+  const PieceSet& marked() const { return is_marked_; }
   bool is_unbounded() const { return is_unbounded_; }
 
  private:
@@ -93,11 +101,7 @@ class Spread {
 void add_hollow_functions(const Outline& outline, const PieceSet& reached, const Spread& spread,
                           PieceSet& hollow) {
   const Tokens& t = outline.tokens;
-  // A definition need not repeat the `__device__` of its declaration.
-  std::vector<bool> is_for_device(t.word_count());
-  for (const Piece& piece : outline.pieces)
-    if (piece.kind == Piece::Kind::function && (piece.is_on_device || piece.is_kernel) && piece.body_at == 0)
-      is_for_device[piece.names.front()] = true;
+  const std::vector<bool> is_for_device = names_declared_for_device(outline);
   for (Index number = 0; number < reached.size(); ++number) {
     const Piece& piece = outline.pieces[number];
     if (!reached[number] || hollow[number] || piece.kind != Piece::Kind::function || piece.body_at == 0)
@@ -112,6 +116,14 @@ void add_hollow_functions(const Outline& outline, const PieceSet& reached, const
 
 }  // namespace
 
+std::vector<bool> names_declared_for_device(const Outline& outline) {
+  std::vector<bool> is_declared(outline.tokens.word_count());
+  for (const Piece& piece : outline.pieces)
+    if (piece.kind == Piece::Kind::function && (piece.is_on_device || piece.is_kernel) && piece.body_at == 0)
+      is_declared[piece.names.front()] = true;
+  return is_declared;
+}
+
 bool mentions_the_device(const Tokens& t, const Piece& piece) {
   for (Index at = piece.begin; at < piece.end; ++at)
     if (t.kind(at) == WordKind::attribute)
@@ -120,7 +132,14 @@ bool mentions_the_device(const Tokens& t, const Piece& piece) {
   return false;
 }
 
-std::optional<Start> start_for_device(const Outline& outline, Start start, bool looks_up_late) {
+PieceSet roots_on_device(const Outline& outline) {
+  PieceSet roots = start_of(outline).roots;
+  for (Index number = 0; number < roots.size(); ++number)
+    roots[number] = roots[number] && matters_by_itself(outline, outline.pieces[number]);
+  return roots;
+}
+
+std::optional<DeviceStart> start_for_device(const Outline& outline, Start start, bool looks_up_late) {
   // A template counts only once plain code leads to it. A bundled library such as CUTLASS has thousands.
   for (Index number = 0; number < start.roots.size(); ++number) {
     const Piece& piece = outline.pieces[number];
@@ -134,19 +153,13 @@ std::optional<Start> start_for_device(const Outline& outline, Start start, bool 
   if (spread.is_unbounded()) return std::nullopt;
   for (Index number = 0; number < start.roots.size(); ++number) {
     const Piece& piece = outline.pieces[number];
-    const bool is_unknown =
-        piece.kind == Piece::Kind::other || piece.kind == Piece::Kind::instantiation || piece.is_unattached;
-    // It may refuse an architecture.
-    const bool is_check = piece.kind == Piece::Kind::assertion && outline.tokens[piece.head_at] != ";";
-    const bool is_emitted = has_own_effect(outline, piece) || piece.kind == Piece::Kind::variable;
     // An inline function instantiates what it names, even if no code calls that function.
     const bool instantiates = spread.is_marked(number) && piece.owner == number;
-    start.roots[number] =
-        instantiates || (start.roots[number] && (is_unknown || is_check ||
-                                                 (is_emitted && mentions_the_device(outline.tokens, piece))));
+    start.roots[number] = instantiates || (start.roots[number] && (piece.kind == Piece::Kind::instantiation ||
+                                                                   matters_by_itself(outline, piece)));
   }
   add_hollow_functions(outline, reached, spread, start.hollow);
-  return start;
+  return DeviceStart{std::move(start), spread.marked()};
 }
 
 }  // namespace gpuwheel::slim

@@ -21,8 +21,7 @@ class Describer {
   Describer(const Outline& outline, const Selection& selection,
             const std::function<std::string(const std::string& file)>& name_of)
       : outline_(&outline),
-        kept_(&selection.kept),
-        hollow_(&selection.hollow),
+        selection_(&selection),
         name_of_(&name_of),
         names_(outline.tokens.files().size()),
         holds_code_(outline.namespaces.size()),
@@ -39,7 +38,7 @@ class Describer {
     const std::vector<Piece>& pieces = outline_->pieces;
     auto line = outline_->namespace_lines.begin();
     for (Index number = 0; number < pieces.size(); number = pieces[number].next) {
-      if (!(*kept_)[number] || repeats_a_declaration(pieces[number])) continue;
+      if (!selection_->kept[number] || repeats_a_declaration(number)) continue;
       for (; line != outline_->namespace_lines.end() && line->begin < pieces[number].begin; ++line)
         add_namespace_line(*line);
       add_block(pieces[number].block);
@@ -58,7 +57,10 @@ class Describer {
  private:
   // torch has pairs of equal headers. GCC's `#pragma once` reads both, unless they were unpacked in the same
   // second, so a repeated `struct X;` or alias must not count.
-  bool repeats_a_declaration(const Piece& piece) {
+  bool repeats_a_declaration(Index number) {
+    const Piece& piece = outline_->pieces[number];
+    if (selection_->only_named[number])
+      return !names_alone_.emplace(piece.space, declaration_of_name(*outline_, number)).second;
     const bool only_declares =
         piece.kind == Piece::Kind::alias || (piece.kind == Piece::Kind::type && !piece.is_specialisation);
     if (!only_declares || piece.body_at != 0 || piece.origin == Origin::project) return false;
@@ -90,13 +92,17 @@ class Describer {
 
   void add_piece(Index number) {
     const Piece& piece = outline_->pieces[number];
+    if (selection_->only_named[number]) {
+      meaning_ += declaration_of_name(*outline_, number);
+      return;
+    }
     Index at = piece.begin;
     for (Index member = number + 1; member < piece.next; member = outline_->pieces[member].next) {
       add_code(piece, at, outline_->pieces[member].begin);
-      if ((*kept_)[member]) add_piece(member);
+      if (selection_->kept[member]) add_piece(member);
       at = outline_->pieces[member].end;
     }
-    add_code(piece, at, (*hollow_)[number] ? piece.body_at + 1 : piece.end);
+    add_code(piece, at, selection_->hollow[number] ? piece.body_at + 1 : piece.end);
   }
 
   void add_code(const Piece& piece, Index at, Index end) {
@@ -185,14 +191,14 @@ class Describer {
   }
 
   const Outline* outline_;
-  const PieceSet* kept_;
-  const PieceSet* hollow_;
+  const Selection* selection_;
   const std::function<std::string(const std::string& file)>* name_of_;
   Strings names_;                           // by file
   std::vector<bool> holds_code_;            // by namespace
   std::vector<bool> is_named_near_device_;  // by word
   std::vector<Word> place_readers_;         // the functions or classes that ask for their caller's place
   std::set<std::pair<Index, std::string_view>> declared_;  // with the namespace
+  std::set<std::pair<Index, std::string>> names_alone_;    // likewise
   bool keeps_python_;
   std::size_t pragma_ = 0;  // the next directive to look at
   const Directive* counted_marker_ = nullptr;

@@ -46,14 +46,23 @@ bool is_method(const Outline& outline, const Piece& member) {
          !outline.is_static[member.names.front()];
 }
 
+// Whether declaration_of_name() can stand for the piece.
+bool has_a_plain_name(const Outline& outline, const Piece& piece) {
+  const Tokens& t = outline.tokens;
+  if (piece.kind != Piece::Kind::function || piece.parameters_at == 0) return false;
+  return piece.is_operator ? t.kind(piece.name_at + 1) == WordKind::symbol : t.is_name(piece.name_at);
+}
+
 class Search : private UseSink {
  public:
-  Search(const Outline& outline, const PieceSet& hollow, bool looks_up_late)
+  Search(const Outline& outline, const Start& start, bool looks_up_late)
       : outline_(&outline),
-        hollow_(&hollow),
+        start_(&start),
         looks_up_late_(looks_up_late),
-        reached_{PieceSet(outline.pieces.size()), std::vector<Index>(outline.pieces.size())},
+        reached_{PieceSet(outline.pieces.size()), start.only_named,
+                 std::vector<Index>(outline.pieces.size())},
         is_offered_(outline.pieces.size()),
+        is_only_hiding_(outline.pieces.size()),
         is_awake_(outline.entities.size()),
         is_offered_whole_(outline.entities.size()),
         is_taken_(outline.entities.size()),
@@ -69,6 +78,7 @@ class Search : private UseSink {
         waiting_for_name_(outline.tokens.word_count()),
         waiting_for_call_(outline.tokens.word_count()),
         entities_of_(outline.pieces.size()) {
+    reached_.only_named.resize(outline.pieces.size());
     for (Index number = 0; number < outline.entities.size(); ++number) {
       const Entity& entity = outline.entities[number];
       if (entity.is_function) functions_in_[entity.space].push_back(number);
@@ -123,6 +133,8 @@ class Search : private UseSink {
   }
 
   void keep(Index piece) {
+    if (is_only_hiding_[piece])
+      is_only_hiding_[piece] = reached_.only_named[piece] = reached_.pieces[piece] = false;
     if (reached_.pieces[piece]) return;
     reached_.pieces[piece] = true;
     reached_.causes[piece] = current_;
@@ -198,6 +210,8 @@ class Search : private UseSink {
     for (const Index piece : needed_for_hiding(*outline_, reached_.pieces, waiting)) {
       current_ = piece;
       keep(piece);
+      if (!reached_.only_named[piece] && has_a_plain_name(*outline_, outline_->pieces[piece]))
+        is_only_hiding_[piece] = reached_.only_named[piece] = true;
     }
   }
 
@@ -288,24 +302,26 @@ class Search : private UseSink {
     current_ = number;
     const Piece& piece = outline_->pieces[number];
     for (const Index entity : entities_of_[number]) wake(entity);
+    if (reached_.only_named[number]) return;
     // A function whose type is deduced may return a lambda or a local class.
     const bool has_a_class = piece.kind == Piece::Kind::function ? piece.is_deduced : piece.body_at != 0;
     if (has_a_class || piece.tag != 0 || piece.is_enumeration || piece.origin == Origin::project)
       associate(piece.space);
-    find_uses(*outline_, number, (*hollow_)[number] ? piece.body_at : piece.end, looks_up_late_, *this);
+    find_uses(*outline_, number, start_->hollow[number] ? piece.body_at : piece.end, looks_up_late_, *this);
     for (Index member = number + 1; member < piece.next; member = outline_->pieces[member].next)
       if (outline_->pieces[member].kind != Piece::Kind::assertion || piece.origin == Origin::project)
         offer(member);
   }
 
   const Outline* outline_;
-  const PieceSet* hollow_;
+  const Start* start_;
   bool looks_up_late_;
   Reached reached_;
   std::vector<Index> pending_;
   std::size_t followed_ = 0;
   Index current_ = 0;
   PieceSet is_offered_;
+  PieceSet is_only_hiding_;  // so far; a call may yet turn out to fit
   // By entity.
   std::vector<bool> is_awake_;
   std::vector<bool> is_offered_whole_;
@@ -341,6 +357,8 @@ bool has_own_effect(const Outline& outline, const Piece& piece) {
       (!piece.is_const || outline.tokens[piece.name_at + 1] == "["))
     return true;
   const bool is_defined = piece.kind != Piece::Kind::function || piece.body_at != 0;
+  // On Windows, Python's headers declare a function of Python's own as exported.
+  if (!is_defined && piece.origin == Origin::python) return false;
   return piece.is_forced || (piece.is_kernel && is_defined) ||
          (piece.is_exported && !outline.namespaces.is_unnamed(piece.space));
 }
@@ -354,8 +372,21 @@ Start start_of(const Outline& outline) {
   return {roots, PieceSet(roots.size())};
 }
 
+std::string declaration_of_name(const Outline& outline, Index function) {
+  const Piece& piece = outline.pieces[function];
+  if (piece.is_specialisation || piece.is_qualified()) return {};
+  std::string name;
+  for (Index at = piece.name_at; at == piece.name_at || (piece.is_operator && at < piece.parameters_at); ++at)
+    name += outline.tokens[at];
+  // A class may not declare a member twice, so each has another parameter.
+  const bool is_unary = is_one_of(name, {"operator!", "operator~", "operator++", "operator--"});
+  return fmt::format("{}{}{}(struct gpuwheel_fits_no_call&{});", piece.is_template ? "template <class> " : "",
+                     piece.is_unnamed_member && piece.is_member ? "" : "void ", name,
+                     is_unary ? "" : fmt::format(", char (&)[{}]", 1 + function - piece.owner));
+}
+
 Reached reach(const Outline& outline, const Start& start, bool looks_up_late) {
-  return Search(outline, start.hollow, looks_up_late).run(start.roots);
+  return Search(outline, start, looks_up_late).run(start.roots);
 }
 
 }  // namespace gpuwheel::slim

@@ -126,14 +126,6 @@ def test_a_body_that_was_guessed_to_be_needless_comes_back_when_it_runs(gpuwheel
         assert subprocess.run(["./k"], cwd=tmp_path, check=False).returncode == status
 
 
-def test_a_file_for_this_processor_is_cut_but_never_reused(gpuwheel, tmp_path):
-    write(tmp_path / "p", {"k.cpp": "#include <torch/extension.h>\nint n = 1;"})
-    for options, is_slim in (([], True), ([], True), (["--coverage"], False)):
-        gpuwheel("launch", "g++", "-march=native", *options, library(tmp_path), "-c", "p/k.cpp")
-        event = gpuwheel("cache", "why", "--json").json["files"][-1]
-        assert (event["result"], event["slim"]) == ("uncacheable", is_slim)
-
-
 def test_an_error_is_the_whole_compilers_own(gpuwheel, tmp_path):
     write(tmp_path / "p", {"k.cpp": "#include <torch/extension.h>\nint n = at::overlaod(1);"})
     command = ["g++", "-std=c++17", library(tmp_path), "-c", "p/k.cpp"]

@@ -9,10 +9,10 @@ from support import cuda
 from support.launching import launch
 from support.projects import write
 
-from tools.dev import install
-
 LIBRARY = """
+    #include <Python.h>
     namespace at {{
+    constexpr int sizes[] = {{ {sizes} }};
     inline int unused() {{ return {unused}; }}
     __host__ __device__ inline int factor() {{ return {factor}; }}
     inline int host_only() {{ return {host}; }}
@@ -30,30 +30,43 @@ SOURCE = """
     #endif
       *x *= {scale};
     }}
-    void launch_add(void* x) {{ add<<<1, at::host_only()>>>(static_cast<{type}*>(x)); }}
+    void launch_add(void* x) {{ add<<<at::sizes[0], at::host_only()>>>(static_cast<{type}*>(x)); }}
     void launch_scale(int* x) {{ scale<<<1, {threads}>>>(x); }}
 """
-VALUES = {"unused": 1, "factor": 2, "host": 3, "hopper": 4, "scale": 5, "type": "float", "threads": 6}
+VALUES = {
+    "python": 1,
+    "unused": 1,
+    "factor": 2,
+    "host": 3,
+    "hopper": 4,
+    "scale": 5,
+    "type": "float",
+    "threads": 6,
+}
 
 
 @pytest.fixture(params=["12", "13"])
 def nvcc(request):
-    if request.param == "13":
-        return cuda.toolkit() / "bin/nvcc"
-    return (
-        install.conda("nvcc-12", "cuda-nvcc-tools=12.6", "cuda-nvcc-impl=12.6", "cuda-cudart-dev=12.6")
-        / "bin/nvcc"
-    )
+    return cuda.nvcc_of(request.param)
 
 
-def command_for(nvcc, folder, archs, **changes):
-    values = {**VALUES, **changes}
+def command_for(nvcc, folder, archs, table=1, **changes):
+    """A large `table` makes the host code large enough for the launcher to list the kernels first."""
+    values = {**VALUES, "sizes": "1," * table, **changes}
     # Another torch lies in another environment.
     torch = folder / f"env-{values['unused']}/site-packages/torch/include"
     write(torch, {"torch/extension.h": LIBRARY.format(**values)})
+    python = folder / f"python3.{values['python']}"
+    write(
+        python,
+        {
+            "Python.h": '#include "patchlevel.h"',
+            "patchlevel.h": f"enum {{ minor_version = {values['python']} }};",
+        },
+    )
     write(folder, {"p/k.cu": SOURCE.format(**values)})
     targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs]
-    return [nvcc, *targets, f"-I{torch}", "-c", "p/k.cu"]
+    return [nvcc, *targets, f"-I{torch}", f"-I{python}", "-c", "p/k.cu"]
 
 
 def machine_code(path):
@@ -95,12 +108,12 @@ def test_random_changes_give_the_device_code_of_a_plain_nvcc(gpuwheel, tmp_path)
     dice = random.Random(18)
     changes, archs = {}, [80]
     for _ in range(10):
-        name = dice.choice([*VALUES, "archs", "archs"])
+        name = dice.choice([*VALUES, "archs", "archs", "python"])
         if name == "archs":
             archs = sorted(dice.sample([80, 86, 90], dice.randint(1, 2)))
         else:
             changes[name] = dice.choice(["float", "int"]) if name == "type" else dice.randint(1, 3)
-        command = command_for(cuda.toolkit() / "bin/nvcc", tmp_path, archs, **changes)
+        command = command_for(cuda.toolkit() / "bin/nvcc", tmp_path, archs, table=60_000, **changes)
         assert launch(gpuwheel, *command, "-o", "staged.o")["why_whole"] == ""
         subprocess.run([*command, "-o", "plain.o"], cwd=tmp_path, check=True)
         assert machine_code(tmp_path / "staged.o") == machine_code(tmp_path / "plain.o"), (changes, archs)

@@ -35,3 +35,11 @@ def toolkit():
 
 def nvcc(*arguments, cwd=None):
     subprocess.run([toolkit() / "bin/nvcc", *arguments], cwd=cwd, check=True)
+
+
+def nvcc_of(release):
+    """The compiler of CUDA "12" or "13"."""
+    if release == "13":
+        return toolkit() / "bin/nvcc"
+    packages = ("cuda-nvcc-tools=12.6", "cuda-nvcc-impl=12.6", "cuda-cudart-dev=12.6")
+    return install.conda("nvcc-12", *packages) / "bin/nvcc"

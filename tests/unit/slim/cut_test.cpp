@@ -20,7 +20,28 @@ std::string text_of(std::string_view library, std::string_view project) {
 }
 
 Cut cut_text(std::string_view text, bool is_for_device = false) {
-  return cut(text, {origin_by_name, [](const std::string& file) { return file; }, true, is_for_device});
+  return cut(text, {origin_by_name, [](const std::string& file) { return file; }, true,
+                    is_for_device ? Target::device : Target::any_compiler});
+}
+
+// The file, line, column and depth of includes of each `word`, as a compiler would follow the markers.
+Strings places_of(std::string_view word, std::string_view text) {
+  Strings places;
+  std::string file;
+  std::int64_t number = 0;
+  int depth = 0;
+  for (const std::string& line : split_lines(text)) {
+    if (const Strings parts = split(line, " "); line.starts_with("# ")) {
+      number = parse_integer(parts[1]).value_or(0);
+      file = parts[2];
+      if (parts.size() > 3) depth += (parts[3] == "1" ? 1 : 0) - (parts[3] == "2" ? 1 : 0);
+      continue;
+    }
+    for (std::size_t at = 0; (at = line.find(word, at)) != std::string::npos; ++at)
+      places.push_back(fmt::format("{}:{}:{} at depth {}", file, number, at, depth));
+    ++number;
+  }
+  return places;
 }
 
 // In each case, every `KEPT` must stay in the text and every `GONE` must leave it.
@@ -30,7 +51,55 @@ void expect_cut(std::string_view library, std::string_view project, bool is_for_
   const auto count = [](const std::string& in) { return in.size() - replace_all(in, "KEPT", "").size(); };
   EXPECT_EQ(count(result), count(text)) << text << "\nbecame\n" << result;
   EXPECT_FALSE(contains(result, "GONE")) << text << "\nbecame\n" << result;
-  EXPECT_EQ(std::ranges::count(result, '\n'), std::ranges::count(text, '\n'));
+  EXPECT_EQ(places_of("KEPT", result), places_of("KEPT", text)) << text << "\nbecame\n" << result;
+}
+
+TEST(SlimCut, AHeaderOfWhichNothingStaysLosesItsMarkersAndTheOthersStillNest) {
+  const std::string_view text = R"(# 1 "project.cpp"
+namespace a { int first; }
+# 1 "library.h" 1
+# 1 "library.h" 1 3
+namespace a { inline int unused(); }
+# 2 "library.h" 2
+# 1 "library.h" 1
+namespace a { namespace b { inline int used(); } }
+# 3 "library.h" 2
+# 3 "project.cpp" 2
+int n = a::b::used();
+)";
+  EXPECT_EQ(cut_text(text).text, R"(# 1 "project.cpp"
+namespace a { int first; }
+# 1 "library.h" 1
+# 2 "library.h"
+# 1 "library.h" 1
+namespace a { namespace b { inline int used(); } }
+# 3 "library.h" 2
+# 3 "project.cpp" 2
+int n = a::b::used();
+)");
+}
+
+TEST(SlimCut, KeptCodeStaysInItsPlaceAmongRandomMarkers) {
+  std::mt19937 dice(18);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (int round = 0; round < 300; ++round) {
+    std::string text = "# 1 \"project.cpp\"\nint first;\n# 1 \"library.h\" 1\n";
+    int depth = 1;
+    for (int step = 0; step < 30; ++step) {
+      const auto line = 1 + dice() % 50;
+      const Strings choices{"\n",
+                            "namespace a { inline int GONE(); }\n",
+                            "namespace a { inline int GONE(); int KEPT; }\n",
+                            "#pragma pack(1)\n",
+                            fmt::format("# {} \"library.h\" 3\n", line),
+                            "# 1 \"library.h\" 1\n",
+                            fmt::format("# {} \"library.h\" 2\n", line)};
+      const std::size_t choice = dice() % (choices.size() - (depth > 1 ? 0 : 1));
+      depth += (choice == 5 ? 1 : 0) - (choice == 6 ? 1 : 0);
+      text += choices[choice];
+    }
+    const std::string result = cut_text(text).text;
+    EXPECT_EQ(places_of("KEPT", result), places_of("KEPT", text)) << text << "\nbecame\n" << result;
+  }
 }
 
 TEST(SlimCut, KeepsWhatIsNamedWithAllItsOverloads) {
@@ -103,14 +172,20 @@ TEST(SlimCut, AUsingDeclarationGoesWithTheLastFunctionThatItNames) {
 
 TEST(SlimCut, AFunctionThatNoCallCanChooseStaysWhereItHidesAnother) {
   const std::string outer = "struct S {}; int pick(const S&); namespace other { struct Never {}; }";
-  expect_cut(outer +
-                 "namespace a { int pick(other::Never& KEPT); inline int "
-                 "g() { return pick(S{}); } }",
-             "int n = a::g();");
-  expect_cut(outer +
-                 "namespace other { int pick(Never& KEPT); } namespace a { using other::pick; inline int g() "
-                 "{ return pick(S{}); } }",
-             "int n = a::g();");
+  for (const char* inner : {"namespace a { int pick(other::Never& GONE); ",
+                            "namespace other { int pick(Never& GONE); } namespace a { using other::pick; "}) {
+    const std::string result =
+        cut_text(text_of(outer + inner + "inline int g() { return pick(S{}); } }", "int n = a::g();")).text;
+    EXPECT_TRUE(contains(result, "void pick(struct gpuwheel_fits_no_call&") && !contains(result, "GONE"))
+        << result;
+  }
+}
+
+TEST(SlimCut, ADeclarationThatPythonExportsDoesNotKeepPython) {
+  const std::string text =
+      "# 1 \"Python.h\"\nstruct Object {}; extern \"C\" __declspec(dllexport) Object* PyInit__imp(void);\n"
+      "# 1 \"project.cpp\"\nint n;\n";
+  EXPECT_FALSE(cut_text(text).keeps_python);
 }
 
 TEST(SlimCut, KeepsWhatArgumentsFind) {
@@ -223,7 +298,7 @@ TEST(SlimCut, TheDeviceSeesOnlyTheHostCodeThatCanLeadToAKernel) {
       "__attribute__((global)) void k(int KEPT) {} void launch() { k<<<1, 1>>>('GONE'); }";
   expect_cut("", plain, true);
   constexpr std::string_view generic = "template <class T> __attribute__((global)) void k(T KEPT) {}";
-  expect_cut("inline int size() { return 'GONE'; } template <class F> void each(F f) { f('KEPT'); }",
+  expect_cut("inline int size() { return 'GONE'; }\ntemplate <class F> void each(F f) { f('KEPT'); }",
              fmt::format("{} template <class T> struct L {{ L() {{ k<T><<<1, 1>>>('KEPT'); }} }};"
                          "void a() {{ L<int> KEPT; size(); }} void b() {{ a(); 'GONE'; }}"
                          "void c() {{ each([](auto x) {{ k<<<1, 1>>>(x); 'KEPT'; }}); }}",
@@ -235,7 +310,10 @@ TEST(SlimCut, TheDeviceSeesOnlyTheHostCodeThatCanLeadToAKernel) {
           "{} template <class T> void operator+(A, T t) {{ k<<<1, 1>>>(t); }} void f() {{ A() + 'KEPT'; }}",
           generic),
       true);
-  expect_cut("", "static __attribute__((device)) int v; void f() { copy(v, 'KEPT'); }", true);
+  expect_cut("", "static __attribute__((device)) int v = 'KEPT'; void f() { copy(v, 'GONE'); }", true);
+  expect_cut("", "static __attribute__((global)) void k(int KEPT) {} void f() { k<<<1, 1>>>('GONE'); }",
+             true);
+  expect_cut("", "template <class T> __attribute__((device)) T v; void f() { copy(v<int>, 'KEPT'); }", true);
 }
 
 TEST(SlimCut, TheDeviceKeepsHostCodeThatLaunchesWithoutANameOrRefusesAnArchitecture) {
@@ -247,6 +325,20 @@ TEST(SlimCut, TheDeviceKeepsHostCodeThatLaunchesWithoutANameOrRefusesAnArchitect
         "void f() { Op().run(); }",
         "static_assert(800 >= 900, \"KEPT\");"})
     expect_cut("struct Half {};", std::string(kernel) + std::string(code), true);
+}
+
+TEST(SlimCut, TheKernelsAloneKeepOnlyTheNamesOfHostFunctionsThatTakeATensor) {
+  const std::string text = text_of(
+      "namespace at { struct TensorBase { int GONE; }; struct Tensor : TensorBase {}; using List = Tensor*; "
+      "Tensor max(List GONE); enum Type {}; std::ostream& operator<<(std::ostream& GONE, Type); } namespace cute { struct Tensor { int KEPT; }; int size(Tensor KEPT); }",
+      "struct Spec { at::Tensor values; }; struct Packed { Packed(Spec& GONE) {} Packed(int KEPT); };"
+      "__attribute__((global)) void k(Packed, at::Type) { using at::max; max(1, 2); cute::size({}); }"
+      "void launch(Spec GONE) {} void last() {}");
+  const std::string result =
+      cut(text, {origin_by_name, [](const std::string& file) { return file; }, true, Target::kernels}).text;
+  EXPECT_FALSE(contains(result, "GONE")) << result;
+  EXPECT_EQ(places_of("KEPT", result).size(), 3U) << result;
+  EXPECT_TRUE(contains(result, "void max(struct") && contains(result, "Packed(struct")) << result;
 }
 
 TEST(SlimCut, KeepsAnOverloadThatAPointerOrAConversionTemplateCanReach) {
