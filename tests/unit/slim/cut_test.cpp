@@ -330,7 +330,8 @@ TEST(SlimCut, TheDeviceKeepsHostCodeThatLaunchesWithoutANameOrRefusesAnArchitect
 TEST(SlimCut, TheKernelsAloneKeepOnlyTheNamesOfHostFunctionsThatTakeATensor) {
   const std::string text = text_of(
       "namespace at { struct TensorBase { int GONE; }; struct Tensor : TensorBase {}; using List = Tensor*; "
-      "Tensor max(List GONE); enum Type {}; std::ostream& operator<<(std::ostream& GONE, Type); } namespace cute { struct Tensor { int KEPT; }; int size(Tensor KEPT); }",
+      "Tensor max(List GONE); enum Type {}; std::ostream& operator<<(std::ostream& GONE, Type); } namespace "
+      "cute { struct Tensor { int KEPT; }; int size(Tensor KEPT); }",
       "struct Spec { at::Tensor values; }; struct Packed { Packed(Spec& GONE) {} Packed(int KEPT); };"
       "__attribute__((global)) void k(Packed, at::Type) { using at::max; max(1, 2); cute::size({}); }"
       "void launch(Spec GONE) {} void last() {}");
