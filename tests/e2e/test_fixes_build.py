@@ -266,6 +266,14 @@ def test_a_patch_for_a_subfolder_applies_at_the_top_and_keeps_setup_py_valid(gpu
     assert (tmp_path / "repo/ops/host.cpp").read_text() == "TORCH_CHECK(1);"
 
 
+def test_the_patch_takes_a_host_flag_away_with_the_option_that_hands_it_on(gpuwheel, tmp_path):
+    flags = '["-Xcompiler", "-march=native", "--use_fast_math", "-mtune=native"]'
+    torch_project(tmp_path / "p", "", {}, f"extra_compile_args={flags}")
+    patch = gpuwheel("fixes", "p", *CELL, "--arch", "8.0", "--diff").out
+    subprocess.run(["git", "apply"], input=patch, text=True, cwd=tmp_path / "p", check=True)
+    assert 'extra_compile_args=["--use_fast_math", ]' in (tmp_path / "p/setup.py").read_text()
+
+
 def test_a_package_is_not_passed_over_for_an_extension_that_it_bundles(gpuwheel, tmp_path):
     write(tmp_path, {"setup.py": "setup(name='mine', version='2')"})
     torch_project(tmp_path / "third_party/other")

@@ -79,6 +79,8 @@ def test_a_host_file_compiles_only_with_its_fix_and_computes_the_right_value(gpu
             "processor-with-avx2",
             "1",
         ),
+        ("#ifdef __AVX2__\n#include <immintrin.h>\n#endif\n__m256 zero;", "processor-with-avx2", "1"),
+        ("#include <immintrin.h>\nint zeros(int x) { return _lzcnt_u32(x); }", "processor-with-avx2", "1"),
     ],
 )
 def test_code_for_this_processor_gets_only_the_instructions_that_it_needs(
