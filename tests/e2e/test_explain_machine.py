@@ -86,8 +86,8 @@ def test_a_source_folder_that_hides_the_installed_package(gpuwheel, environment,
     environment.install(module())
     log = environment.failure(lay_out(tmp_path / "checkout", PACKAGE))
     assert explained(gpuwheel, log)[0]["candidates"] == [
-        "extension-not-built",
         "source-folder-shadows-package",
+        "extension-not-built",
     ]
     (finding,) = explained(gpuwheel, log, "--python", environment.python)
     assert finding["id"] == "source-folder-shadows-package"
