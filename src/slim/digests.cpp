@@ -11,9 +11,9 @@ namespace gpuwheel::slim {
 namespace {
 
 bool is_about_messages(const Strings& words) {
-  return std::ranges::any_of(words, [](const std::string& word) {
-    return matches_any(word, "*diag* warning once message p*_macro *region *_header deprecated poison");
-  });
+  const std::size_t name = words.size() > 1 && matches_any(words[0], "GCC clang") ? 1 : 0;
+  return !words.empty() &&
+         matches_any(words[name], "*diag* warning once message p*_macro *region *_header deprecated poison");
 }
 
 class Describer {

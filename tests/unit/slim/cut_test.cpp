@@ -370,6 +370,11 @@ TEST(SlimDigests, FollowOnlyTheKeptTokens) {
   EXPECT_NE(first, meaning("int f(); struct S { int n; };", "S s; int n = f() ++1;"));
   EXPECT_NE(first, meaning("inline namespace v { int f(); } struct S { int n; };", "S s; int n = f() + +1;"));
   EXPECT_NE(first, meaning("int f(); struct S { int n, m; };", "S s; int n = f() + +1;"));
+  const auto loop = [&](std::string_view pragma) {
+    return meaning("", fmt::format("void f() {{\n#pragma {}\nfor (;;); }}", pragma));
+  };
+  EXPECT_NE(loop("omp parallel for private(diagonal)"), loop("omp parallel for reduction(+: diagonal)"));
+  EXPECT_EQ(loop("GCC diagnostic push"), loop("nv_diag_suppress 177"));
   const std::string stub = "struct O; using P = O;";
   EXPECT_EQ(meaning(stub, "P* p;"), meaning(stub + stub, "P* p;"));
   EXPECT_NE(meaning(stub + "namespace n { struct O; }", "using namespace n; P* p; n::O* o;"),
