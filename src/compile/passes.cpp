@@ -26,15 +26,12 @@ std::string key_of_passes(const Invocation& invocation, const Key& key) {
 
 bool names_python_or_all_architectures(std::string_view text) {
   const auto is_in_word = [](char c) { return is_letter(c) || is_digit(c) || c == '_'; };
-  // pyconfig.h defines the macros that begin with HAVE and SIZEOF.
-  return std::ranges::any_of(Strings{"PY_", "Py_", "_Py", "PYBIND11_", "IS_PYTHON_", "HAVE_", "SIZEOF_",
-                                     "__CUDA_ARCH_LIST__", "NV_TARGET_SM_INTEGER_LIST"},
-                             [&](const std::string& start) {
-                               for (std::size_t at = 0; (at = text.find(start, at)) != std::string_view::npos;
-                                    ++at)
-                                 if (at == 0 || !is_in_word(text[at - 1])) return true;
-                               return false;
-                             });
+  // pyconfig.h defines the macros that begin with HAVE, SIZEOF and ALIGNOF.
+  for (const char* start : {"PY", "_PY", "Py_", "_Py", "IS_PYTHON_", "HAVE_", "SIZEOF_", "ALIGNOF_",
+                            "__CUDA_ARCH_LIST__", "NV_TARGET_SM_INTEGER_LIST"})
+    for (std::size_t at = 0; (at = text.find(start, at)) != std::string_view::npos; ++at)
+      if ((at == 0 || !is_in_word(text[at - 1])) && !text.substr(at).starts_with("PYTORCH")) return true;
+  return false;
 }
 
 Value to_value(const Passes& passes) {

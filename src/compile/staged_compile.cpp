@@ -216,8 +216,9 @@ class StageRunner {
     if (!listed) return std::nullopt;
     auto [outcome, meaning] = try_other_cut(stage, listed->function, slim::Target::kernels, worker);
     const auto made = outcome ? slim::instances_in(stub_of(stage, *outcome)) : std::nullopt;
+    // The kernels' bodies may add instances of device variables to the list.
     records_[number].has_tried_in_vain =
-        !outcome || (has_list && (!made || made->symbols != listed->symbols));
+        !outcome || (has_list && (!made || !std::ranges::includes(made->symbols, listed->symbols)));
     if (records_[number].has_tried_in_vain) return std::nullopt;
     source.meaning = std::move(meaning);
     return std::move(outcome);

@@ -5,6 +5,7 @@
 
 #include "slim/instances.h"
 #include "slim/seldom_run.h"
+#include "slim/tensor_functions.h"
 #include "slim/writer.h"
 
 namespace gpuwheel::slim {
@@ -53,14 +54,17 @@ Selection select_pieces(const Outline& outline, const Request& request, std::str
   if (request.target == Target::any_compiler) {
     keep_thrusts_seq(outline, start.roots);
   } else if (request.target == Target::kernels) {
-    start = start_of_kernels(outline, PieceSet(start.roots.size(), true));
+    start = {roots_on_device(outline), PieceSet(start.roots.size())};
     start.roots.back() = true;
   } else {
     device = start_for_device(outline, start, request.looks_up_late);
     if (device) start = device->start;
   }
   if (request.target == Target::instance_list) leave_out_kernel_bodies(outline, start.hollow);
-  Reached reached = reach(outline, start, request.looks_up_late);
+  Reached reached = request.target == Target::kernels
+                        ? reach_without_tensor_functions(outline, start, PieceSet(start.roots.size(), true),
+                                                         request.looks_up_late)
+                        : reach(outline, start, request.looks_up_late);
   PieceSet& kept = reached.pieces;
   if (device && request.target == Target::device)
     launches = digest_of_launches(outline, *device, kept, request.looks_up_late);

@@ -58,21 +58,16 @@ std::string function_with(std::string_view body) {
 
 }  // namespace
 
-Start start_of_kernels(const Outline& outline, const PieceSet& among) {
-  return {roots_on_device(outline), PieceSet(among.size()), tensor_functions(outline, among)};
-}
-
 std::string digest_of_launches(const Outline& outline, const DeviceStart& device, const PieceSet& kept,
                                bool looks_up_late) {
   const Tokens& t = outline.tokens;
   const std::size_t with_host = count_tokens(outline, kept, device.start.hollow);
   if (with_host < least_tokens_saved) return {};
-  Start kernels = start_of_kernels(outline, kept);
-  kernels.hollow = device.start.hollow;
+  Start kernels{roots_on_device(outline), device.start.hollow};
   for (Index number = 0; number < kept.size(); ++number)
     if (kept[number] && outline.pieces[number].is_kernel) kernels.roots[number] = true;
-  const std::size_t without =
-      count_tokens(outline, reach(outline, kernels, looks_up_late).pieces, kernels.hollow);
+  const PieceSet alone = reach_without_tensor_functions(outline, kernels, kept, looks_up_late).pieces;
+  const std::size_t without = count_tokens(outline, alone, kernels.hollow);
   if (with_host < 2 * without || with_host < without + least_tokens_saved) return {};
   if (std::ranges::count(device.instantiating, true) == 0) return std::string(no_launches);
 

@@ -14,9 +14,6 @@
 
 namespace gpuwheel::slim {
 
-// The start for the kernels alone, without the host code that launches them. Only the pieces `among` matter.
-Start start_of_kernels(const Outline& outline, const PieceSet& among);
-
 // digest_of_launches() of a file without instances, which needs no list.
 constexpr std::string_view no_launches = "none";
 

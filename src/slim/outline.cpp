@@ -143,6 +143,8 @@ Index Outline::read_piece(Index at, Index limit, Index block, const Piece* owner
   piece.space = owner != nullptr ? owner->space : blocks[block].space;
   piece.owner = owner != nullptr ? static_cast<Index>(owner - pieces.data()) : number;
   piece.is_member = owner != nullptr;
+  for (Index i = piece.parameters_at; piece.is_kernel && i < tokens.after(piece.parameters_at); ++i)
+    piece.is_template = piece.is_template || tokens[i] == "auto";
   piece.is_in_template = piece.is_template || (owner != nullptr && owner->is_in_template);
   if (piece.kind == Piece::Kind::function) {
     const Word class_name = owner != nullptr ? owner->tag : class_before(*this, piece);

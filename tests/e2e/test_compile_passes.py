@@ -61,7 +61,8 @@ def build(gpuwheel, tmp_path):
         files = {
             f"{torch}/torch/extension.h": TORCH.format(threads=f"{threads}," * table, factor=factor),
             f"python3.{python}/Python.h": '#include "patchlevel.h"\n',
-            f"python3.{python}/patchlevel.h": f"#define PY_MINOR_VERSION {python}\n",
+            f"python3.{python}/patchlevel.h": f"#define PY_MINOR_VERSION {python}\n"
+            f"#define PYTHON_API_VERSION {python}\n",
             "p/k.cu": source,
         }
         write(tmp_path, files)
@@ -102,9 +103,13 @@ def test_a_toolkit_behind_a_link_counts_as_a_library(build, tmp_path):
     """GCC names system headers by their real paths when those are shorter. A project's code is never cut."""
     link = tmp_path / ("long" * 30)
     link.symlink_to(cuda.toolkit())
-    assert (
-        LIST in build([80], "#include <thrust/complex.h>\n" + KERNELS, nvcc=link / "bin/nvcc")["stages_run"]
-    )
+    source = """
+        #include <thrust/complex.h>
+        #include <torch/extension.h>
+        template <class T> __global__ void idle_kernel(T*) {}
+        void start_kernel(int* x) { idle_kernel<<<1, at::threads[0]>>>(x); }
+    """
+    assert LIST in build([80], source, nvcc=link / "bin/nvcc")["stages_run"]
 
 
 def test_a_kernel_needs_nothing_of_the_host_functions_that_take_a_tensor(build):
@@ -123,6 +128,64 @@ def test_a_kernel_needs_nothing_of_the_host_functions_that_take_a_tensor(build):
     event = build([80], source, audit=True)
     assert device_stages(event) == ["cicc compute_80"] and "gave the same code" in event["reason"]
     assert device_stages(build([80], source, threads=2)) == []
+
+
+ASKS = """
+    template <class T> __device__ auto ask(T* x, int) -> decltype({call}, 0) {{ return 11; }}
+    template <class T> __device__ int ask(T*, long) {{ return 22; }}
+    __global__ void k(Args a, int* x) {{ *x = ask(&a, 0); }}
+"""
+# No kernel calls these functions, but each has a bearing on a kernel.
+UNCALLED = {
+    "a method": "struct Args { at::Tensor view(); };" + ASKS.format(call="x->view()"),
+    "a function": "struct Args {}; at::Tensor view(Args*);" + ASKS.format(call="view(x)"),
+    "a default constructor": "struct Args { Args(const at::Tensor& = {}); };" + ASKS.format(call="T()"),
+    "a constructor": """
+        struct Args { Args(const at::Tensor&); };
+        __global__ void k(Args a, int* x) { *x = __is_constructible(Args, at::Tensor); }
+    """,
+    "the layout": """
+        struct Base { const at::Tensor* source; int n; Base() = default; Base(const Base&) = default; };
+        struct Args : Base { int m; };
+        __global__ void k(Args a, int* x) { *x = a.m; }
+    """,
+    "a move": """
+        struct Args {
+          const at::Tensor* source; int n;
+          Args(Args&&) = default;
+          __host__ __device__ Args(const Args& other) : n(other.n + 100) {}
+        };
+        __global__ void k(Args a, int* x) { *x = Args(static_cast<Args&&>(a)).n; }
+    """,
+}
+
+
+@pytest.mark.parametrize("code", UNCALLED.values(), ids=list(UNCALLED))
+def test_a_host_function_that_takes_a_tensor_stays_if_a_kernel_can_tell(build, code):
+    source = f"""
+        #include <torch/extension.h>
+        {code}
+        constexpr int sizes[] = {{ {"1," * 60_000} }};
+        template <class T> __global__ void idle(T*) {{}}
+        void run(int* x) {{ idle<<<1, sizes[0]>>>(x); }}
+    """
+    event = build([80], source, table=1, audit=True)
+    assert device_stages(event) == ["cicc compute_80", LIST] and "gave the same code" in event["reason"]
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        "__global__ void k(auto* x) { *x = 1; }",
+        "template <class T> __constant__ T scale = 2;\n"
+        "template <class T> __global__ void k(T* x) { *x *= scale<T>; }",
+    ],
+    ids=["an auto parameter", "a variable that only a kernel names"],
+)
+def test_less_plain_templates_need_no_second_try(build, kernel):
+    source = f"#include <torch/extension.h>\n{kernel}\nvoid run(int* x) {{ k<<<1, at::threads[0]>>>(x); }}"
+    event = build([80], source, "-std=c++20", audit=True)
+    assert device_stages(event) == ["cicc compute_80", LIST] and "gave the same code" in event["reason"]
 
 
 @pytest.mark.parametrize(
@@ -169,7 +232,11 @@ def test_a_header_that_only_the_device_reads_is_still_watched(build_small, tmp_p
 
 @pytest.mark.parametrize(
     ("macro", "archs", "python"),
-    [("PY_MINOR_VERSION", [80], 12), ("sizeof((int[]){__CUDA_ARCH_LIST__})", [80, 90], 11)],
+    [
+        ("PY_MINOR_VERSION", [80], 12),
+        ("PYTHON_API_VERSION", [80], 12),
+        ("sizeof((int[]){__CUDA_ARCH_LIST__})", [80, 90], 11),
+    ],
 )
 def test_device_code_that_asks_for_the_python_or_the_list_is_compiled_again(
     build_small, macro, archs, python
