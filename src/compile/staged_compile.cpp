@@ -272,7 +272,7 @@ class StageRunner {
       Record& record = records_[number];
       if (stage.kind == Stage::Kind::preprocess) gather_pass(stage, record);
       if (record.list)
-        (record.list->was_reused ? result_.stages_reused : result_.stages_run).push_back(list_label);
+        (record.list->was_reused ? result_.stages_reused : result_.stages_run).emplace_back(list_label);
       if (record.has_tried_in_vain && !record.was_reused)
         result_.stages_run.emplace_back("a try with the kernels alone");
       if (record.was_reused)

@@ -1,6 +1,7 @@
 #include "slim/tensor_functions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "slim/device_roots.h"
 #include "slim/uses.h"

@@ -241,6 +241,7 @@ def test_a_header_that_only_the_device_reads_is_still_watched(build_small, tmp_p
 def test_device_code_that_asks_for_the_python_or_the_list_is_compiled_again(
     build_small, macro, archs, python
 ):
-    source = f"#include <torch/extension.h>\n__global__ void k(int* x) {{\n#ifdef __CUDA_ARCH__\n*x = {macro};\n#endif\n}}"
+    kernel = f"__global__ void k(int* x) {{\n#ifdef __CUDA_ARCH__\n*x = {macro};\n#endif\n}}"
+    source = f"#include <torch/extension.h>\n{kernel}"
     build_small([80], source)
     assert "cicc compute_80" in build_small(archs, source, python=python)["stages_run"]
