@@ -102,6 +102,9 @@ def _has_driver(name: str) -> bool:
 
 def _check_binary(request_file: str, request: dict[str, Any], binary: dict[str, str]) -> dict[str, Any]:
     error = _attempt_apart(request_file, request, binary)["error"]
+    if error:
+        # Raises if torch itself is broken, which is no fault of the binary.
+        importlib.import_module("torch")
     stubbed = bool(request["stub"]) and Path(request["stub"]).name in error
     if stubbed:
         error = _attempt_apart(request_file, request, {**binary, "stub": True})["error"]
@@ -126,8 +129,9 @@ def main(arguments: list[str]) -> None:
     if sys.platform == "win32":
         for folder in filter(os.path.isdir, os.environ.get("GPUWHEEL_DLL_FOLDERS", "").split(";")):
             os.add_dll_directory(folder)
-    # torch takes seconds to import, and only a binary needs it to come first.
-    if request["binaries"]:
+    # torch takes seconds to import, and only a binary needs it to come first. Without fork(), each attempt
+    # imports torch by itself.
+    if request["binaries"] and (len(arguments) == 2 or hasattr(os, "fork")):
         importlib.import_module("torch")
     if len(arguments) == 2:
         _attempt_and_exit(request, json.loads(arguments[1]))

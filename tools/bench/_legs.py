@@ -61,9 +61,8 @@ class Legs:
     def empty_cache(self) -> None:
         shutil.rmtree(self.folder / "objects", ignore_errors=True)
 
-    def prepare(self, gpuwheel: Path, python: str, torch: str = CELL[1]) -> Path:
-        """Makes the cell's environment, with torch's bytecode, and returns it. No leg pays for that."""
-        install.pythons(python)
+    def idle_project(self) -> Path:
+        """A project that imports torch and compiles nothing."""
         idle = self.folder / "idle"
         if not idle.exists():
             idle.mkdir()
@@ -72,18 +71,13 @@ class Legs:
                 "import setuptools, torch.utils.cpp_extension\n"
                 "setuptools.setup(name='idle', version='1', py_modules=[])\n"
             )
-        self.call(
-            gpuwheel,
-            "build",
-            idle,
-            "--torch",
-            torch,
-            *CELL[2:],
-            "--python",
-            python,
-            "--out",
-            f"idle-{python}",
-        )
+        return idle
+
+    def prepare(self, gpuwheel: Path, python: str, torch: str = CELL[1]) -> Path:
+        """Makes the cell's environment, with torch's bytecode, and returns it. No leg pays for that."""
+        install.pythons(python)
+        cell = ("--torch", torch, *CELL[2:], "--python", python)
+        self.call(gpuwheel, "build", self.idle_project(), *cell, "--out", f"idle-{python}")
         return TEST_HOME / f"envs/cp{python.replace('.', '')}-{torch}-cu130"
 
 

@@ -17,6 +17,12 @@ PROJECT = "nerfacc==0.5.3"
 SET_CHILD_SUBREAPER = 36
 
 
+def _reap_ended_processes() -> None:
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def _build(machine: MsvcMachine, legs: Legs, python: str, *options: str, cold: bool) -> Figures:
     interpreter = machine.python_with_torch("2.11.0", "13.0", python)
     variables = {"GPUWHEEL_CUDA_ROOTS": cuda_toolkit("13.0"), "GPUWHEEL_CACHE_DIR": legs.folder / "objects"}
@@ -24,11 +30,12 @@ def _build(machine: MsvcMachine, legs: Legs, python: str, *options: str, cold: b
         legs.empty_cache()
     shutil.rmtree(legs.folder / "dist", ignore_errors=True)
     cell = ("--python", interpreter, "--arch", "8.0", "--out", legs.folder / "dist", "--force", *options)
+    # No leg pays for torch's bytecode.
+    machine.gpuwheel("build", legs.idle_project(), *cell, env=variables, timeout=LONGEST_RUN)
+    _reap_ended_processes()
     with timed() as figures:
         done = machine.gpuwheel("build", PROJECT, *cell, "--json", env=variables, timeout=LONGEST_RUN)
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+        _reap_ended_processes()
     (built,) = done.json["cells"]
     files = machine.gpuwheel("cache", "why", "--json", env=variables).json["files"]
     last = files[-(built["compiled"] + built["reused"]) :]
