@@ -60,18 +60,19 @@ void CachedCompile::try_entry(const std::string& digest, Lookup& lookup) {
   }
 
   if (lookup.reason.empty()) lookup.reason = change ? change->description : "its entry is damaged or gone";
-  if (change && change->folder == python_folder_index(key_.folders)) lookup.is_for_another_python = true;
+  if (change && python_folder_indices(key_.folders).contains(change->folder))
+    lookup.is_for_another_python = true;
 }
 
 std::optional<Entry> CachedCompile::find_earlier_passes() {
-  const int python = python_folder_index(key_.folders);
+  const std::set<int> python = python_folder_indices(key_.folders);
   for (const std::string& digest : store_.entries(key_of_passes(*invocation_, key_))) {
     const std::optional<std::string> text = store_.entry(digest);
     if (!text) continue;
     Entry entry = parse_entry(*text);
     // Twins depend on when a torch was unpacked, and the pass for the host shows their effect too.
     std::erase_if(entry.inputs, [&](const Input& input) {
-      return input.kind == Input::Kind::twin || (input.folder == python && is_pythons_own(input.name));
+      return input.kind == Input::Kind::twin || (python.contains(input.folder) && is_pythons_own(input.name));
     });
     if (change_since(entry, entry.inputs)) continue;
     if (entry.arguments != key_.action.fields.at(std::string(arguments_field)))

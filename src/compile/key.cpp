@@ -123,10 +123,13 @@ std::string python_folder(const Strings& folders) {
   return {};
 }
 
-int python_folder_index(const Strings& folders) {
+std::set<int> python_folder_indices(const Strings& folders) {
   const std::string python = python_folder(folders);
-  return python.empty() ? no_python_folder
-                        : static_cast<int>(std::ranges::find(folders, python) - folders.begin());
+  std::set<int> indices;
+  std::error_code missing;
+  for (int i = 0; i < std::ssize(folders); ++i)
+    if (std::filesystem::equivalent(folders[i], python, missing)) indices.insert(i);
+  return indices;
 }
 
 bool is_pythons_own(std::string_view name) {

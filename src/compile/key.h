@@ -37,9 +37,9 @@ std::string install_folder_of(const Path& program);
 
 // The first of `folders` that holds Python.h; empty when there is none.
 std::string python_folder(const Strings& folders);
-// Its index, or `no_python_folder`, which equals no Input::folder.
-constexpr int no_python_folder = -2;
-int python_folder_index(const Strings& folders);
+// The indices of all of `folders` that name that folder. On Windows, setuptools names it
+// both as `include` and as `Include`.
+std::set<int> python_folder_indices(const Strings& folders);
 // Whether a name below that folder is Python's own. pip puts the headers of packages into other subfolders.
 bool is_pythons_own(std::string_view name);
 

@@ -220,6 +220,12 @@ def test_a_further_python_or_architecture_preprocesses_no_architecture_again(bui
     assert reused_passes(edited) == [] and "cicc compute_80" in edited["stages_run"]
 
 
+def test_pythons_folder_may_be_named_twice(build_small):
+    """As on Windows, where setuptools passes both `include` and `Include`."""
+    build_small([80], KERNELS, "-I./python3.11")
+    assert reused_passes(build_small([80], KERNELS, "-I./python3.12", python=12)) == ["preprocessor 800"]
+
+
 def test_a_header_that_only_the_device_reads_is_still_watched(build_small, tmp_path):
     source = '#include <torch/extension.h>\n#ifdef __CUDA_ARCH__\n#include "device.h"\n#endif\n'
     write(tmp_path, {"p/device.h": "static_assert(true);"})
