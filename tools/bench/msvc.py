@@ -45,6 +45,9 @@ def _build(machine: MsvcMachine, legs: Legs, python: str, *options: str, cold: b
         "kernel files compiled": sum(
             any(stage.startswith("cicc") for stage in file["stages_run"]) for file in last
         ),
+        "passes saved": sum(
+            stage.startswith("preprocessor") for file in last for stage in file["stages_reused"]
+        ),
     }
 
 
