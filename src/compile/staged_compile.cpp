@@ -35,7 +35,9 @@ class StageRunner {
         request_(&request),
         plan_(plan_stages(task.invocation, request.folder)),
         slim_(task.invocation, request.own_folders, request.cutting),
-        records_(plan_.stages.size()) {}
+        records_(plan_.stages.size()) {
+    append(plan_.stages.back().argv, request.host_options);
+  }
 
   StagedRun run() {
     CompilerRun& run = result_.run;

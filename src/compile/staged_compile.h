@@ -15,7 +15,8 @@ namespace gpuwheel::compile {
 struct StagedRequest {
   Path folder;  // empty at first; holds the cut texts and the PTX afterwards
   Cutting cutting = Cutting::nothing;
-  Strings own_folders;  // Probe::folders
+  Strings own_folders;     // Probe::folders
+  Strings host_options{};  // added to the last stage, and to no key, so only without a store
   // The rest is for the cache.
   const engine::Store* store = nullptr;  // null to run every stage
   std::string tools{};                   // a digest of the programs, and of all else that every stage shares

@@ -122,19 +122,37 @@ void audit_hit(const Task& task, const CachedObject& cached, std::string_view ob
          fmt::format("the cached object of {} differs from a new one in {}", task.name, section), ""});
 }
 
+// An optimiser inlines by the size of the whole file, and guesses at virtual calls from the classes that it
+// sees, so equal programs may need different symbols. Under -Og it does neither.
+std::string difference_without_optimiser(const Task& task, StagedRequest request, Cutting slim_cutting) {
+  request.host_options = {"-Og"};
+  const auto object_of = [&](Cutting cutting, std::string_view folder) {
+    request.cutting = cutting;
+    request.folder = request.folder.parent_path() / folder;
+    run_stages(task, request);
+    return read_file(task.invocation.object, largest_object);
+  };
+  const std::string slim = object_of(slim_cutting, "slim-plain");
+  return difference_in_symbols(slim, object_of(Cutting::nothing, "whole-plain"));
+}
+
 // Runs the stages once more, on the whole text and without the cache. Throws RunWhole after a difference.
 void audit_stages(const Task& task, StagedRequest request, Event& event) {
   const std::string slim = read_file(task.invocation.object, largest_object);
   const Path slim_folder = std::exchange(request.folder, request.folder.parent_path() / "whole");
-  request.cutting = Cutting::nothing;
+  const Cutting slim_cutting = std::exchange(request.cutting, Cutting::nothing);
   request.store = nullptr;
   request.find_earlier_passes = nullptr;
   run_stages(task, request);
   std::string difference = difference_in_device_code(slim_folder, request.folder);
+  const bool has_equal_kernels = difference.empty();
   const std::string unreadable = failure_of([&] {
-    if (difference.empty())
+    if (has_equal_kernels)
       difference = difference_in_symbols(slim, read_file(task.invocation.object, largest_object));
   });
+  // cl has no -Og.
+  if (has_equal_kernels && !difference.empty() && slim.starts_with("\177ELF"))
+    difference = difference_without_optimiser(task, request, slim_cutting);
   write_file(task.invocation.object, slim);
   event.reason = event.stages_reused.empty() ? "it was audited, and the whole compile gave the same code"
                                              : "it was audited, and the cached object was equal";

@@ -75,6 +75,9 @@ class DeclarationReader::Head {
       d_.is_forced =
           d_.is_forced || is_one_of(name, {"used", "retain", "constructor", "destructor", "dllexport",
                                            "alias", "ifunc", "section", "allocate", "init_priority"});
+      // GCC vectorises `__builtin_expf`, which std::exp calls, only if `expf` is declared in this way.
+      d_.is_forced = d_.is_forced || name == "simd" ||
+                     (t_.kind(at) == WordKind::pragma && contains(t_[at], "declare simd"));
     }
     return end;
   }

@@ -51,7 +51,7 @@ struct Declaration {
   bool is_deduced = false;    // its type is `auto`
   bool is_kernel = false;     // __global__
   bool is_on_device = false;  // __device__, __constant__ or __managed__
-  bool is_forced = false;     // an attribute such as `used` or `dllexport` makes the compiler emit it
+  bool is_forced = false;     // an attribute such as `used` or `dllexport` gives it an effect without a use
   // Defines a function or a variable that has external linkage and is not inline.
   bool is_exported = false;
   // Defines a variable whose initialiser or destructor may run code.

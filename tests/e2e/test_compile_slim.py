@@ -160,6 +160,38 @@ def test_an_audit_finds_what_a_cut_has_changed(gpuwheel, tmp_path):
     assert b"refuse" not in (tmp_path / "k.o").read_bytes()
 
 
+@pytest.mark.parametrize("name", ["g++", "nvcc"])
+def test_an_audit_accepts_what_only_the_optimiser_has_changed(gpuwheel, tmp_path, name):
+    # Without Second, GCC guesses that a Base is a First, and inlines the call behind a check of that guess.
+    text = """
+        int first(); int second();
+        struct Base { virtual int get() = 0; };
+        struct First : Base { int get() override { return first(); } };
+        struct Second : Base { int get() override { return second(); } };
+        inline Base* make_first() { return new First; }
+        inline Base* make_second() { return new Second; }
+    """
+    source = "#include <torch/extension.h>\nint f(Base* b) { return b->get() + sizeof(make_first()); }"
+    write(tmp_path / "p", {"k.cpp": source})
+    command = (*compiler(name), "-O2", library(tmp_path, text), "-c", "p/k.cpp", "-o", "k.o")
+    audited = launch(gpuwheel, *command, env={"GPUWHEEL_CACHE_AUDIT": "1"})
+    assert audited["slim"] and audited["reason"].startswith("it was audited, and")
+    assert b"_Z5firstv" in (tmp_path / "k.o").read_bytes()
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert b"_Z5firstv" not in (tmp_path / "k.o").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["g++", "nvcc"])
+@pytest.mark.parametrize("openmp", ["-fopenmp", "-fno-openmp"])
+def test_fast_math_still_calls_the_vector_functions_of_glibc(gpuwheel, tmp_path, name, openmp):
+    loop = "void f(float* x, int n) { for (int i = 0; i < n; ++i) x[i] = std::exp(x[i]); }"
+    write(tmp_path / "p", {"k.cpp": f"#include <torch/extension.h>\n{loop}"})
+    options = [f"-Xcompiler=-ffast-math,{openmp}"] if name == "nvcc" else ["-ffast-math", openmp]
+    include = library(tmp_path, "#include <cmath>")
+    assert launch(gpuwheel, *compiler(name), "-O3", *options, include, "-c", "p/k.cpp", "-o", "k.o")["slim"]
+    assert b"_ZGVbN4v_expf" in (tmp_path / "k.o").read_bytes()
+
+
 def test_warnings_lines_and_dependencies_stay_right(gpuwheel, tmp_path):
     write(
         tmp_path / "p",

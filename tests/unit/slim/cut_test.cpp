@@ -282,10 +282,11 @@ TEST(SlimCut, PragmasOutlastCutCodeUnlessTheyBelongToIt) {
       "__pragma(warning(KEPT)) }\n"
       "#pragma nv_exec_check_disable GONE\ntemplate <class T> void f();\nconstexpr int KEPT = 2;",
       "void g() {\n#pragma unroll KEPT\nfor (;;); }");
-  expect_cut(
-      "#pragma omp declare simd GONE\ndouble sin(double);\n#pragma omp declare simd KEPT\ndouble "
-      "cos(double);",
-      "double x = cos(1);");
+}
+
+TEST(SlimCut, AFunctionWithVectorVersionsStaysForTheCompilersBuiltIn) {
+  expect_cut("#pragma omp declare simd KEPT\ndouble cos(double);\ndouble GONE(double);", "");
+  expect_cut("__attribute__((__simd__(\"notinbranch\"))) extern double cos(double KEPT);", "");
 }
 
 TEST(SlimCut, APragmaOrAStringMayGoOnOverLines) {
