@@ -169,7 +169,7 @@ Key make_key(const Invocation& invocation, bool is_slim, Programs& programs) {
       {{std::string(compiler_field),
         engine::digest_of_list(identify_compiler(invocation, drivers, programs))},
        {std::string(arguments_field), engine::digest_of_list(invocation.flags)},
-       {"the choice of a slim compile", sha256_hex(is_slim ? "slim-v4" : "whole")},
+       {"the choice of a slim compile", sha256_hex(is_slim ? "slim-v5" : "whole")},
        {"a variable that the compiler reads", engine::digest_of_list(variables_read_by(invocation))},
        {"a path in the debug information", engine::digest_of_list(paths_in_debug_information(invocation))},
        {"the kind of Python", sha256_hex(python_flavour(python_folder(invocation.folders)))},
