@@ -72,12 +72,10 @@ class DeclarationReader::Head {
       const std::string_view name = bare_attribute(t_[at]);
       d_.is_kernel = d_.is_kernel || name == "global";
       d_.is_on_device = d_.is_on_device || is_one_of(name, {"device", "constant", "managed"});
-      d_.is_forced =
-          d_.is_forced || is_one_of(name, {"used", "retain", "constructor", "destructor", "dllexport",
-                                           "alias", "ifunc", "section", "allocate", "init_priority"});
-      // GCC vectorises `__builtin_expf`, which std::exp calls, only if `expf` is declared in this way.
-      d_.is_forced = d_.is_forced || name == "simd" ||
-                     (t_.kind(at) == WordKind::pragma && contains(t_[at], "declare simd"));
+      // GCC vectorises `__builtin_expf`, which std::exp calls, only if `expf` is declared with `simd`.
+      d_.is_forced = d_.is_forced || (t_.kind(at) == WordKind::pragma && contains(t_[at], "declare simd")) ||
+                     is_one_of(name, {"used", "retain", "constructor", "destructor", "dllexport", "alias",
+                                      "ifunc", "section", "allocate", "init_priority", "simd"});
     }
     return end;
   }
