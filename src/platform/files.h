@@ -38,7 +38,7 @@ class File {
   void sync();
   // Exclusive, between processes, until the file is closed or its process dies.
   bool try_lock();
-  // Should this process be killed, the lock lasts until the builds that it started have been ended too.
+  // Should this process be killed, the lock lasts until the programs that it started have been ended too.
   void keep_lock_until_children_end() const;
   void close() noexcept;
 

@@ -5,12 +5,13 @@ namespace gpuwheel {
 
 // A copy of this process that waits, and ends the process tree of `root` should this process be killed.
 //
-// The copy keeps the shared locks, so that the next run waits until no compiler writes to a work folder any
+// The copy keeps the shared locks, so that the next run waits until no child writes to a locked folder any
 // more. The copy closes all other files: a pipe or a socket of another thread would never reach its end, and
 // Linux refuses to run a program that any process has open for writing.
 class Guardian {
  public:
-  explicit Guardian(int root);
+  // The guardian writes a byte to the pipe `ready` once it stands guard. `root` must wait for that byte.
+  Guardian(int root, int ready);
   Guardian(const Guardian&) = delete;
   Guardian& operator=(const Guardian&) = delete;
   ~Guardian();

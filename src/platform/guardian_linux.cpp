@@ -39,10 +39,12 @@ void close_all_but(const std::set<int>& kept) {
     if (descriptor > STDERR_FILENO && !kept.contains(descriptor)) close(descriptor);
 }
 
-[[noreturn]] void guard(int root, int alive, std::set<int> kept) {
+[[noreturn]] void guard(int root, int ready, int alive, std::set<int> kept) {
   setsid();
-  kept.insert(alive);
+  kept.insert({ready, alive});
   close_all_but(kept);
+  [[maybe_unused]] const ssize_t written = write(ready, "+", 1);
+  close(ready);
   for (char byte = 0; read(alive, &byte, 1) < 0 && errno == EINTR;) {
   }
   end_process_tree(root);
@@ -51,22 +53,26 @@ void close_all_but(const std::set<int>& kept) {
 
 }  // namespace
 
-Guardian::Guardian(int root) {
+Guardian::Guardian(int root, int ready) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
     throw Error("cannot create a pipe", std::generic_category().message(errno));
   alive_ = ends[1];
   const std::scoped_lock lock(shared_locks().mutex);
   id_ = fork();
+  const int code = errno;
   if (id_ == 0) {
     close(alive_);
-    guard(root, ends[0], shared_locks().descriptors);
+    guard(root, ready, ends[0], shared_locks().descriptors);
   }
   close(ends[0]);
+  if (id_ > 0) return;
+  close(alive_);
+  throw Error("cannot start a process", std::generic_category().message(code));
 }
 
 Guardian::~Guardian() {
-  if (id_ > 0 && kill(id_, SIGKILL) == 0)
+  if (kill(id_, SIGKILL) == 0)
     while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
     }
   close(alive_);

@@ -1,4 +1,5 @@
-// Child processes. They get argument vectors, never a shell string, and do not outlive their Child.
+// Child processes. They get argument vectors, never a shell string, and do not outlive their Child, even if
+// gpuwheel is killed.
 #pragma once
 
 #include <chrono>
@@ -18,7 +19,7 @@ struct Command {
   Strings argv;                          // a bare program name is looked up in the PATH of `variables`
   Path folder{};                         // empty: this process's own
   std::optional<Variables> variables{};  // nothing: this process's own
-  bool low_priority = false;  // for the steps of a build, whose whole tree also ends if gpuwheel is killed
+  bool low_priority = false;             // for the steps of a build
 };
 
 // `merged` reports all as Stream::out, in order. Only `inherit` passes on standard input.

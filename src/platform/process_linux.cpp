@@ -63,14 +63,29 @@ void keep_low_priority() {
   [[maybe_unused]] const ssize_t written = write(group.get(), "10", 2);
 }
 
-// Runs between fork and exec, so it must not allocate. `out` is -1 to keep the parent's streams.
-bool prepare_child(const Command& command, pid_t parent, int out, int err) {
-  std::signal(SIGPIPE, SIG_DFL);
-  // A child without a session of its own must outlast gpuwheel until the guardian has found its descendants.
-  if (out >= 0) prctl(PR_SET_PDEATHSIG, SIGTERM);
+// Runs in the child. A program that started before its guardian could outlive a killed gpuwheel, and write to
+// a folder that the next run has locked.
+bool wait_for_guardian(pid_t parent, const Pipe& ready) {
+  std::signal(SIGTERM, SIG_DFL);  // gpuwheel's own handler would swallow the signal
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != parent) return false;  // killed before the line above could take effect
+  close(ready.write.get());
+  char byte = 0;
+  ssize_t count = 0;
+  while ((count = read(ready.read.get(), &byte, 1)) < 0 && errno == EINTR) {
+  }
+  return count == 1;
+}
+
+// Runs between fork and exec, so it must not allocate. `out` is -1 to keep the parent's streams.
+bool prepare_child(const Command& command, int out, int err) {
+  std::signal(SIGPIPE, SIG_DFL);
   if (command.low_priority) setpriority(PRIO_PROCESS, 0, 10);
-  if (out >= 0) {
+  if (out < 0) {
+    // A child without a session of its own must outlast gpuwheel until the guardian has found its
+    // descendants.
+    prctl(PR_SET_PDEATHSIG, 0);
+  } else {
     // A session of its own marks all descendants, also those that ninja puts in new process groups.
     setsid();
     keep_low_priority();
@@ -141,18 +156,21 @@ Child::Child(const Command& command, Output output) : state_(std::make_unique<St
   Pipe out = output == Output::inherit ? Pipe{} : make_pipe();
   Pipe err = output == Output::separate ? make_pipe() : Pipe{};
   Pipe failure = make_pipe();
+  Pipe ready = make_pipe();
   const pid_t parent = getpid();
   const pid_t pid = fork();
   int code = errno;
   if (pid == 0) {
-    if (prepare_child(command, parent, out.write.get(), (output == Output::separate ? err : out).write.get()))
+    if (wait_for_guardian(parent, ready) &&
+        prepare_child(command, out.write.get(), (output == Output::separate ? err : out).write.get()))
       execve(program.c_str(), argv.data(), command.variables ? envp.data() : environ);
     code = errno;
     _exit(write(failure.write.get(), &code, sizeof code) < 0 ? 126 : 127);
   }
   state_->pid = pid;
   failure.write = Descriptor();
-  if (pid > 0 && (command.low_priority || output == Output::inherit)) state_->guardian.emplace(pid);
+  if (pid > 0) state_->guardian.emplace(pid, ready.write.get());
+  ready.write = Descriptor();
   if (pid < 0 || read(failure.read.get(), &code, sizeof code) > 0)
     throw Error(fmt::format("cannot run `{}`", program), std::generic_category().message(code));
   state_->exit_watch = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
