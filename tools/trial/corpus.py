@@ -1,9 +1,10 @@
 """Builds the projects of corpus.toml with gpuwheel and with plain `pip wheel`, and counts the successes.
 
-GPUWHEEL_TRIAL_LEGS chooses among `gpuwheel`, `pip` and `msvc`, and GPUWHEEL_TRIAL_CASES among the projects;
-both are separated by commas. Without the first, `msvc` runs where GPUWHEEL_MSVC is set. Each result is saved
-as it arrives, in build/trial/corpus/LEG/NAME.json. A saved result of pip is kept, and gpuwheel's cache makes
-its own legs quick to repeat. `_corpus_on_gpu.py` checks the values of the wheels in build/trial/corpus/dist.
+GPUWHEEL_TRIAL_LEGS chooses among `gpuwheel`, `pip`, `msvc` and `audit`, and GPUWHEEL_TRIAL_CASES among the
+projects; both are separated by commas. By default, `msvc` runs where GPUWHEEL_MSVC is set, and `audit`, which
+compares each slim compile with a whole compile, does not run. Each result is saved as it arrives, in
+build/trial/corpus/LEG/NAME.json. A saved result of pip is kept, and gpuwheel's cache makes its own legs quick
+to repeat. `_corpus_on_gpu.py` checks the values of the wheels in build/trial/corpus/dist.
 """
 
 import json
@@ -97,6 +98,19 @@ def _with_gpuwheel(gpuwheel: Path, name: str) -> Result:
     return result
 
 
+def _with_audit(gpuwheel: Path, name: str) -> Result:
+    """A project that does not build fails here too, because only some of its files were compared."""
+    options = ("--force", "--audit-cache", "--out", RESULTS / "audit/dist", "--json")
+    done, seconds = _timed((gpuwheel, "build", _requirement(name), *CELL, *options), _variables())
+    report = json.loads(done.stdout)
+    findings = [finding for cell in report["cells"] for finding in cell["findings"]]
+    differences = [finding["message"] for finding in findings if finding["id"] == "cache-audit"]
+    result = _result_of(report)
+    files = sum(cell["compiled"] + cell["reused"] for cell in report["cells"])
+    passed = result["passed"] and not differences
+    return {**result, "passed": passed, "differences": differences, "files": files, "cpu": seconds}
+
+
 def _pip_environment() -> Path:
     """What a careful user has: torch, and the build tools that most projects take for granted."""
 
@@ -152,7 +166,7 @@ def _run_leg(leg: str, names: list[str], build: Callable[[str], Result]) -> None
 
 
 def _print_table() -> None:
-    for leg in ("pip", "gpuwheel", "msvc"):
+    for leg in ("pip", "gpuwheel", "msvc", "audit"):
         results = {file.stem: json.loads(file.read_text()) for file in (RESULTS / leg).glob("*.json")}
         failed = sorted(name for name, result in results.items() if not result["passed"])
         print(f"{leg:9} {len(results) - len(failed)} of {len(results)} pass; failed: {', '.join(failed)}")
@@ -183,12 +197,14 @@ def main(gpuwheel: Path) -> None:
     names = os.environ.get("GPUWHEEL_TRIAL_CASES", ",".join(PROJECTS)).split(",")
     install.pythons("3.12")
     install.debian("time")
+    # A copy, so that a rebuild cannot replace the launcher in the middle of a run.
+    HOME.mkdir(exist_ok=True)
+    (HOME / "gpuwheel").unlink(missing_ok=True)
+    shutil.copy(gpuwheel, HOME / "gpuwheel")
     if "gpuwheel" in legs:
-        # A copy, so that a rebuild cannot replace the launcher in the middle of a run.
-        HOME.mkdir(exist_ok=True)
-        (HOME / "gpuwheel").unlink(missing_ok=True)
-        shutil.copy(gpuwheel, HOME / "gpuwheel")
         _run_leg("gpuwheel", names, partial(_with_gpuwheel, HOME / "gpuwheel"))
+    if "audit" in legs:
+        _run_leg("audit", names, partial(_with_audit, HOME / "gpuwheel"))
     if "pip" in legs:
         _run_leg("pip", names, partial(_with_pip, gpuwheel, _pip_environment()))
     if "msvc" in legs:
