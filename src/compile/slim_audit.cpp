@@ -22,35 +22,52 @@ std::string without_counter(const std::string& word) {
   return word;
 }
 
-Strings words_of_ptx(std::string_view line) {
-  return split(line.substr(0, line.find("//")), " \t,;[]()+=");
+// What stands at the top level of a PTX file.
+struct PtxItem {
+  Strings words;
+  bool has_body = false;  // false for a variable, and for a function that is only declared
+};
+
+// Braces are counted, because inline assembly may put a closing brace at the start of a line.
+std::vector<PtxItem> items_in_ptx(const Path& file) {
+  std::vector<PtxItem> items;
+  PtxItem item;
+  std::ptrdiff_t depth = 0;
+  for (const std::string& whole_line : split_lines(read_file(file, gib))) {
+    const std::string line(trim(whole_line.substr(0, whole_line.find("//"))));
+    const Strings words = split(line, " \t,;[](){}+=");
+    if (!words.empty() && matches_any(words[0], ".loc .file .version .target .address_size")) continue;
+    append(item.words, words);
+    depth += std::ranges::count(line, '{') - std::ranges::count(line, '}');
+    item.has_body = line.ends_with('}');
+    if (depth == 0 && (item.has_body || (line.ends_with(';') && !line.starts_with(".pragma"))))
+      items.push_back(std::exchange(item, {}));
+  }
+  items.push_back({item.words, true});  // so that no text goes uncompared
+  return items;
 }
 
 // Each function as one text, in which a variable stands with its definition.
 std::multiset<std::string> functions_in_ptx(const Path& file) {
   std::map<std::string, std::string> variables;
-  std::multiset<std::string> functions;
-  std::string function;
-  for (const std::string& line : split_lines(read_file(file, gib))) {
-    Strings words = words_of_ptx(line);
-    if (words.empty() || matches_any(words[0], ".loc .file")) continue;
-    const bool begins = !line.starts_with('\t') && (includes(words, ".entry") || includes(words, ".func"));
-    if (function.empty() && !begins) {
-      const auto name = std::ranges::find_if(
-          words, [](const std::string& word) { return !word.starts_with('.') && !all_digits(word); });
-      if (name == words.end()) continue;
-      const std::string counted_name = std::exchange(*name, without_counter(*name));
-      variables[counted_name] = join(words, " ");
-      // The host may use such a variable, although no function does.
-      if (!contains(counted_name, "_INTERNAL_") && counted_name == *name &&
-          !matches_any(counted_name, "_Z*thrust* _Z*cuda3std*"))
-        functions.insert(variables[counted_name]);
-      continue;
-    }
+  const auto text_of = [&](const Strings& words) {
+    std::string text;
     for (const std::string& word : words)
-      function.append(variables.contains(word) ? variables[word] : without_counter(word)) += ' ';
-    if (trim(line) == ";" && !contains(function, "{")) function.clear();
-    if (line.starts_with('}')) functions.insert(std::exchange(function, {}));
+      text.append(variables.contains(word) ? variables[word] : without_counter(word)) += ' ';
+    return text;
+  };
+  std::multiset<std::string> functions;
+  for (const auto& [words, has_body] : items_in_ptx(file)) {
+    if (words.empty() || words[0] == ".section") continue;  // debug information
+    if (has_body) functions.insert(text_of(words));
+    if (has_body || includes(words, ".entry") || includes(words, ".func")) continue;
+    const auto name = std::ranges::find_if(
+        words, [](const std::string& word) { return !word.starts_with('.') && !all_digits(word); });
+    if (name == words.end()) continue;
+    variables.insert_or_assign(*name, text_of(words));
+    // The host may use such a variable, although no function does.
+    if (*name == without_counter(*name) && !matches_any(*name, "*_INTERNAL_* _Z*thrust* _Z*cuda3std*"))
+      functions.insert(variables[*name]);
   }
   return functions;
 }
