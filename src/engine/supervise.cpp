@@ -44,7 +44,6 @@ Execution supervise(Client& client, const Supervised& work) {
     remove_quietly(work.scratch);
     create_folder(work.scratch);
     Command command = work.command(threads);
-    // As a step of a build, so that the command's own children end if this process is killed.
     command.low_priority = true;
     if (!command.variables) command.variables = Variables::inherited();
     for (const char* name : temporary_folder_variables) command.variables->set(name, work.scratch.string());
