@@ -84,10 +84,15 @@ def _import_error(name: str, wheel: str) -> str:
     return done.stderr.strip().splitlines()[-1] if done.returncode else ""
 
 
-def _with_gpuwheel(gpuwheel: Path, name: str) -> Result:
-    argv = (gpuwheel, "build", _requirement(name), *CELL, "--force", "--out", RESULTS / "dist", "--json")
+def _build(gpuwheel: Path, name: str, *options: str | Path) -> tuple[dict[str, Any], float]:
+    """The build's report, and its CPU seconds."""
+    argv = (gpuwheel, "build", _requirement(name), *CELL, "--force", "--json", *options)
     done, seconds = _timed(argv, _variables())
-    report = json.loads(done.stdout)
+    return json.loads(done.stdout), seconds
+
+
+def _with_gpuwheel(gpuwheel: Path, name: str) -> Result:
+    report, seconds = _build(gpuwheel, name, "--out", RESULTS / "dist")
     result = {**_result_of(report), "cpu": seconds, "reused": sum(cell["reused"] for cell in report["cells"])}
     if result["passed"]:
         shutil.copy(report["cells"][0]["artifact"], RESULTS / "gpuwheel" / f"{name}.whl")
@@ -100,9 +105,7 @@ def _with_gpuwheel(gpuwheel: Path, name: str) -> Result:
 
 def _with_audit(gpuwheel: Path, name: str) -> Result:
     """A project that does not build fails here too, because only some of its files were compared."""
-    options = ("--force", "--audit-cache", "--out", RESULTS / "audit/dist", "--json")
-    done, seconds = _timed((gpuwheel, "build", _requirement(name), *CELL, *options), _variables())
-    report = json.loads(done.stdout)
+    report, seconds = _build(gpuwheel, name, "--audit-cache", "--out", RESULTS / "audit/dist")
     findings = [finding for cell in report["cells"] for finding in cell["findings"]]
     differences = [finding["message"] for finding in findings if finding["id"] == "cache-audit"]
     result = _result_of(report)
